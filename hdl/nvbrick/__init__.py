@@ -1,0 +1,5 @@
+"""An NVLink-style interconnect in Amaranth. Rule numbers, such as R5, refer to docs/protocol.md."""
+
+from .link import Link, LinkConfig
+
+__all__ = ["Link", "LinkConfig"]

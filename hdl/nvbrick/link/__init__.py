@@ -1,0 +1,32 @@
+"""The link layer: framing, CRC, replay and epochs (sections 3 to 6 of the protocol)."""
+
+from .ack_tracker import AckTracker
+from .config import LinkConfig
+from .counter import SaturatingCounter
+from .crc import CrcDivider, CrcGenerator
+from .deframer import Deframer
+from .epoch import Epoch
+from .framer import Framer
+from .intake import Intake
+from .link import Link
+from .mark import MarkMatcher
+from .receive_buffer import ReceiveBuffer
+from .replay_buffer import ReplayBuffer
+from .supervisor import Supervisor
+
+__all__ = [
+    "AckTracker",
+    "CrcDivider",
+    "CrcGenerator",
+    "Deframer",
+    "Epoch",
+    "Framer",
+    "Intake",
+    "Link",
+    "LinkConfig",
+    "MarkMatcher",
+    "ReceiveBuffer",
+    "ReplayBuffer",
+    "SaturatingCounter",
+    "Supervisor",
+]

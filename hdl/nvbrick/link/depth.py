@@ -1,0 +1,16 @@
+"""The sizes that the two packet buffers can have."""
+
+from amaranth.utils import exact_log2
+
+# The smallest still holds the longest packet in its window. The largest is past what 127 packets fill.
+MIN_DEPTH = 64
+MAX_DEPTH = 4096
+
+
+def address_bits(depth: int) -> int:
+    if not MIN_DEPTH <= depth <= MAX_DEPTH or depth.bit_count() != 1:
+        raise ValueError(
+            f"the buffer depth must be a power of two from {MIN_DEPTH} to {MAX_DEPTH} flits,"
+            f" not {depth}"
+        )
+    return int(exact_log2(depth))

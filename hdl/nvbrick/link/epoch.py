@@ -1,0 +1,66 @@
+"""The handshake that tells a reset of the far end from an outage (E1 to E5)."""
+
+from amaranth import Module, Signal
+from amaranth.lib import enum, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..phy.frame import EpochState
+
+
+class Epoch(wiring.Component):
+    """Follows the far end's state in each frame `heard`.
+
+    `hold` keeps training back while the far end is still in an epoch that this end has lost. `ended`
+    pulses for a peer reset, and for each rise of `abandon`, whether or not an epoch was running.
+    """
+
+    heard: Signal
+    far_state: enum.EnumView
+    good_header: Signal
+    abandon: Signal
+    state: enum.EnumView
+    hold: Signal
+    ended: Signal
+    peer_reset: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "heard": In(1),
+                "far_state": In(EpochState),
+                "good_header": In(1),
+                "abandon": In(1),
+                "state": Out(EpochState),
+                "hold": Out(1),
+                "ended": Out(1),
+                "peer_reset": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        abandoned = Signal()
+        m.d.sync += [
+            abandoned.eq(self.abandon),
+            self.ended.eq(self.abandon & ~abandoned),
+            self.peer_reset.eq(0),
+        ]
+
+        with m.Switch(self.state):
+            with m.Case(EpochState.NEW):
+                m.d.comb += self.hold.eq(self.far_state == EpochState.RUNNING)
+                with m.If(self.heard & ~self.hold):
+                    m.d.sync += self.state.eq(EpochState.PAIRED)
+            with m.Case(EpochState.PAIRED):
+                with m.If(self.good_header):
+                    m.d.sync += self.state.eq(EpochState.RUNNING)
+            with m.Default():
+                with m.If(self.heard & (self.far_state == EpochState.NEW)):
+                    m.d.sync += [
+                        self.state.eq(EpochState.PAIRED),
+                        self.ended.eq(1),
+                        self.peer_reset.eq(1),
+                    ]
+        with m.If(self.abandon):
+            m.d.sync += self.state.eq(EpochState.NEW)
+        return m

@@ -1,0 +1,123 @@
+"""The choice of what to send in each cycle: a packet's flit, an idle or a mark (F1 to F7)."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..phy.lanes import FLIT_BITS
+from .crc import CrcGenerator
+from .flit import HEADER, NUMBER_BITS, OUTGOING
+from .mark import MARK, RUN_MARKS, SUSPECT_LIKENESS, MarkMatcher
+
+# With the longest packet on top, this stays inside the 2,100 flits of F6.
+SKIP_INTERVAL = 2048
+
+
+class Framer(wiring.Component):
+    """Turns packets into a flit in every cycle. Latency: 3 cycles.
+
+    A packet begins only if `may_send`, and must then have no gap. `first` must be set whenever no
+    packet is under way. Idles and marks carry `unsent_number`, and every header `ack` and `nak`.
+
+    `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
+    `up` the framer sends marks, so that coming up begins with a run. The source goes back to its
+    oldest packet during `rewind` (R6).
+    """
+
+    packets: stream.Interface
+    unsent_number: Signal
+    ack: Signal
+    nak: Signal
+    up: Signal
+    may_send: Signal
+    skip: Signal
+    run_request: Signal
+    run_begins: Signal
+    rewind: Signal
+    flit: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "packets": In(stream.Signature(OUTGOING)),
+                "unsent_number": In(NUMBER_BITS),
+                "ack": In(NUMBER_BITS),
+                "nak": In(1),
+                "up": In(1),
+                "may_send": In(1),
+                "skip": In(1),
+                "run_request": In(1),
+                "run_begins": Out(1),
+                "rewind": Out(1),
+                "flit": Out(FLIT_BITS),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.crc = crc = CrcGenerator()
+        offered = self.packets.payload
+
+        may_begin = Signal()
+        marking = Signal(init=1)
+        taken = Signal()
+        m.d.comb += [
+            self.packets.ready.eq(~offered.first | may_begin),
+            taken.eq(self.packets.valid & self.packets.ready),
+            self.rewind.eq(marking),
+        ]
+
+        flit = Signal(FLIT_BITS, reset_less=True)
+        header = HEADER(flit)
+        m.d.sync += [flit.eq(offered.data), crc.is_header.eq(offered.first)]
+        with m.If(~taken):
+            m.d.sync += header.transaction.eq(Mux(marking, MARK, 0))
+        with m.If(offered.first):
+            m.d.sync += [
+                header.link.length.eq(Mux(taken, offered.length, 0)),
+                header.link.number.eq(Mux(taken, offered.number, self.unsent_number)),
+                header.link.ack.eq(self.ack),
+                header.link.nak.eq(self.nak),
+                header.crc.eq(0),
+            ]
+        m.d.comb += [crc.flit.eq(flit), self.flit.eq(crc.sealed)]
+
+        run_wanted = Signal()
+        marks_sent = Signal(range(RUN_MARKS))
+        m.d.sync += self.run_begins.eq(0)
+        with m.If(~self.up):
+            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
+        with m.Elif(marking):
+            # A request that arrives now is for a loss that this run will mend.
+            m.d.sync += [marking.eq(marks_sent != RUN_MARKS - 1), marks_sent.eq(marks_sent + 1)]
+        with m.Elif(run_wanted & offered.first & ~may_begin):
+            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0), self.run_begins.eq(1)]
+        with m.Elif(self.run_request):
+            m.d.sync += run_wanted.eq(1)
+
+        idle_owed = Signal()
+        idle_due = self._looks_like_a_mark(m, flit, marking) | self._skip_due(m)
+        still_owed = idle_due | (idle_owed & ~offered.first)
+        m.d.sync += [
+            idle_owed.eq(still_owed),
+            may_begin.eq(self.may_send & ~run_wanted & ~marking & ~still_owed),
+        ]
+        return m
+
+    def _looks_like_a_mark(self, m: Module, flit: Signal, marking: Signal) -> Signal:
+        """Stops packets from beginning 4 flits after a suspect one.
+
+        One that begins just before then makes 3 + 18 suspect flits in a row, one short of a run (F5).
+        """
+        m.submodules.matcher = matcher = MarkMatcher(SUSPECT_LIKENESS)
+        was_mark = Signal(3)
+        suspect = Signal()
+        m.d.sync += was_mark.eq(was_mark << 1 | marking)
+        m.d.comb += [matcher.flit.eq(flit), suspect.eq(matcher.alike & ~was_mark[-1])]
+        return suspect
+
+    def _skip_due(self, m: Module) -> Signal:
+        elapsed = Signal(range(SKIP_INTERVAL))
+        due = Signal()
+        m.d.sync += [elapsed.eq(elapsed + 1), due.eq(self.skip & (elapsed == 0))]
+        return due

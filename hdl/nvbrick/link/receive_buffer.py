@@ -1,0 +1,157 @@
+"""The receiver's store of packets, from their arrival until the user takes them (R2 to R4)."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from .depth import address_bits
+from .flit import DELIVERED_BEAT, INCOMING, NUMBER_BITS
+
+NOT_OPEN = 127
+
+# The test for a full buffer is a cycle old and so errs early. No promise includes these flits.
+SPARE_FLITS = 4
+
+
+class ReceiveBuffer(wiring.Component):
+    """Delivers each packet once, in order, 2 cycles after the header that checks it.
+
+    Packets are acknowledged on arrival while a whole `window` of flits would still fit behind them,
+    and otherwise once the reader has made that room. So the reader may stall for ever.
+
+    `incoming` is ignored while not `up`. `end_epoch`, given while not `up`, restarts the numbering
+    and keeps what is stored. `progress` and `overrun` pulse for R10.
+    """
+
+    incoming: data.View
+    up: Signal
+    end_epoch: Signal
+    beats: stream.Interface
+    ack: Signal
+    progress: Signal
+    overrun: Signal
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        self._pointer_bits = address_bits(depth) + 1
+        # A prompt reader leaves up to one longest packet waiting, which must not hold up `ack`.
+        self.window = depth - max(depth // 4, 32)
+        super().__init__(
+            {
+                "incoming": In(INCOMING),
+                "up": In(1),
+                "end_epoch": In(1),
+                "beats": Out(stream.Signature(DELIVERED_BEAT)),
+                "ack": Out(NUMBER_BITS, init=NOT_OPEN),
+                "progress": Out(1),
+                "overrun": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.flits = flits = memory.Memory(shape=DELIVERED_BEAT, depth=self._depth, init=[])
+
+        # In ring order: fetched <= committed <= written. Only checked packets lie below `committed`.
+        fetched = Signal(self._pointer_bits)
+        committed = Signal(self._pointer_bits)
+        written = Signal(self._pointer_bits)
+        accepted = Signal(NUMBER_BITS)
+        self._write(m, flits, fetched, committed, written, accepted)
+        self._read(m, flits, fetched, committed)
+
+        waiting = Signal(self._pointer_bits)
+        accepted_then = Signal(NUMBER_BITS)
+        m.d.sync += [waiting.eq(committed - fetched), accepted_then.eq(accepted)]
+        with m.If(waiting < self._depth - self.window - SPARE_FLITS):
+            m.d.sync += self.ack.eq(accepted_then)
+        with m.If(self.end_epoch):
+            m.d.sync += [accepted_then.eq(0), self.ack.eq(NOT_OPEN)]
+        return m
+
+    def _write(
+        self,
+        m: Module,
+        flits: memory.Memory,
+        fetched: Signal,
+        committed: Signal,
+        written: Signal,
+        accepted: Signal,
+    ) -> None:
+        incoming = self.incoming
+        write = flits.write_port()
+
+        # `expected` runs one ahead of `accepted` while a payload awaits its check.
+        expected = Signal(NUMBER_BITS)
+        keeping = Signal()
+        after_payload = Signal()
+        new_epoch = Signal(init=1)
+        stored = Signal(self._pointer_bits)
+        full = Signal()
+
+        in_order = incoming.link.number == expected
+        is_packet = incoming.link.length != 0
+        wanted = (incoming.header & is_packet & in_order) | (incoming.payload & keeping)
+        store = wanted & ~full
+        begins = incoming.header & is_packet & in_order & ~full
+
+        m.d.sync += stored.eq(written - fetched)
+        m.d.comb += [
+            full.eq(stored >= self._depth - 1),
+            # The address is free, so what is not kept can be written as well.
+            write.en.eq(~full),
+            write.addr.eq(written),
+            write.data.data.eq(incoming.data),
+            write.data.last.eq(incoming.last),
+            write.data.new_epoch.eq(incoming.header & new_epoch & ~keeping),
+        ]
+
+        with m.If(store):
+            m.d.sync += written.eq(written + 1)
+        with m.If(begins):
+            m.d.sync += expected.eq(expected + 1)
+        with m.If(incoming.header):
+            whole = begins & incoming.last
+            m.d.sync += [
+                keeping.eq(begins),
+                committed.eq(Mux(whole, written + 1, written)),
+                accepted.eq(Mux(whole, expected + 1, expected)),
+                new_epoch.eq(new_epoch & ~keeping & ~whole),
+            ]
+        with m.If(wanted & full):
+            m.d.sync += self.overrun.eq(1)
+        with m.If(incoming.error | ~self.up | self.overrun):
+            m.d.sync += [
+                written.eq(committed),
+                committed.eq(committed),
+                expected.eq(accepted),
+                accepted.eq(accepted),
+                new_epoch.eq(new_epoch),
+                keeping.eq(0),
+            ]
+        with m.If(~self.up):
+            m.d.sync += self.overrun.eq(0)
+        with m.If(self.end_epoch):
+            m.d.sync += [expected.eq(0), accepted.eq(0), new_epoch.eq(1)]
+
+        up_to_date = Mux(is_packet, incoming.last, in_order)
+        with m.If(incoming.header | incoming.payload | incoming.error):
+            m.d.sync += after_payload.eq(incoming.payload)
+        m.d.sync += self.progress.eq(incoming.header & (after_payload | up_to_date))
+
+    def _read(self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal) -> None:
+        beats = self.beats
+        read = flits.read_port()
+        fetch = beats.ready | ~beats.valid
+        m.d.comb += [
+            read.addr.eq(fetched),
+            read.en.eq(fetch),
+            beats.payload.data.eq(read.data.data),
+            # A RAM's output is undefined until its first read, and control outputs may not be.
+            beats.payload.last.eq(read.data.last & beats.valid),
+            beats.payload.new_epoch.eq(read.data.new_epoch & beats.valid),
+        ]
+        with m.If(fetch):
+            m.d.sync += beats.valid.eq(fetched != committed)
+            with m.If(fetched != committed):
+                m.d.sync += fetched.eq(fetched + 1)

@@ -1,0 +1,173 @@
+"""The transmitter's store of packets, from their arrival until they are acknowledged (R1, R5, R6)."""
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from ..phy.frame import GREETING, WINDOW_UNIT
+from .ack_tracker import COUNT_BITS, AckTracker
+from .depth import address_bits
+from .flit import BEAT, LENGTH_BITS, NUMBER_BITS, OUTGOING
+from .intake import PACKET_WRITER
+
+# Both limits act a few cycles late, and leave room for what passes meanwhile.
+PACKET_LIMIT = 124
+SPARE_FLITS = 4
+
+
+class ReplayBuffer(wiring.Component):
+    """Offers each packet 2 cycles after its last beat is written, and then without a gap.
+
+    It holds at most `depth` flits, and at most the far end's window. During `rewind` it goes back to
+    the oldest unacknowledged packet; when an acknowledgement overtakes a replay, it skips ahead.
+    Reset it to end an epoch.
+    """
+
+    writer: wiring.PureInterface
+    packets: stream.Interface
+    unsent_number: Signal
+    rewind: Signal
+    far_ack: Signal
+    far_ack_valid: Signal
+    far_window: Signal
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        # The extra bit tells a full buffer from an empty one.
+        self._pointer_bits = address_bits(depth) + 1
+        super().__init__(
+            {
+                "writer": In(PACKET_WRITER),
+                "packets": Out(stream.Signature(OUTGOING)),
+                "unsent_number": Out(NUMBER_BITS),
+                "rewind": In(1),
+                "far_ack": In(NUMBER_BITS),
+                "far_ack_valid": In(1),
+                "far_window": In(GREETING["window"].shape),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.flits = flits = memory.Memory(shape=BEAT, depth=self._depth, init=[])
+        m.submodules.lengths = lengths = memory.Memory(
+            shape=LENGTH_BITS, depth=self._depth, init=[]
+        )
+        m.submodules.acks = acks = AckTracker(self._pointer_bits)
+        m.d.comb += [
+            acks.far_ack.eq(self.far_ack),
+            acks.far_ack_valid.eq(self.far_ack_valid),
+            self.unsent_number.eq(acks.unsent),
+        ]
+
+        # In ring order: oldest_address <= fetched <= committed <= written <= ceiling.
+        committed = Signal(self._pointer_bits)
+        written = Signal(self._pointer_bits)
+        self._write(m, flits, lengths, committed, written)
+        overtaken = self._read(m, flits, lengths, committed, acks)
+        self._find_room(m, written, acks, overtaken)
+        return m
+
+    def _write(
+        self,
+        m: Module,
+        flits: memory.Memory,
+        lengths: memory.Memory,
+        committed: Signal,
+        written: Signal,
+    ) -> None:
+        writer = self.writer
+        flit, length = flits.write_port(), lengths.write_port()
+        m.d.comb += [
+            flit.addr.eq(written),
+            flit.data.data.eq(writer.data),
+            flit.data.last.eq(writer.commit),
+            flit.en.eq(writer.store),
+            # The length belongs with the header, but is known only at the last beat.
+            length.addr.eq(committed),
+            length.data.eq(writer.length),
+            length.en.eq(writer.store),
+        ]
+        with m.If(writer.discard):
+            m.d.sync += written.eq(committed)
+        with m.Elif(writer.store):
+            m.d.sync += written.eq(written + 1)
+        with m.If(writer.commit):
+            m.d.sync += committed.eq(written + 1)
+
+    def _read(
+        self,
+        m: Module,
+        flits: memory.Memory,
+        lengths: memory.Memory,
+        committed: Signal,
+        acks: AckTracker,
+    ) -> Signal:
+        packets = self.packets
+        flit, length = flits.read_port(), lengths.read_port()
+
+        fetched = Signal(self._pointer_bits)
+        loaded = Signal()
+        first = Signal(init=1)
+        number = Signal(COUNT_BITS)
+        held_back = Signal(init=1)
+        seek = Signal()
+
+        taken = packets.valid & packets.ready
+        fetch = taken | ~loaded
+        m.d.comb += [
+            flit.addr.eq(fetched),
+            flit.en.eq(fetch),
+            length.addr.eq(fetched),
+            length.en.eq(fetch),
+            packets.valid.eq(loaded & ~(first & held_back)),
+            packets.payload.data.eq(flit.data.data),
+            packets.payload.first.eq(first),
+            packets.payload.length.eq(length.data),
+            packets.payload.number.eq(number),
+            acks.sent.eq(taken & flit.data.last & (number == acks.unsent)),
+            acks.sent_end.eq(fetched),
+        ]
+        with m.If(fetch):
+            m.d.sync += loaded.eq(fetched != committed)
+            with m.If(fetched != committed):
+                m.d.sync += fetched.eq(fetched + 1)
+        with m.If(taken):
+            m.d.sync += first.eq(flit.data.last)
+            with m.If(flit.data.last):
+                m.d.sync += number.eq(number + 1)
+        with m.If(seek):
+            m.d.sync += [
+                fetched.eq(acks.oldest_address),
+                number.eq(acks.oldest),
+                loaded.eq(0),
+                first.eq(1),
+            ]
+
+        in_flight = Signal(COUNT_BITS)
+        overtaken = Signal()
+        m.d.comb += overtaken.eq(in_flight[-1])
+        m.d.sync += [
+            in_flight.eq(number - acks.oldest),
+            held_back.eq(overtaken | (in_flight & PACKET_LIMIT == PACKET_LIMIT) | ~acks.opened),
+            seek.eq(self.rewind | (overtaken & held_back & first)),
+        ]
+        return overtaken
+
+    def _find_room(self, m: Module, written: Signal, acks: AckTracker, overtaken: Signal) -> None:
+        own_window = self._depth // WINDOW_UNIT
+        window = Signal(range(own_window + 1))
+        m.d.sync += window.eq(Mux(self.far_window < own_window, self.far_window, own_window))
+
+        # Delayed to match `overtaken`: acknowledged flits stay until the reader has left them.
+        oldest_address = Signal(self._pointer_bits)
+        ceiling = Signal(self._pointer_bits)
+        room = Signal(self._pointer_bits)
+        m.d.sync += [oldest_address.eq(acks.oldest_address), room.eq(ceiling - written)]
+        with m.If(acks.opened & ~overtaken):
+            unit_bits = exact_log2(WINDOW_UNIT)
+            m.d.sync += ceiling.eq(
+                Cat(oldest_address[:unit_bits], oldest_address[unit_bits:] + window)
+            )
+        m.d.comb += self.writer.room.eq(room[exact_log2(SPARE_FLITS) :].any())

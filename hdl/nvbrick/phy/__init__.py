@@ -1,0 +1,23 @@
+"""The brick: lanes, scrambling and training (sections 1 and 2 of the protocol)."""
+
+from .aligner import Aligner
+from .brick import Brick
+from .deskew import Deskew
+from .keystream import Keystream
+from .lanes import Lanes
+from .message_reader import MessageReader
+from .receiver import Receiver
+from .trainer import Trainer
+from .transmitter import Transmitter
+
+__all__ = [
+    "Aligner",
+    "Brick",
+    "Deskew",
+    "Keystream",
+    "Lanes",
+    "MessageReader",
+    "Receiver",
+    "Trainer",
+    "Transmitter",
+]

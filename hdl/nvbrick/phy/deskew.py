@@ -1,0 +1,79 @@
+"""Removal of the skew between lanes (L5)."""
+
+from amaranth import Module, Signal
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from .lanes import Lanes
+
+# `sync` comes 2 cycles after word 0 of a frame, so word 3 is the next to be written.
+WORD_AFTER_SYNC = 3
+
+
+class Deskew(wiring.Component):
+    """Delays each lane's words until they are in step with the slowest lane's.
+
+    Each lane writes a ring at its own place in the frame, and all rings are read at the slowest
+    lane's. `complete` pulses for each frame that began on all lanes within `max_skew` bit times,
+    and `position` is then the place of `deskewed` in its frame. Latency of the slowest lane: 1 cycle.
+    """
+
+    words: data.View
+    sync: Signal
+    deskewed: data.View
+    position: Signal
+    complete: Signal
+
+    def __init__(self, lanes: Lanes, max_skew: int) -> None:
+        self._lanes = lanes
+        self._max_cycles = lanes.skew_cycles(max_skew)
+        super().__init__(
+            {
+                "words": In(lanes.layout),
+                "sync": In(lanes.count),
+                "deskewed": Out(lanes.layout),
+                "position": Out(range(lanes.frame_cycles)),
+                "complete": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        lanes = self._lanes
+
+        arrived = Signal(lanes.count)
+        waited = Signal(range(self._max_cycles + 1))
+        m.d.comb += self.complete.eq(arrived.all())
+        # A wait that began among the late lanes runs out before the next frame's first lane.
+        with m.If(self.complete | (arrived.any() & (waited == self._max_cycles))):
+            m.d.sync += [arrived.eq(0), waited.eq(0)]
+        with m.Else():
+            m.d.sync += [arrived.eq(arrived | self.sync), waited.eq(waited + arrived.any())]
+
+        m.d.sync += self.position.eq(self.position + 1)
+        with m.If(self.complete):
+            m.d.sync += self.position.eq(WORD_AFTER_SYNC)
+
+        if self._max_cycles == 0:
+            m.d.sync += self.deskewed.eq(self.words)
+            return m
+
+        # One spare entry keeps the earliest lane's write off the address being read.
+        address_bits = ceil_log2(self._max_cycles + 2)
+        for lane in range(lanes.count):
+            ring = memory.Memory(shape=lanes.width, depth=1 << address_bits, init=[])
+            m.submodules[f"ring_{lane}"] = ring
+            write, read = ring.write_port(), ring.read_port(domain="comb")
+            place = Signal(address_bits, name=f"place_{lane}")
+            m.d.sync += place.eq(place + 1)
+            with m.If(self.sync[lane]):
+                m.d.sync += place.eq(WORD_AFTER_SYNC)
+            m.d.comb += [
+                write.addr.eq(place),
+                write.data.eq(self.words[lane]),
+                write.en.eq(1),
+                read.addr.eq(self.position),
+                self.deskewed[lane].eq(read.data),
+            ]
+        return m

@@ -1,0 +1,38 @@
+"""The format of a training frame (T1, T2)."""
+
+from amaranth import Cat, Value
+from amaranth.lib import data, enum
+
+VERSION = 1
+
+SYMBOL_BITS = 16
+SYNC = 0x18DD
+FILL = 0x5555
+
+# A frame is four quarters. Each has one symbol (SYNC in the first), a copy of the message, and fill.
+QUARTER_BITS = 128
+WINDOW_UNIT = 16
+
+
+class Phase(enum.Enum, shape=2):
+    SEEKING = 0
+    LOCKED = 1
+    READY = 2
+
+
+class EpochState(enum.Enum, shape=2):
+    NEW = 0
+    PAIRED = 1
+    RUNNING = 2
+
+
+# What the link layer tells the far end's link layer during training.
+GREETING = data.StructLayout({"epoch": EpochState, "window": 8, "skip": 1})
+
+MESSAGE = data.StructLayout(
+    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 7}
+)
+
+
+def encode(bits: Value) -> Value:
+    return Cat(Cat(bit, ~bit) for bit in bits)

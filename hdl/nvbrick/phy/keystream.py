@@ -1,0 +1,46 @@
+"""The scrambler's keystream (L3)."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from .lanes import FLIT_BITS
+
+SEED = 0x5A3C96E1
+FAR_TAP = 31
+NEAR_TAP = 28
+
+
+class Keystream(wiring.Component):
+    """PRBS31, one flit a cycle. XOR with `key` scrambles a flit, and descrambles it.
+
+    `key` is the first flit of the keystream in the cycle after `restart`, and moves on in every
+    cycle with `advance`. After a cycle with neither it is zero, which spares its user a mux.
+    """
+
+    restart: Signal
+    advance: Signal
+    key: Signal
+
+    def __init__(self) -> None:
+        super().__init__({"restart": In(1), "advance": In(1), "key": Out(FLIT_BITS)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        state = Signal(FAR_TAP, reset_less=True)
+
+        # Squaring the polynomial doubles both taps, so each step can reach further ahead.
+        bits = state
+        while len(bits) < FLIT_BITS + FAR_TAP:
+            scale = 1 << (len(bits) // FAR_TAP).bit_length() - 1
+            far, near = FAR_TAP * scale, NEAR_TAP * scale
+            bits = Cat(bits, bits[-far:][:near] ^ bits[-near:])
+
+        m.d.comb += self.key.eq(bits[:FLIT_BITS])
+        with m.If(self.restart):
+            m.d.sync += state.eq(SEED)
+        with m.Elif(self.advance):
+            m.d.sync += state.eq(bits[FLIT_BITS:][:FAR_TAP])
+        with m.Else():
+            m.d.sync += state.eq(0)
+        return m

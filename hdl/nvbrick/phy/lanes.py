@@ -1,0 +1,49 @@
+"""How a flit is spread over the lanes (L1, L2)."""
+
+from dataclasses import dataclass
+
+from amaranth import Cat, Value
+from amaranth.lib import data
+
+FLIT_BITS = 128
+FRAME_BITS = 512
+LANE_COUNTS = (8, 4, 2, 1)
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A lane count, and the sizes that follow from it."""
+
+    count: int = 8
+
+    def __post_init__(self) -> None:
+        if self.count not in LANE_COUNTS:
+            raise ValueError(f"the lane count must be 8, 4, 2 or 1, not {self.count}")
+
+    @property
+    def width(self) -> int:
+        """Bits that one lane carries in a cycle."""
+        return FLIT_BITS // self.count
+
+    @property
+    def frame_cycles(self) -> int:
+        return FRAME_BITS // self.width
+
+    @property
+    def layout(self) -> data.ArrayLayout:
+        """A 128-bit port, as one word for each lane."""
+        return data.ArrayLayout(self.width, self.count)
+
+    def skew_cycles(self, skew: int) -> int:
+        """By how many cycles the words of two lanes can differ when their bits differ by `skew`."""
+        # At half a frame, an early lane could not be told from a late one.
+        limit = FRAME_BITS // 2 - self.width
+        if not 0 <= skew <= limit:
+            raise ValueError(f"the skew tolerance must be 0 to {limit} bit times, not {skew}")
+        return -(-skew // self.width) if self.count > 1 else 0
+
+    def stripe(self, flit: Value) -> Value:
+        return Cat(flit[lane :: self.count] for lane in range(self.count))
+
+    def unstripe(self, words: Value) -> Value:
+        return Cat(words[bit :: self.width] for bit in range(self.width))

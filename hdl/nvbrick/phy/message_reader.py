@@ -1,0 +1,77 @@
+"""Decoding of the message in one lane's training frames (T2)."""
+
+from amaranth import Module, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from .frame import MESSAGE, SYMBOL_BITS
+from .lanes import Lanes
+
+
+class MessageReader(wiring.Component):
+    """Takes `word`, `sync` and `inverted` of one lane of an `Aligner`.
+
+    `done` pulses once in each frame's time. `valid` pulses with it if the frame began with SYNC and
+    had four well coded and equal copies; `message` holds the last such.
+    """
+
+    word: Signal
+    sync: Signal
+    inverted: Signal
+    done: Signal
+    valid: Signal
+    message: data.View
+
+    def __init__(self, lanes: Lanes) -> None:
+        self._lanes = lanes
+        super().__init__(
+            {
+                "word": In(lanes.width),
+                "sync": In(1),
+                "inverted": In(1),
+                "done": Out(1),
+                "valid": Out(1),
+                "message": Out(MESSAGE),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        lanes = self._lanes
+
+        bits = Signal(lanes.width // 2, reset_less=True)
+        well_coded = Signal(lanes.width // 2, reset_less=True)
+        m.d.sync += [
+            bits.eq(self.word[::2] ^ self.inverted.replicate(len(bits))),
+            well_coded.eq(self.word[::2] ^ self.word[1::2]),
+        ]
+
+        position = Signal(range(lanes.frame_cycles))
+        index, copy = position[:-2], position[-2:]
+        m.d.sync += position.eq(position + 1)
+
+        latest = Signal(data.ArrayLayout(8, MESSAGE.size // 8), reset_less=True)
+        faults = Signal(len(latest))
+        for byte in range(len(latest)):
+            word_index, symbol = divmod(1 + byte, lanes.width // SYMBOL_BITS)
+            value = bits.word_select(symbol, 8)
+            miscoded = ~well_coded.word_select(symbol, 8).all()
+            differs = (copy != 0) & (value != latest[byte])
+            m.d.sync += faults[byte].eq((index == word_index) & (miscoded | differs))
+            with m.If(index == word_index):
+                m.d.sync += latest[byte].eq(value)
+
+        # The verdict falls at word 0 of the next frame, before its first copy replaces `latest`.
+        intact = Signal()
+        m.d.sync += [self.done.eq(position == 0), self.valid.eq(0)]
+        with m.If(position == 0):
+            m.d.sync += intact.eq(0)
+            with m.If(intact & ~faults.any()):
+                m.d.sync += [self.valid.eq(1), self.message.eq(latest)]
+        with m.Elif(faults.any()):
+            m.d.sync += intact.eq(0)
+        with m.Elif(self.sync):
+            m.d.sync += intact.eq(position == 1)
+        with m.If(self.sync):
+            m.d.sync += position.eq(2)
+        return m

@@ -1,0 +1,95 @@
+"""The receiving half of the brick: from raw lanes to messages and descrambled flits."""
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from .aligner import Aligner
+from .deskew import Deskew
+from .frame import MESSAGE, VERSION
+from .keystream import Keystream
+from .lanes import FLIT_BITS, Lanes
+from .message_reader import MessageReader
+
+# This many descrambled zeros in one flit show the start. Any flit of the first frame will do.
+START_BITS = 32
+
+
+class Receiver(wiring.Component):
+    """Finds the lanes by itself, and pulses `heard` for each frame (T3).
+
+    While `armed` it also looks for the far end's start (T9). From there, until `armed` falls, it is
+    `started`: it hears no frames, and `flit` is valid. Latency of the slowest lane: 3 cycles.
+    """
+
+    phy_rx: Signal
+    armed: Signal
+    heard: Signal
+    message: data.View
+    started: Signal
+    flit: Signal
+    lane_reversed: Signal
+    lane_polarity: Signal
+
+    def __init__(self, lanes: Lanes, max_skew: int) -> None:
+        self._lanes = lanes
+        self._deskew = Deskew(lanes, max_skew)
+        super().__init__(
+            {
+                "phy_rx": In(FLIT_BITS),
+                "armed": In(1),
+                "heard": Out(1),
+                "message": Out(MESSAGE),
+                "started": Out(1),
+                "flit": Out(FLIT_BITS),
+                "lane_reversed": Out(1),
+                "lane_polarity": Out(lanes.count),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        lanes = self._lanes
+        m.submodules.aligner = aligner = Aligner(lanes)
+        m.submodules.deskew = deskew = self._deskew
+        m.submodules.reader = reader = MessageReader(lanes)
+        m.submodules.keystream = keystream = Keystream()
+
+        m.d.comb += [
+            aligner.phy_rx.eq(self.phy_rx),
+            aligner.frozen.eq(self.started),
+            deskew.words.eq(aligner.words),
+            deskew.sync.eq(aligner.sync),
+            reader.word.eq(aligner.words[0]),
+            reader.sync.eq(aligner.sync[0]),
+            reader.inverted.eq(aligner.inverted[0]),
+            self.message.eq(reader.message),
+            self.lane_polarity.eq(aligner.inverted),
+        ]
+
+        all_lanes_seen = Signal()
+        m.d.sync += all_lanes_seen.eq(deskew.complete | (all_lanes_seen & ~reader.done))
+        message = reader.message
+        compatible = (message.version == VERSION) & (message.lanes == lanes.count)
+        outer_lane = (message.lane == 0) | (message.lane == lanes.count - 1)
+        m.d.sync += self.heard.eq(
+            reader.valid & all_lanes_seen & compatible & outer_lane & ~self.started
+        )
+        with m.If(self.heard):
+            m.d.sync += self.lane_reversed.eq(message.lane != 0)
+
+        # Until the start, every frame is descrambled as if it were the start.
+        frame_end = deskew.position == lanes.frame_cycles - 1
+        m.d.comb += [keystream.restart.eq(frame_end & ~self.started), keystream.advance.eq(1)]
+        m.d.sync += self.started.eq(self.armed & (self.started | (self.flit[:START_BITS] == 0)))
+
+        words = list(deskew.deskewed)
+        ordered = Mux(self.lane_reversed, Cat(words[::-1]), Cat(words))
+        inverted = Signal(lanes.count, reset_less=True)
+        flit = Signal(FLIT_BITS, reset_less=True)
+        m.d.sync += [
+            inverted.eq(Mux(self.lane_reversed, aligner.inverted[::-1], aligner.inverted)),
+            flit.eq(lanes.unstripe(ordered) ^ (keystream.key ^ inverted.replicate(lanes.width))),
+        ]
+        m.d.comb += self.flit.eq(flit)
+        return m

@@ -1,0 +1,151 @@
+"""Links, cables and traffic, set up from Python and run in C++."""
+
+import ctypes
+import random
+import weakref
+from collections.abc import Callable, Iterable
+
+from nvbrick_model import Wiring
+
+from .engine import load_engine
+from .library import Instance, Library
+from .shared import MAX_CABLE_CYCLES, MAX_SIZES, CableState, EndState, Fill
+
+ENDLESS = 1 << 62
+
+
+class ScoreboardError(AssertionError):
+    """A link broke a promise to its user."""
+
+
+class Cable(CableState):
+    """One direction of a cable. Any field may change between runs."""
+
+    def rewire(self, wiring: Wiring) -> None:
+        if wiring.delay + max(wiring.skew, default=0) * wiring.lanes // 128 > MAX_CABLE_CYCLES:
+            raise ValueError(f"a cable can delay by at most {MAX_CABLE_CYCLES} cycles")
+        self.lanes, self.delay, self.skew = wiring.lanes, wiring.delay, wiring.skew
+        self.reverse, self.invert = wiring.reverse, wiring.invert
+
+    def cut(self, fill: Fill = Fill.ZEROS, lanes: int = 0xFF) -> None:
+        self.fill, self.cut_lanes = fill, lanes
+
+    def restore(self) -> None:
+        self.cut_lanes = 0
+
+    def damage(self, mask: int) -> None:
+        """Inverts these bits of the next word that arrives."""
+        self.flip = _halves(mask)
+
+
+class End(EndState):
+    """A link with its source and reader. `ports` gives its other ports, by name."""
+
+    ports: Instance
+
+    def offer(self, sizes: Iterable[int], packets: int = ENDLESS) -> None:
+        """Offers packets whose sizes in beats are drawn from `sizes`."""
+        sizes = tuple(sizes)
+        if not 1 <= len(sizes) <= MAX_SIZES or min(sizes) < 1:
+            raise ValueError(f"give 1 to {MAX_SIZES} sizes, each of at least one beat")
+        self.sizes, self.size_count, self.packets_left = sizes, len(sizes), packets
+
+    def imitate(self, low_bits: int, chance: float) -> None:
+        """Gives every beat of some packets these lowest 80 bits."""
+        self.mimic_flit, self.mimic = _halves(low_bits), chance
+
+
+def _halves(word: int) -> tuple[int, int]:
+    return word & (1 << 64) - 1, word >> 64
+
+
+class Bench:
+    """Any number of ends and cables on one clock. Every cycle checks every delivered beat."""
+
+    def __init__(self, seed: int) -> None:
+        self.ends: list[End] = []
+        self.cables: list[Cable] = []
+        self._seeds = random.Random(seed)
+        self._seed = seed
+        self._engine = load_engine()
+        self._handle = ctypes.c_void_p(self._engine.bench_create())
+        weakref.finalize(self, self._engine.bench_destroy, self._handle)
+
+    def add_end(self, library: Library) -> End:
+        end = End()
+        end.ports = ports = Instance(library, self._seeds.getrandbits(31))
+        module = ports.handle, ports.code.module_eval, ports.code.module_port
+        if not self._engine.bench_add_end(self._handle, *module, ctypes.byref(end), self._draw()):
+            raise ValueError(self._failure())
+        self.ends.append(end)
+        return end
+
+    def connect(self, source: End, destination: End, wiring: Wiring) -> Cable:
+        cable = Cable()
+        cable.rewire(wiring)
+        places = self.ends.index(source), self.ends.index(destination)
+        self._engine.bench_connect(self._handle, *places, ctypes.byref(cable), self._draw())
+        self.cables.append(cable)
+        return cable
+
+    def run(self, cycles: int) -> None:
+        if not self._engine.bench_run(self._handle, ctypes.c_int64(cycles)):
+            raise ScoreboardError(f"{self._failure()}; seed {self._seed}")
+
+    def run_until(self, done: Callable[[], object], limit: int, step: int = 16) -> int:
+        """The cycles that it took, rounded up to `step`."""
+        for elapsed in range(0, limit + 1, step):
+            if done():
+                return elapsed
+            self.run(step)
+        raise ScoreboardError(f"still waiting after {limit} cycles; seed {self._seed}")
+
+    def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
+        for end in ends:
+            end.ports[port] = 1
+        self.run(cycles)
+        for end in ends:
+            end.ports[port] = 0
+
+    def outstanding(self, source: End) -> int:
+        """Packets that `source` took and its reader has not begun."""
+        return int(self._engine.bench_outstanding(self._handle, self.ends.index(source)))
+
+    def train(self, limit: int = 20_000) -> int:
+        return self.run_until(lambda: all(end.ports["link_up"] for end in self.ends), limit)
+
+    def drain(self, limit: int = 50_000) -> None:
+        """Sends a last packet from each end, and waits for everything that is owed."""
+        for end in self.ends:
+            end.offer([1], packets=1)
+            end.pause = end.stall = 0
+        self.run_until(lambda: not any(end.packets_left or end.busy for end in self.ends), limit)
+        self.run_until(lambda: not any(self.outstanding(end) for end in self.ends), limit)
+        # Time for the last packet to end, and for anything unwanted to follow it.
+        self.run(64)
+
+    def _draw(self) -> ctypes.c_uint64:
+        return ctypes.c_uint64(self._seeds.getrandbits(64))
+
+    def _failure(self) -> str:
+        return str(self._engine.bench_failure(self._handle).decode())
+
+
+class Pair(Bench):
+    """Ends `a` and `b`, joined by the cables `ab` and `ba`, and just out of reset."""
+
+    def __init__(
+        self,
+        library: Library,
+        seed: int,
+        wiring: Wiring | None = None,
+        *,
+        back: Wiring | None = None,
+        far_library: Library | None = None,
+    ) -> None:
+        super().__init__(seed)
+        wiring = wiring or Wiring()
+        self.a, self.b = self.add_end(library), self.add_end(far_library or library)
+        self.ab = self.connect(self.a, self.b, wiring)
+        self.ba = self.connect(self.b, self.a, back or wiring)
+        self.pulse("rst", self.a, self.b)

@@ -1,0 +1,143 @@
+// One nvbrick_link, with a source on s_axis and a reader on m_axis.
+#pragma once
+#include <cstring>
+
+#include "random.hpp"
+#include "scoreboard.hpp"
+#include "shared.hpp"
+
+// The interface of module.cpp.
+struct Module {
+    void* handle;
+    void (*eval)(void*);
+    void* (*find_port)(void*, const char*, int*);
+
+    uint8_t* port(const char* name) const {
+        int size;
+        if (void* found = find_port(handle, name, &size)) return static_cast<uint8_t*>(found);
+        throw std::runtime_error(std::string("the module has no port ") + name);
+    }
+};
+
+struct WidePort {
+    uint8_t* bytes;
+    Word get() const {
+        Word value;
+        std::memcpy(&value, bytes, sizeof value);
+        return value;
+    }
+    void set(Word value) { std::memcpy(bytes, &value, sizeof value); }
+};
+
+class End {
+  public:
+    End(Module module, EndState& state, uint64_t seed) : module(module), state(state), random(seed) {}
+
+    const Module module;
+    WidePort phy_tx{module.port("phy_tx")}, phy_rx{module.port("phy_rx")};
+    Scoreboard sent;
+    Scoreboard* received = nullptr;
+
+    void cycle() {
+        drive();
+        clk = 0;
+        module.eval(module.handle);
+        if (rst) {
+            forget();
+        } else {
+            watch_source();
+            watch_reader();
+            state.cycles_up += link_up;
+        }
+        clk = 1;
+        module.eval(module.handle);
+        state.cycles++;
+        state.busy = packet.beats != 0;
+    }
+
+  private:
+    void drive() {
+        m_ready = !random.chance(state.stall);
+        if (!packet.beats && state.packets_left > 0 && state.size_count) {
+            packet = {random.next(), int(state.sizes[random.next() % state.size_count]),
+                      random.chance(state.mimic), join(state.mimic_flit)};
+            state.packets_left--;
+        }
+        if (offering) return;
+        s_valid = offering = packet.beats && !rst && !random.chance(state.pause);
+        // Whatever is not valid is noise, so that the link cannot depend on it.
+        s_data.set(offering ? packet.beat(index) : random.word());
+        s_last = offering ? index == packet.beats - 1 : random.next() & 1;
+    }
+
+    void forget() {
+        offering = stalled = false;
+        index = 0;
+        sent.sender_ended_epoch();
+        if (received) received->reader_was_reset();
+    }
+
+    void watch_source() {
+        const bool taken = s_valid && s_ready;
+        if (epoch_ended) {
+            if (index || taken) throw std::runtime_error("epoch_ended pulsed inside a packet");
+            sent.sender_ended_epoch();
+            state.epochs_ended++;
+        }
+        if (!taken) return;
+        offering = false;
+        if (!index) packet.taken_at = state.cycles;
+        if (++index < packet.beats) return;
+        if (packet.beats > MAX_BEATS) {
+            state.sent_oversize++;
+        } else {
+            sent.expect(packet);
+            state.sent_packets++;
+        }
+        index = packet.beats = 0;
+    }
+
+    void watch_reader() {
+        const Beat beat{m_data.get(), m_last, m_user};
+        if (stalled && !(m_valid && beat == held)) {
+            throw std::runtime_error("m_axis changed a beat that it had offered");
+        }
+        stalled = m_valid && !m_ready;
+        held = beat;
+        if (!m_valid || !m_ready) return;
+        if (!received) throw std::runtime_error("a packet arrived with no cable");
+        if (m_user && received->between_packets()) {
+            state.dropped += received->begin_epoch(beat.data);
+            state.epochs_begun++;
+        }
+        const Packet& arriving = received->check(beat.data, m_last, m_user);
+        state.beats++;
+        if (m_last) {
+            state.packets++;
+            state.latency = state.cycles - arriving.taken_at;
+        }
+    }
+
+    struct Beat {
+        Word data;
+        uint8_t last, user;
+        bool operator==(const Beat& b) const {
+            return data == b.data && last == b.last && user == b.user;
+        }
+    };
+
+    EndState& state;
+    Random random;
+    uint8_t &clk = *module.port("clk"), &rst = *module.port("rst");
+    uint8_t &link_up = *module.port("link_up"), &epoch_ended = *module.port("epoch_ended");
+    WidePort s_data{module.port("s_axis_tdata")}, m_data{module.port("m_axis_tdata")};
+    uint8_t &s_valid = *module.port("s_axis_tvalid"), &s_ready = *module.port("s_axis_tready");
+    uint8_t &m_valid = *module.port("m_axis_tvalid"), &m_ready = *module.port("m_axis_tready");
+    uint8_t &s_last = *module.port("s_axis_tlast"), &m_last = *module.port("m_axis_tlast");
+    uint8_t& m_user = *module.port("m_axis_tuser");
+
+    Packet packet{};
+    int index = 0;
+    bool offering = false, stalled = false;
+    Beat held{};
+};

@@ -1,0 +1,66 @@
+"""Any Verilog module as a shared library, compiled once and instantiated many times."""
+
+import ctypes
+import os
+import re
+import sys
+import weakref
+from importlib.resources import files
+from pathlib import Path
+
+from ..cache import cached_folder
+from ..toolchain import VERILATOR, find, require_compiler
+
+# Without initial values in the source, registers start from the instance's seed.
+FLAGS = (
+    *("--cc", "--exe", "-O3", "--prefix", "Vmodule", "-o", "module.so"),
+    *("--x-initial", "unique", "--x-assign", "fast"),
+    *("-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared"),
+)
+
+
+class Library:
+    def __init__(self, verilog: str, top: str) -> None:
+        verilator = find(VERILATOR)
+        shim = files(__package__).joinpath("module.cpp").read_text()
+
+        def build(folder: Path) -> None:
+            require_compiler()
+            print(f"Building {top} for the batch engine", file=sys.stderr)
+            (folder / "module.v").write_text(verilog)
+            (folder / "module.cpp").write_text(shim)
+            sources = ["--top-module", top, "module.v", "module.cpp"]
+            verilator.run(["verilator", *FLAGS, *sources], folder)
+            header = (folder / "obj_dir" / "Vmodule.h").read_text()
+            ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
+            (folder / "ports.inc").write_text("".join(f"{way}PUT({name})\n" for way, name in ports))
+            jobs = f"-j{os.cpu_count()}"
+            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", "OPT_FAST=-O2"], folder)
+
+        folder = cached_folder("batch", [verilog, top, shim, verilator.version, *FLAGS], build)
+        self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
+        self.code.module_create.restype = ctypes.c_void_p
+        self.code.module_port.restype = ctypes.c_void_p
+
+
+class Instance:
+    """One copy of a module. Between runs, its ports read and write by name: `instance["rst"] = 1`."""
+
+    def __init__(self, library: Library, seed: int = 1) -> None:
+        self.code = library.code
+        self.handle = ctypes.c_void_p(self.code.module_create(seed % 0x7FFFFFFF + 1))
+        weakref.finalize(self, self.code.module_destroy, self.handle)
+
+    def _port(self, name: str) -> tuple[int, int]:
+        size = ctypes.c_int()
+        address = self.code.module_port(self.handle, name.encode(), ctypes.byref(size))
+        if not address:
+            raise KeyError(f"the module has no port {name}")
+        return address, size.value
+
+    def __getitem__(self, name: str) -> int:
+        return int.from_bytes(ctypes.string_at(*self._port(name)), "little")
+
+    def __setitem__(self, name: str, value: int) -> None:
+        address, size = self._port(name)
+        ctypes.memmove(address, value.to_bytes(size, "little"), size)

@@ -1,0 +1,5 @@
+"""The one kind of error that users see."""
+
+
+class ToolError(Exception):
+    """Something that the user can put right, told in one line."""

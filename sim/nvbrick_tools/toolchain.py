@@ -1,0 +1,134 @@
+"""Finding the open tools: on PATH when recent enough, and otherwise from conda-forge."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from .cache import cached_folder
+from .errors import ToolError
+
+
+@dataclass(frozen=True)
+class Tool:
+    title: str
+    programs: tuple[str, ...]
+    version_option: str
+    oldest: str
+    packages: tuple[str, ...]
+
+
+ICARUS = Tool("Icarus Verilog", ("iverilog", "vvp"), "-V", "11.0", ("iverilog=13_0",))
+# cocotb sets the oldest version. Verilator's FST writer needs the two compression libraries.
+VERILATOR = Tool(
+    "Verilator", ("verilator",), "--version", "5.036", ("verilator=5.052", "lz4-c", "zlib")
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    folder: Path
+    """Holds the programs."""
+    version: str
+    prefix: Path | None = None
+    """The conda environment, if we made one."""
+
+    def environment(self) -> dict[str, str]:
+        """The variables under which to run the tool."""
+        path = os.environ.get("PATH", os.defpath)
+        if self.prefix:
+            # The environment's own Python and compiler must not hide the user's, so they come last.
+            path = os.pathsep.join([str(self.folder), path, str(self.prefix / "bin")])
+        compiler = cxx()
+        return {**os.environ, "PATH": path, "MAKEFLAGS": f"CXX={compiler} LINK={compiler} AR=ar"}
+
+    def run(self, command: Sequence[str | Path], folder: Path) -> str:
+        """The output of a command that has to succeed."""
+        result = subprocess.run(
+            command,
+            cwd=folder,
+            env=self.environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        if result.returncode:
+            log = folder / "failure.log"
+            log.write_text(result.stdout)
+            raise ToolError(f"{command[0]} failed: {first_error(result.stdout)} (see {log})")
+        return result.stdout
+
+
+def first_error(log: str) -> str:
+    lines = log.strip().splitlines() or ["no output"]
+    return next((line for line in lines if "error" in line.lower()), lines[-1]).strip()
+
+
+def cxx() -> str:
+    return next((name for name in ("c++", "g++", "clang++") if shutil.which(name)), "c++")
+
+
+def require_compiler() -> None:
+    for program in ("make", cxx()):
+        if not shutil.which(program):
+            raise ToolError(
+                f"Verilator needs {program}, which is not on PATH;"
+                " on Debian or Ubuntu run: sudo apt-get install make g++"
+            )
+
+
+@cache
+def find(tool: Tool) -> Installation:
+    paths = [shutil.which(program) for program in tool.programs]
+    if paths[0] and all(paths):
+        version = _version(Path(paths[0]), tool)
+        if _numbers(version) >= _numbers(tool.oldest):
+            return Installation(Path(paths[0]).parent, version)
+
+    root = cached_folder(tool.programs[0], tool.packages, lambda root: _install(tool, root))
+    return Installation(root / "bin", tool.packages[0].partition("=")[2], root / "env")
+
+
+def _version(program: Path, tool: Tool) -> str:
+    result = subprocess.run(
+        [program, tool.version_option], capture_output=True, text=True, check=False
+    )
+    found = re.search(r"\d+\.\d+", result.stdout)
+    return found[0] if found else "0.0"
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _install(tool: Tool, root: Path) -> None:
+    # Slow to import, and needed once.
+    from rattler import VirtualPackage, install, solve
+
+    async def fetch() -> None:
+        records = await solve(
+            ["conda-forge"], tool.packages, virtual_packages=VirtualPackage.detect()
+        )
+        await install(records, root / "env", cache_dir=root.parent / "conda", show_progress=False)
+
+    print(f"Getting {tool.title} from conda-forge into {root}", file=sys.stderr)
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's errors share no other base class
+        cause = str(error).strip().partition("\n")[0]
+        raise ToolError(
+            f"{tool.title} {tool.oldest} or later is not on PATH, and conda-forge failed ({cause});"
+            f" run: conda create -y -n {tool.programs[0]} -c conda-forge {' '.join(tool.packages)}"
+            f" && conda activate {tool.programs[0]}"
+        ) from error
+
+    (root / "bin").mkdir()
+    for program in tool.programs:
+        (root / "bin" / program).symlink_to(root / "env" / "bin" / program)
