@@ -1,0 +1,34 @@
+"""The golden model of the nvbrick link: exact to the bit on the wire, and free in its timing.
+
+It is written from docs/protocol.md alone, and comments cite that page's rules by number.
+A *word* is the 128-bit value on a port in one cycle.
+"""
+
+from . import crc, flit, lanes, scrambler, training
+from .channel import Channel, Wiring
+from .flit import Header
+from .monitor import Deadlines, Monitor, ProtocolError, Statistics, Violation
+from .packet import Packet
+from .partner import Partner
+from .scoreboard import Scoreboard
+from .training import Message
+
+__all__ = [
+    "Channel",
+    "Deadlines",
+    "Header",
+    "Message",
+    "Monitor",
+    "Packet",
+    "Partner",
+    "ProtocolError",
+    "Scoreboard",
+    "Statistics",
+    "Violation",
+    "Wiring",
+    "crc",
+    "flit",
+    "lanes",
+    "scrambler",
+    "training",
+]

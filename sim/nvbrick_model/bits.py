@@ -1,0 +1,40 @@
+"""Bit fields and range checks."""
+
+from collections.abc import Mapping
+
+FLIT_BITS = 128
+FLIT_BYTES = FLIT_BITS // 8
+FLIT_MASK = (1 << FLIT_BITS) - 1
+
+
+def ones(bits: int) -> int:
+    return (1 << bits) - 1
+
+
+def repeat(value: int, times: int, stride: int) -> int:
+    """`value`, `times` over, every `stride` bits."""
+    return sum(value << index * stride for index in range(times))
+
+
+def check_width(name: str, value: int, bits: int) -> None:
+    if value >> bits:  # also true of every negative value
+        raise ValueError(f"{name} must fit in {bits} unsigned bits, not {value:#x}")
+
+
+def pack_fields(record: object, widths: Mapping[str, int]) -> int:
+    """Join the attributes that `widths` names, the first at bit 0."""
+    packed = position = 0
+    for name, width in widths.items():
+        value = getattr(record, name)
+        check_width(name, value, width)
+        packed |= value << position
+        position += width
+    return packed
+
+
+def unpack_fields(packed: int, widths: Mapping[str, int]) -> list[int]:
+    values = []
+    for width in widths.values():
+        values.append(packed & (1 << width) - 1)
+        packed >>= width
+    return values

@@ -1,0 +1,40 @@
+"""The times that the monitor enforces."""
+
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """In cycles, at an end's own lanes. All but the last two are the specification's figures."""
+
+    cable: int = 272
+    """L5: the most that the slowest lane delays."""
+    deaf: int = 1000
+    """T4: the least time from a restart to a frame that is heard."""
+    restart: int = 64
+    """T4: the most time from a restart to its first frame."""
+    phase: int = 96
+    """T7, T8: from hearing a frame to showing its effect."""
+    training_timeout: int = 600
+    """T10."""
+    link_timeout: int = 2200
+    """T11."""
+    first_run: int = 64
+    """F7."""
+    nak: int = 64
+    """R7: from a loss of framing to the change of `nak`."""
+    answer: int = 64
+    """R7: from a change of `nak` to a mark."""
+    retry: int = 1024
+    """R8."""
+    fresh: int = 320
+    """R9."""
+    find_lanes: int = 600
+    """Undamaged frames for this long are surely heard by a LOCKED end, or T10 would restart it."""
+    pipeline: int = 64
+    """How far apart a restart may take effect in the receiver and on the lanes."""
+
+    def __post_init__(self) -> None:
+        for name, cycles in asdict(self).items():
+            if cycles < 0:
+                raise ValueError(f"the deadline {name} must be 0 or more, not {cycles}")

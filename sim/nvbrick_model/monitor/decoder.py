@@ -1,0 +1,188 @@
+"""Decoding what one end sends, which no cable has touched (L2, L3, T1, C2)."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+from ..bits import FLIT_BITS, ones, repeat
+from ..deframer import Codeword, Deframer
+from ..flit import RUN_MARKS, SENDER_LIKENESS
+from ..lanes import lane_width, stripe, unstripe
+from ..packet import MAX_FLITS
+from ..scrambler import keystream
+from ..training import (
+    FILL,
+    SYMBOL_BITS,
+    SYNC,
+    LaneFrame,
+    Message,
+    Phase,
+    frame_cycles,
+    is_well_coded,
+)
+from .report import Report
+
+
+class Listener(Protocol):
+    def on_restart(self) -> None: ...
+    def on_frame(self, messages: list[Message], began: int) -> None: ...
+    def on_start(self) -> None: ...
+    def on_zero(self) -> None: ...
+    def on_codeword(self, codeword: Codeword) -> bool:
+        """Take a good codeword, and say whether its header begins a replayed packet."""
+
+
+@dataclass(slots=True)
+class SentFlit:
+    scrambled: int
+    index: int  # since the start
+    kind: str = "zero"  # or a key of `Statistics.hits`
+    replayed: bool = False
+
+
+class Decoder:
+    def __init__(self, lanes: int, depth: int, listener: Listener, report: Report) -> None:
+        self.sent: deque[SentFlit | None] = deque([None] * depth, maxlen=depth)
+        """The flits that may still be in the cable, newest first."""
+        self._lanes = lanes
+        self._listener = listener
+        self._report = report
+        self._frame_cycles = frame_cycles(lanes)
+        self._start_word = stripe(next(keystream()), lanes)
+        self._sync_mask = repeat(ones(SYMBOL_BITS), lanes, lane_width(lanes))
+        self._syncs = repeat(SYNC, lanes, lane_width(lanes))
+        self._sync_to_fill = repeat(SYNC ^ FILL, lanes, lane_width(lanes))
+        self._frame: list[int] = []
+        self._after_ready_frame = False
+        self._keys: Iterator[tuple[int, int]] | None = None
+        self._recent_words: deque[int] = deque(maxlen=MAX_FLITS)
+
+    def step(self, word: int) -> None:
+        if self._keys is None:
+            self._training_word(word)
+        self.sent.appendleft(self._flit_word(word, *next(self._keys)) if self._keys else None)
+
+    def _training_word(self, word: int) -> None:
+        after_ready_frame, self._after_ready_frame = self._after_ready_frame, False
+        if word == 0:
+            self._restart()
+        elif self._begins_frame(word):
+            if self._frame:
+                self._restart()
+            self._frame = [word]
+        elif word == self._start_word:
+            self._start()
+        elif self._frame:
+            self._frame.append(word)
+        elif after_ready_frame:
+            expected = f"a frame or the start, {self._start_word:#034x}"
+            self._report.violation("L3", expected, f"{word:#034x}")
+        else:
+            self._report.violation("T1", "a frame to begin on all lanes", f"{word:#034x}")
+        if len(self._frame) == self._frame_cycles:
+            self._end_frame()
+
+    def _begins_frame(self, word: int) -> bool:
+        return word & self._sync_mask == self._syncs and is_well_coded(
+            word ^ self._sync_to_fill, FLIT_BITS
+        )
+
+    def _end_frame(self) -> None:
+        frames = _split_lanes(tuple(self._frame), self._lanes)
+        self._frame = []
+        messages = [frame.message for frame in frames if frame.message and frame.intact]
+        if len(messages) == self._lanes:
+            self._after_ready_frame = messages[0].phase == Phase.READY
+            self._listener.on_frame(messages, self._report.cycle + 1 - self._frame_cycles)
+        else:
+            bad_lanes = [lane for lane, frame in enumerate(frames) if not frame.intact]
+            expected = "four equal, well coded copies among FILLs"
+            self._report.violation("T1", expected, f"something else on lanes {bad_lanes}")
+
+    def _restart(self) -> None:
+        self._frame = []
+        self._keys = None
+        self._listener.on_restart()
+
+    def _start(self) -> None:
+        if self._frame:
+            seen = f"it {len(self._frame)} words into one"
+            self._report.violation("T8", "the start between frames", seen)
+        self._frame = []
+        self._keys = enumerate(keystream())
+        self._deframer = Deframer()
+        self._deframer.framed = True
+        self._sending_zeros = True
+        self._replaying = False
+        self._marklike_in_a_row = 0
+        self._listener.on_start()
+
+    def _flit_word(self, word: int, index: int, key: int) -> SentFlit | None:
+        sent = SentFlit(unstripe(word, self._lanes), index)
+        flit = sent.scrambled ^ key
+        if self._sending_zeros and flit == 0:
+            self._listener.on_zero()
+            return sent
+        self._sending_zeros = False
+        self._recent_words.append(word)
+        was_framed = self._deframer.framed
+        codeword = self._deframer.step(flit)
+        if codeword and codeword.good:
+            self._replaying = self._listener.on_codeword(codeword)
+            header = codeword.header
+            sent.kind = "header" if header.length else "mark" if header.is_mark else "idle"
+        elif codeword or not was_framed:
+            # Payload can look like anything, so a restart shows only where a header is due.
+            if self._follow_restart(1 + len(codeword.payload) if codeword else 1):
+                return None
+            if codeword:
+                self._report_bad_header(codeword)
+            return sent
+        else:
+            sent.kind = "payload"
+        sent.replayed = self._replaying
+        self._check_likeness(sent.kind)
+        return sent
+
+    def _follow_restart(self, unchecked_words: int) -> bool:
+        """Return to training, if the latest words end in silence or in part of a frame (T4)."""
+        words = list(self._recent_words)[-unchecked_words:]
+        first = len(words) - 1
+        while first and is_well_coded(words[first], FLIT_BITS):
+            first -= 1
+        if words[-1] != 0 and not self._begins_frame(words[first]):
+            return False
+        self._restart()
+        for word in words[first:]:
+            self._training_word(word)
+        return True
+
+    def _report_bad_header(self, codeword: Codeword) -> None:
+        header = codeword.header
+        if codeword.crc_is_right:
+            self._report.violation("F2", f"a length up to {MAX_FLITS}", str(header.length))
+        else:
+            expected = f"a header whose CRC covers it and {len(codeword.payload)} payload flits"
+            self._report.violation("C2", expected, f"{header.pack():#034x}")
+
+    def _check_likeness(self, kind: str) -> None:
+        if self._deframer.likeness < SENDER_LIKENESS:
+            self._marklike_in_a_row = 0
+            return
+        self._marklike_in_a_row += 1
+        if self._marklike_in_a_row >= RUN_MARKS and kind != "mark":
+            expected = f"a mark as the last of {RUN_MARKS} flits that look like marks"
+            self._report.violation("F5", expected, f"a {kind} flit")
+
+
+@lru_cache(maxsize=64)
+def _split_lanes(words: tuple[int, ...], lanes: int) -> list[LaneFrame]:
+    width = lane_width(lanes)
+    return [
+        LaneFrame.read(
+            sum((word >> low & ones(width)) << index * width for index, word in enumerate(words))
+        )
+        for low in range(0, FLIT_BITS, width)
+    ]

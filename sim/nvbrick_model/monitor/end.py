@@ -1,0 +1,102 @@
+"""Watching one end: it hands what the end sends and receives to the rules that they bear on."""
+
+from collections.abc import Callable
+
+from ..deframer import Codeword
+from ..packet import Packet
+from ..training import WINDOW_UNIT, Epoch, Message, frame_cycles
+from .arrivals import Arrivals
+from .deadlines import Deadlines
+from .decoder import Decoder
+from .flit_rules import FlitRules
+from .packet_rules import PacketRules
+from .report import NEVER, Report
+from .training_rules import Stage, TrainingRules
+
+
+class EndWatcher:
+    def __init__(
+        self,
+        lanes: int,
+        deadlines: Deadlines,
+        report: Report,
+        on_packet: Callable[[str, Packet], None] | None,
+    ) -> None:
+        self._deadlines = deadlines
+        self._report = report
+        self._on_packet = on_packet
+        self._training = TrainingRules(lanes, deadlines, report)
+        self._flits = FlitRules(deadlines, report)
+        self._packets = PacketRules(report, on_packet)
+        self._decoder = Decoder(lanes, deadlines.cable + frame_cycles(lanes), self, report)
+        self._arrivals = Arrivals(lanes, deadlines, self._training, report)
+        self._far_message = Message()
+        self._receiver_stops_at = NEVER
+
+    def face(self, far: "EndWatcher") -> None:
+        self._training.far = far._training
+        self._arrivals.far_sent = far._decoder.sent
+
+    def sends(self, word: int) -> None:
+        self._report.cycle += 1
+        self._decoder.step(word)
+
+    def receives(self, word: int) -> None:
+        if self._report.cycle == self._receiver_stops_at:
+            self._arrivals.stop_descrambling()
+            self._flits = FlitRules(self._deadlines, self._report)
+        flit = self._arrivals.step(word)
+        if flit is None:
+            return
+        framing = self._flits.framing
+        codeword = framing.step(flit)
+        if codeword is None:
+            return
+        up = self._training.stage == Stage.UP
+        sure = up and framing.sure_since is not None
+        if codeword.good:
+            self._training.epochs.on_good_header(sure)
+            self._flits.on_good_arrival(codeword.header)
+            self._packets.may_hear(codeword)
+        else:
+            self._report.statistics.framing_losses += up
+            self._report.statistics.doubtful_losses += up and not sure
+            self._flits.on_bad_arrival()
+
+    # The decoder's listener.
+
+    def on_restart(self) -> None:
+        self._stop_receiver_soon()
+        self._training.on_restart()
+
+    def on_frame(self, messages: list[Message], began: int) -> None:
+        if messages[0].phase < self._training.stage:
+            self._stop_receiver_soon()
+        self._training.on_frame(messages, began)
+
+    def on_start(self) -> None:
+        self._training.on_start()
+        self._far_message = self._training.far.message or self._far_message
+        if self._training.epochs.shown != Epoch.RUNNING:  # E6: every epoch begins this way
+            self._packets = PacketRules(self._report, self._on_packet)
+
+    def on_zero(self) -> None:
+        self._training.on_zero()
+
+    def on_codeword(self, codeword: Codeword) -> bool:
+        training = self._training
+        if training.stage != Stage.UP:
+            training.on_up()
+            training.epochs.on_up()
+            self._flits.on_up()
+        training.first_run.check(self._report.cycle)
+        if codeword.header.is_mark:
+            training.first_run.release()
+        far = self._far_message
+        self._flits.on_codeword(codeword, bool(far.skip))
+        return self._packets.on_codeword(codeword, far.window * WINDOW_UNIT)
+
+    def _stop_receiver_soon(self) -> None:
+        """A receiver may take a few more flits after its transmitter has stopped."""
+        if self._training.stage >= Stage.READY:
+            self._receiver_stops_at = self._report.cycle + self._deadlines.pipeline

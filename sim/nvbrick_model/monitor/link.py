@@ -1,0 +1,48 @@
+"""The monitor of a whole link."""
+
+from collections.abc import Callable
+
+from ..bits import FLIT_BITS
+from ..packet import Packet
+from .deadlines import Deadlines
+from .end import EndWatcher
+from .report import ProtocolError, Report, Violation
+
+
+class Monitor:
+    """Watches the ports of ends "a" and "b" from their reset on. For loopback, pass one end twice.
+
+    `on_packet(end, packet)` is called for each packet's first whole transmission.
+    """
+
+    def __init__(
+        self,
+        lanes: int = 8,
+        deadlines: Deadlines | None = None,
+        on_packet: Callable[[str, Packet], None] | None = None,
+    ) -> None:
+        self.violations: list[Violation] = []
+        """In order, and only the first ten for each end and rule."""
+        deadlines = deadlines or Deadlines()
+        report_a, report_b = Report("a", self.violations), Report("b", self.violations)
+        self.a = report_a.statistics
+        self.b = report_b.statistics
+        self._a = EndWatcher(lanes, deadlines, report_a, on_packet)
+        self._b = EndWatcher(lanes, deadlines, report_b, on_packet)
+        self._a.face(self._b)
+        self._b.face(self._a)
+
+    def step(self, a_tx: int, a_rx: int, b_tx: int, b_rx: int) -> None:
+        """Take one cycle's words. The `rx` words are as they leave the cable."""
+        if (a_tx | a_rx | b_tx | b_rx) >> FLIT_BITS:
+            raise ValueError(f"each word must fit in {FLIT_BITS} unsigned bits")
+        # A cable may have no delay, but an end always has some, so sending comes first.
+        self._a.sends(a_tx)
+        self._b.sends(b_tx)
+        self._a.receives(a_rx)
+        self._b.receives(b_rx)
+
+    def check(self) -> None:
+        """Raise ProtocolError if there has been any violation."""
+        if self.violations:
+            raise ProtocolError("\n".join(map(str, self.violations)))

@@ -1,0 +1,93 @@
+"""What the monitor finds: violations and statistics."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+MAX_VIOLATIONS_PER_RULE = 10  # for each end, so that one noisy fault cannot hide another
+NEVER = -(1 << 60)
+"""The cycle of something that has not happened."""
+
+
+@dataclass(frozen=True)
+class Violation:
+    rule: str
+    cycle: int
+    end: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"cycle {self.cycle}: end {self.end} breaks {self.rule}: {self.message}"
+
+
+class ProtocolError(AssertionError):
+    """An end broke the specification."""
+
+
+@dataclass
+class Statistics:
+    """What one end sent, and what reached it. A packet counts once its last flit is checked."""
+
+    packets: int = 0
+    """First transmissions."""
+    replayed_packets: int = 0
+    packet_flits: int = 0
+    """Headers and payload, replays included."""
+    payload_flits: int = 0
+    """Replays included."""
+    idles: int = 0
+    marks: int = 0
+    runs: int = 0
+    restarts: int = 0
+    """Those that show on the wire, after the first frame."""
+    framing_losses: int = 0
+    """The most that the end's receiver can have had while up."""
+    doubtful_losses: int = 0
+    """Those of `framing_losses` that came while the receiver may have been lost already (F9)."""
+    hits: Counter[str] = field(default_factory=Counter)
+    """Flits that reached the end damaged or cut, by what they were.
+
+    Each counts as one of "header", "payload", "idle" and "mark". It also counts as "ack" if a
+    header's `ack` or `nak` was hit, and as "replay" if it was part of a replayed packet.
+    """
+
+
+class Report:
+    """One end's clock and findings."""
+
+    def __init__(self, end: str, violations: list[Violation]) -> None:
+        self.end = end
+        self.cycle = -1
+        self.statistics = Statistics()
+        self._violations = violations
+        self._counts: Counter[str] = Counter()
+
+    def violation(self, rule: str, expected: str, seen: str) -> None:
+        self._counts[rule] += 1
+        if self._counts[rule] <= MAX_VIOLATIONS_PER_RULE:
+            message = f"expected {expected}, saw {seen}"
+            self._violations.append(Violation(rule, self.cycle, self.end, message))
+
+
+class Duty:
+    """Something that an end must do within a deadline of its cause, unless it restarts."""
+
+    def __init__(self, report: Report, rule: str, action: str, cycles: int) -> None:
+        self._report = report
+        self._rule = rule
+        self._action = action
+        self._cycles = cycles
+        self._since: int | None = None
+
+    def impose(self, cycle: int) -> None:
+        if self._since is None:
+            self._since = cycle
+
+    def release(self) -> None:
+        self._since = None
+
+    def check(self, cycle: int) -> None:
+        """`cycle` is the earliest at which the end can still have done it."""
+        if self._since is not None and cycle > self._since + self._cycles:
+            expected = f"{self._action} within {self._cycles} cycles of cycle {self._since}"
+            self._report.violation(self._rule, expected, f"none for {cycle - self._since}")
+            self._since = None

@@ -1,0 +1,177 @@
+"""The rules for one end's way from a restart to being up (T2 to T10)."""
+
+from dataclasses import replace
+from enum import IntEnum
+
+from ..training import MIN_WINDOW_UNITS, VERSION, Epoch, Message, Phase, frame_cycles
+from .deadlines import Deadlines
+from .epoch_rules import EpochRules
+from .report import NEVER, Duty, Report
+
+
+class Stage(IntEnum):
+    """How far an end has shown itself to be. The middle three equal its `phase`."""
+
+    RESTARTING = -1
+    SEEKING = 0
+    LOCKED = 1
+    READY = 2
+    STARTED = 3
+    UP = 4
+
+
+class TrainingRules:
+    far: "TrainingRules"
+
+    def __init__(self, lanes: int, deadlines: Deadlines, report: Report) -> None:
+        self.stage = Stage.RESTARTING
+        self.epochs = EpochRules(deadlines, report)
+        self.message: Message | None = None
+        """The latest that the end sent."""
+        self.started_at = self.locked_at = NEVER
+        self._lanes = lanes
+        self._frame_cycles = frame_cycles(lanes)
+        self._deadlines = deadlines
+        self._report = report
+        self._deaf_until = self._heard_at = NEVER
+        self._heard_phases: set[int] = set()
+        self._frames_while_deaf = self._far_start_seen = False
+        self._ready = Duty(report, "T6", "a READY frame", deadlines.phase)
+        self._start = Duty(report, "T8", "the start", deadlines.phase)
+        self._give_up = Duty(report, "T10", "a restart", deadlines.phase + deadlines.pipeline)
+        self.first_run = Duty(report, "F7", "a run", deadlines.first_run)
+        self._duties = (self._ready, self._start, self._give_up, self.first_run)
+
+    # What reaches the end.
+
+    def may_hear(self, message: Message) -> None:
+        if self.stage == Stage.RESTARTING or self._report.cycle < self._deaf_until:
+            self._frames_while_deaf = True
+            return
+        self._heard_at = self._report.cycle
+        self._heard_phases.add(message.phase)
+        self.epochs.may_hear(message)
+
+    def surely_hear(self, message: Message) -> None:
+        now = self._report.cycle
+        if self.stage == Stage.LOCKED:
+            self.epochs.surely_hear(message)
+            if message.phase in (Phase.LOCKED, Phase.READY):
+                self._ready.impose(now)
+        elif self.stage == Stage.READY and message.phase == Phase.READY:
+            self._start.impose(now)
+        elif self.stage in (Stage.READY, Stage.STARTED) and message.phase == Phase.SEEKING:
+            self._give_up.impose(now)
+
+    def surely_see_start(self) -> None:
+        now = self._report.cycle
+        self._far_start_seen = True
+        if self.stage == Stage.READY:
+            self._start.impose(now)
+        elif self.stage == Stage.STARTED:
+            self.first_run.impose(max(now, self.started_at + self._frame_cycles))
+
+    # What the end sends.
+
+    def on_restart(self) -> None:
+        self._report.statistics.restarts += self.stage != Stage.RESTARTING
+        self.stage = Stage.RESTARTING
+        self._heard_phases.clear()
+        self._frames_while_deaf = self._far_start_seen = False
+        self.epochs.on_restart()
+        for duty in self._duties:
+            duty.release()
+
+    def on_frame(self, messages: list[Message], began: int) -> None:
+        message = messages[0]
+        if not self._check_fields(messages):
+            return
+        abandoned = message.epoch == Epoch.NEW and self.epochs.shown != Epoch.NEW
+        if message.phase == Phase.SEEKING and (self.stage != Stage.SEEKING or abandoned):
+            self.on_restart()  # T4: it may have gone straight on from its last frame
+            self._deaf_until = began - self._deadlines.restart + self._deadlines.deaf
+        self._check_deadlines(began)
+        if message.phase != self.stage:
+            self._change_phase(Stage(message.phase), began)
+        self.epochs.on_frame(message, began)
+        self.message = message
+
+    def on_start(self) -> None:
+        now = self._report.cycle
+        if self.stage != Stage.READY:
+            self._report.violation("T8", "a READY frame before the start", self.stage.name)
+        elif Phase.READY not in self._heard_phases and not self._far_has_started():
+            self._report.violation("T8", "READY or the far start to arrive first", "the start")
+        self._check_deadlines(now)
+        self._start.release()
+        if self._far_start_seen:
+            self.first_run.impose(now + self._frame_cycles)
+        self.stage = Stage.STARTED
+        self.started_at = now
+
+    def on_zero(self) -> None:
+        self._check_deadlines(self._report.cycle)
+
+    def on_up(self) -> None:
+        now = self._report.cycle
+        if now - self.started_at < self._frame_cycles:
+            seen = str(now - self.started_at)
+            self._report.violation("T9", f"{self._frame_cycles} zero flits or more", seen)
+        if not self._far_has_started():
+            self._report.violation("T9", "zeros until the far end starts", "a header")
+        self.first_run.impose(now)
+        self.stage = Stage.UP
+
+    def _far_has_started(self) -> bool:
+        # How much of a damaged start is enough is the receiver's choice (T9), so any will do.
+        return self.far.started_at > self._deaf_until
+
+    def _check_fields(self, messages: list[Message]) -> bool:
+        """Check T2, and say whether the phase and the epoch state mean anything."""
+        message = messages[0]
+        lawful = replace(
+            message,
+            version=VERSION,
+            lanes=self._lanes,
+            phase=min(message.phase, Phase.READY.value),
+            epoch=min(message.epoch, Epoch.RUNNING.value),
+            window=max(message.window, MIN_WINDOW_UNITS),
+            reserved=0,
+        )
+        if self.message and message.epoch != Epoch.NEW:
+            lawful = replace(lawful, window=self.message.window, skip=self.message.skip)
+        for lane, seen in enumerate(messages):
+            if seen != (expected := replace(lawful, lane=lane)):
+                self._report.violation("T2", str(expected), str(seen))
+                break
+        return (message.phase, message.epoch) == (lawful.phase, lawful.epoch)
+
+    def _change_phase(self, stage: Stage, began: int) -> None:
+        violation = self._report.violation
+        if self.stage == Stage.RESTARTING and stage != Stage.SEEKING:
+            violation("T4", "SEEKING after a restart", stage.name)
+        elif stage != self.stage + 1:
+            violation("T7", f"{Stage(self.stage + 1).name} after {self.stage.name}", stage.name)
+        elif stage == Stage.LOCKED and not self._heard_phases:
+            if self._frames_while_deaf and began < self._deaf_until:
+                violation("T4", f"SEEKING until cycle {self._deaf_until}", "LOCKED")
+            else:
+                violation("T5", "SEEKING until a frame is heard (T3)", "LOCKED")
+        elif stage == Stage.READY and not self._heard_phases & {Phase.LOCKED, Phase.READY}:
+            violation("T6", "LOCKED until LOCKED or READY is heard", "READY")
+        if stage == Stage.LOCKED:
+            self.locked_at = began
+        self._ready.release()
+        self.stage = stage
+
+    def _check_deadlines(self, cycle: int) -> None:
+        for duty in self._duties:
+            duty.check(cycle)
+        if self.stage < Stage.LOCKED:
+            return
+        limits = self._deadlines
+        far_start_arrived = self.far.started_at + limits.cable + self._frame_cycles
+        quiet = cycle - max(self._heard_at, far_start_arrived, self.locked_at)
+        if quiet > limits.training_timeout + limits.pipeline:
+            expected = f"a restart after {limits.training_timeout} cycles with nothing heard"
+            self._report.violation("T10", expected, f"{self.stage.name} after {quiet}")

@@ -1,0 +1,210 @@
+"""The partner: it joins the trainer, the sender and the inbox, and keeps the timers (R7 to R10)."""
+
+from collections import deque
+
+from ..deframer import Codeword, Deframer
+from ..finder import MAX_SKEW
+from ..flit import Header
+from ..packet import Packet
+from ..training import MIN_WINDOW_UNITS, WINDOW_UNIT, Epoch, Message, Phase
+from .inbox import Inbox
+from .sender import Sender
+from .trainer import Trainer
+
+TIMEOUT = 2100  # T11: 2,000 to 2,200
+FRESH_CYCLES = 300  # R9: at most 320
+RETRY_MARGIN = 96  # R8: beyond a round trip, for the far end to answer and its run to pass
+MAX_RETRY = 1000  # R8: with the rest of a packet, at most 1,024
+MAX_FRUITLESS_LOSSES = 256  # R10: 32 or more
+
+_WINDOWS = range(MIN_WINDOW_UNITS * WINDOW_UNIT, 256 * WINDOW_UNIT, WINDOW_UNIT)
+
+
+class Partner:
+    """A complete end, just out of reset. Override an `alter_` method to make it misbehave.
+
+    `window` is in flits, `skip` asks the far end for F6, and `max_skew` is in bit times.
+    """
+
+    def __init__(
+        self, lanes: int = 8, window: int = 384, skip: bool = False, max_skew: int = 64
+    ) -> None:
+        if window not in _WINDOWS:
+            raise ValueError(f"window must be a multiple of 16 from 32 to 4080, not {window}")
+        if not 0 <= max_skew <= MAX_SKEW:
+            raise ValueError(f"max_skew must be from 0 to {MAX_SKEW}, not {max_skew}")
+        self.received: deque[Packet] = deque()
+        self.stalled = False
+        """While set, the reader takes nothing, and `ack` is held back (R4)."""
+        self.crc_errors = 0
+        """Losses of framing (F8)."""
+        self.recoveries = 0
+        """Times that the end was up and restarted, keeping its epoch."""
+        self.peer_resets = 0
+
+        def compose(phase: Phase, epoch: Epoch) -> Message:
+            units = window // WINDOW_UNIT
+            message = Message(lanes=lanes, phase=phase, epoch=epoch, window=units, skip=int(skip))
+            return self.alter_message(message)
+
+        self._trainer = Trainer(lanes, max_skew, compose, self._on_peer_reset)
+        # Looked up on each call, so that a hook can also be assigned to a running partner.
+        self._sender = Sender(lambda header: self.alter_header(header))
+        self._inbox = Inbox(window)
+        self._restart()
+
+    def alter_header(self, header: Header) -> Header:
+        """Hook: each header, before its CRC is computed. The payload that follows is unchanged."""
+        return header
+
+    def alter_message(self, message: Message) -> Message:
+        """Hook: each training frame's message."""
+        return message
+
+    def alter_word(self, word: int) -> int:
+        """Hook: each word, as it leaves."""
+        return word
+
+    def deliver(self, packet: Packet, first_of_epoch: bool) -> None:
+        """Hook: each packet, as the reader takes it."""
+        self.received.append(packet)
+
+    @property
+    def link_up(self) -> bool:
+        return self._up
+
+    @property
+    def lane_reversed(self) -> bool:
+        return self._trainer.lane_reversed
+
+    @property
+    def lane_polarity(self) -> int:
+        """Bit i is set if receiving lane i is inverted, as in `Wiring.invert`."""
+        return self._trainer.lane_polarity
+
+    @property
+    def mismatch(self) -> Message | None:
+        """The far end's message, if it has another `version` or `lanes` (T3)."""
+        return self._trainer.mismatch
+
+    @property
+    def replays(self) -> int:
+        """Runs that ended with packets unacknowledged (R6)."""
+        return self._sender.replays
+
+    @property
+    def dropped(self) -> int:
+        """Packets that were sent but unacknowledged when their epoch ended (E6)."""
+        return self._sender.dropped
+
+    @property
+    def pending(self) -> int:
+        """Packets that are queued or unacknowledged."""
+        return len(self._sender.queue) + len(self._sender.unacknowledged)
+
+    def send(self, packet: Packet) -> None:
+        """Queue a packet. It joins an epoch only when its header is sent."""
+        self._sender.queue.append(packet)
+
+    def retrain(self) -> None:
+        """Restart training, and keep the epoch (T11)."""
+        self.recoveries += self._up
+        self._restart()
+
+    def abandon(self) -> None:
+        """End the epoch and restart (E4)."""
+        self._trainer.epoch = Epoch.NEW
+        self._end_epoch()
+        self._restart()
+
+    def reset(self) -> None:
+        """Abandon, and lose undelivered packets too. The queue and the counters are the user's."""
+        self._inbox.clear()
+        self.abandon()
+
+    def step(self, phy_rx: int) -> int:
+        """Run one cycle. As from a register, the word returned depends only on earlier words."""
+        phy_tx = self._transmit()
+        flit = self._trainer.decode(phy_rx)
+        if flit is not None:
+            self._receive(flit)
+        if not self.stalled:
+            for packet, first_of_epoch in self._inbox.drain():
+                self.deliver(packet, first_of_epoch)
+        return self.alter_word(phy_tx)
+
+    def _restart(self) -> None:
+        self._trainer.restart()
+        self._deframer = Deframer()
+        self._up = False
+        self._nak = self._far_nak = 0
+        self._nak_is_due = False
+        self._has_good_header = False
+        self._since_good_header = self._since_retry = self._fruitless_losses = 0
+
+    def _end_epoch(self) -> None:
+        self._sender.end_epoch()
+        self._inbox.end_epoch()
+
+    def _on_peer_reset(self) -> None:
+        self.peer_resets += 1
+        self._end_epoch()
+
+    def _transmit(self) -> int:
+        if not self._up:
+            if not self._trainer.up:
+                return self._trainer.training_word()
+            self._up = True
+            self._sender.come_up(self._trainer.far)
+        if self._sender.inside_packet:
+            return self._trainer.encode(self._sender.payload_flit())
+        # Inverting only here keeps two losses during one packet from cancelling out.
+        self._nak ^= self._nak_is_due
+        self._nak_is_due = False
+        fresh = self._has_good_header and self._since_good_header < FRESH_CYCLES
+        return self._trainer.encode(self._sender.header_flit(self._inbox.ack, self._nak, fresh))
+
+    def _receive(self, flit: int) -> None:
+        codeword = self._deframer.step(flit)
+        if not self._up:  # The far end's first run may come early, and should still count.
+            return
+        self._since_good_header += 1
+        if codeword and codeword.good:
+            self._use(codeword)
+        elif codeword:
+            self.crc_errors += 1
+            self._fruitless_losses += 1
+            self._nak_is_due = True
+            self._since_retry = 0
+        elif not self._deframer.framed:
+            self._retry_when_due()
+        if self._since_good_header > TIMEOUT or self._fruitless_losses > MAX_FRUITLESS_LOSSES:
+            self.retrain()
+
+    def _retry_when_due(self) -> None:
+        """Send a run in case the far end is lost too, and ask again in case it is not (R7, R8)."""
+        self._since_retry += 1
+        if self._since_retry >= min(self._trainer.round_trip + RETRY_MARGIN, MAX_RETRY):
+            self._since_retry = 0
+            self._nak_is_due = True
+            self._sender.request_run()
+
+    def _use(self, codeword: Codeword) -> None:
+        header = codeword.header
+        self._trainer.epoch = Epoch.RUNNING  # E3
+        self._has_good_header = True
+        self._since_good_header = 0
+        self._sender.acknowledge(header.ack)
+        if header.nak != self._far_nak:  # R7
+            self._far_nak = header.nak
+            self._sender.request_run()
+        for packet_header, payload in codeword.checked_packets():
+            self._fruitless_losses = 0
+            if packet_header.number == self._inbox.expected:  # R2
+                packet = Packet(packet_header.transaction, payload)
+                if not self._inbox.has_room_for(packet):  # R10
+                    self.retrain()
+                    return
+                self._inbox.accept(packet)
+        if not header.length and header.number == self._inbox.expected:
+            self._fruitless_losses = 0
