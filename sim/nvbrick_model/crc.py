@@ -4,6 +4,8 @@ The register is kept reflected, so its bit 0 is the coefficient of x^24 and it d
 as it is. A whole codeword, CRC included, then leaves the register at 0.
 """
 
+from functools import lru_cache
+
 from .bits import FLIT_BYTES, check_width, ones
 
 CRC_BITS = 25
@@ -28,6 +30,7 @@ def _absorb_bytes(register: int, data: bytes) -> int:
     return register
 
 
+@lru_cache(maxsize=1024)  # idles repeat, and a monitor sees each flit at both ends
 def absorb_flit(register: int, flit: int) -> int:
     """The register after one more flit."""
     return _absorb_bytes(register, flit.to_bytes(FLIT_BYTES, "little"))

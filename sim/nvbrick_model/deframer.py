@@ -1,23 +1,21 @@
 """Splitting descrambled flits into codewords, and finding them again after an error (F8, F9)."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .crc import PRESET, absorb_flit
 from .flit import RECEIVER_LIKENESS, RUN_MARKS, Header, likeness
 from .packet import MAX_FLITS
 
 
-class Codeword(NamedTuple):
+@dataclass(slots=True)
+class Codeword:
     """A header, and the payload before it that it checks (C1)."""
 
     header: Header
     crc_is_right: bool
+    good: bool  # F8: and its length is not reserved
     payload: tuple[int, ...]
     payload_header: Header | None
-
-    @property
-    def good(self) -> bool:
-        return self.crc_is_right and self.header.length <= MAX_FLITS
 
     def checked_packets(self) -> list[tuple[Header, tuple[int, ...]]]:
         """The header and payload of each packet that this codeword, if good, checks (R2)."""
@@ -59,7 +57,8 @@ class Deframer:
             self._payload.append(flit)
             return None
         header = Header.unpack(flit)
-        codeword = Codeword(header, not self._register, tuple(self._payload), self._payload_header)
-        self.framed = codeword.good
-        self._begin_codeword(header if self.framed and header.length > 1 else None)
+        crc_is_right = self._register == 0
+        good = self.framed = crc_is_right and header.length <= MAX_FLITS
+        codeword = Codeword(header, crc_is_right, good, tuple(self._payload), self._payload_header)
+        self._begin_codeword(header if good and header.length > 1 else None)
         return codeword

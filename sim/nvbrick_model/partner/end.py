@@ -12,7 +12,7 @@ from .sender import Sender
 from .trainer import Trainer
 
 TIMEOUT = 2100  # T11: 2,000 to 2,200
-FRESH_CYCLES = 300  # R9: at most 320
+FRESH_CYCLES = 256  # R9: at most 320, with any registers that a bench puts around the end
 RETRY_MARGIN = 96  # R8: beyond a round trip, for the far end to answer and its run to pass
 MAX_RETRY = 1000  # R8: with the rest of a packet, at most 1,024
 MAX_FRUITLESS_LOSSES = 256  # R10: 32 or more
