@@ -1,0 +1,429 @@
+"""Each case makes end "a" break one rule, and the monitor must name that rule first."""
+
+from dataclasses import replace
+
+import pytest
+
+from nvbrick_model import Deadlines, Packet, ProtocolError, Violation
+from nvbrick_model.flit import MARK
+from nvbrick_model.partner import end, sender, trainer
+from nvbrick_model.training import Epoch, Phase
+
+CASES = []
+FOREVER = 10**6
+
+
+def breaks(rule, text):
+    def register(case):
+        CASES.append(pytest.param(case, rule, text, id=f"{rule}-{case.__name__}"))
+        return case
+
+    return register
+
+
+def rewrite(when=lambda record: True, **fields):
+    """A hook that sets fields of the headers or messages that `when` picks."""
+    return lambda record: replace(record, **fields) if when(record) else record
+
+
+def mishear(link, change):
+    """Make "a" take each frame for `change(message)`, or miss it if that is None."""
+    hear = link.a._trainer._hear
+    link.a._trainer._hear = lambda message: (heard := change(message)) and hear(heard)
+
+
+def reach(link, phase):
+    link.run_until(lambda: link.a._trainer._phase_sent == phase)
+
+
+@breaks("L3", "the start")
+def wrong_keystream(link, patch):
+    link.a.alter_word = lambda word: word ^ (link.a._trainer._tx_keys is not None)
+
+
+@breaks("T1", "lanes [2]")
+def bad_symbol(link, patch):
+    link.a.alter_word = lambda word: word ^ (link.cycle == 50) << 32
+
+
+@breaks("T1", "begin on all lanes")
+def inverted_lane(link, patch):
+    link.a.alter_word = lambda word: word and word ^ 0xFFFF
+
+
+@breaks("T2", "reserved=1")
+def reserved_bit(link, patch):
+    link.a.alter_message = rewrite(reserved=1)
+
+
+@breaks("T2", "window=9")
+def window_changes(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, window=9)
+
+
+@breaks("T4", "SEEKING until cycle")
+def listens_early(link, patch):
+    patch(trainer, "DEAF_CYCLES", 800)
+
+
+@breaks("T4", "SEEKING after a restart")
+def restarts_locked(link, patch):
+    link.a.alter_message = rewrite(phase=Phase.LOCKED)
+
+
+@breaks("T5", "until a frame is heard")
+def locks_with_a_dead_lane(link, patch):
+    link.ba.cut(lanes=1)
+    link.a.alter_message = rewrite(lambda _: link.cycle > 1100, phase=Phase.LOCKED)
+
+
+@breaks("T6", "saw READY")
+def ready_on_seeking(link, patch):
+    link.ab.cut()
+    mishear(link, rewrite(phase=Phase.LOCKED))
+
+
+@breaks("T6", "a READY frame within 96")
+def stays_locked(link, patch):
+    mishear(link, rewrite(phase=Phase.SEEKING))
+
+
+@breaks("T7", "LOCKED after SEEKING")
+def skips_locked(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase, phase=Phase.READY)
+
+
+@breaks("T8", "to arrive first")
+def starts_unasked(link, patch):
+    link.b.alter_message = rewrite(lambda message: message.phase, phase=Phase.LOCKED)
+    link.b._trainer._begin_frame_or_start = never_start(link.b._trainer)
+    mishear(link, lambda message: replace(message, phase=2 * bool(message.phase)))
+
+
+@breaks("T8", "a READY frame before")
+def starts_from_locked(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase, phase=Phase.LOCKED)
+
+
+@breaks("T8", "between frames")
+def starts_inside_a_frame(link, patch):
+    link.run_until(lambda: link.a._trainer._may_start)
+    link.a._trainer._words.pop()
+
+
+@breaks("T8", "the start within 96")
+def never_starts(link, patch):
+    link.a._trainer._begin_frame_or_start = never_start(link.a._trainer)
+
+
+def never_start(state):
+    begin = state._begin_frame_or_start
+
+    def begin_frame():
+        state._may_start = False
+        begin()
+
+    return begin_frame
+
+
+@breaks("T9", "32 zero flits")
+def too_few_zeros(link, patch):
+    link.run_until(lambda: link.a._trainer._zeros_sent == 5)
+    link.a._trainer._zeros_sent = 32
+    link.a._trainer._rx_keys = iter(range(FOREVER))
+
+
+@breaks("T9", "until the far end starts")
+def up_alone(link, patch):
+    link.b._trainer._begin_frame_or_start = never_start(link.b._trainer)
+    link.run_until(lambda: link.a._trainer._zeros_sent == 40)
+    link.a._trainer._rx_keys = iter(range(FOREVER))
+
+
+@breaks("T10", "nothing heard")
+def waits_for_ever(link, patch):
+    patch(trainer, "TIMEOUT", FOREVER)
+    link.ab.cut()
+    reach(link, Phase.LOCKED)
+    link.ba.cut()
+
+
+@breaks("T10", "a restart within")
+def ignores_seeking(link, patch):
+    link.b.alter_message = rewrite(lambda message: message.phase, phase=Phase.LOCKED)
+    reach(link, Phase.READY)
+    mishear(link, rewrite(phase=Phase.LOCKED))
+    link.b.alter_message = rewrite(phase=Phase.SEEKING)
+    link.b._trainer._begin_frame_or_start = never_start(link.b._trainer)
+    link.ab.cut()
+
+
+@breaks("T11", "no good header")
+def stays_up(link, patch):
+    patch(end, "TIMEOUT", 2400)
+    link.train().ba.cut()
+
+
+@breaks("F2", "saw 19")
+def reserved_length(link, patch):
+    link.train().a.alter_header = rewrite(length=19)
+
+
+@breaks("F3", "0x1")
+def dirty_idle(link, patch):
+    link.train().a.alter_header = rewrite(transaction=1)
+
+
+@breaks("F4", "saw 21")
+def short_run(link, patch):
+    patch(sender, "RUN_MARKS", 21)
+
+
+@breaks("F4", "an idle after")
+def packet_ends_run(link, patch):
+    link.a.alter_header = rewrite(lambda header: header.is_idle, length=1)
+
+
+@breaks("F5", "a payload flit")
+def payload_like_marks(link, patch):
+    patch(sender, "SENDER_LIKENESS", 5)
+    for _ in range(2):
+        link.a.send(Packet(MARK % 2**32, (MARK % 2**32,) * 17))
+
+
+@breaks("F6", "none in 2100")
+def no_skip(link, patch):
+    patch(sender, "SKIP_INTERVAL", 2101)
+    link.b.alter_message = rewrite(skip=1)
+    link.send(link.a, 2200, flits=1)
+
+
+@breaks("F7", "a run within 64")
+def idles_first(link, patch):
+    link.a.alter_header = rewrite(transaction=0)
+
+
+@breaks("F7", "a run within 64")
+def stays_started(link, patch):
+    link.run_until(lambda: link.a._trainer._zeros_sent)
+    link.a._trainer._zeros_sent = -200
+
+
+@breaks("C2", "4 payload flits")
+def payload_changes_after_the_crc(link, patch):
+    link.train().send(link.a, 1, flits=5)
+    link.run(2)
+    cycle = link.cycle
+    link.a.alter_word = lambda word: word ^ (link.cycle == cycle)
+
+
+@breaks("R1", "in an idle")
+def idle_number(link, patch):
+    link.train().a.alter_header = rewrite(number=1)
+
+
+@breaks("R1", "packet 3, saw 4")
+def skipped_number(link, patch):
+    link.a.alter_header = rewrite(lambda header: header.length and header.number == 3, number=4)
+    link.send(link.a, 5)
+
+
+@breaks("R3", "from 0 to 0, saw 1")
+def acks_a_damaged_packet(link, patch):
+    link.train().send(link.b, 1, flits=3)
+    link.run(1)
+    link.ba.flip(1)
+    link.run(4)
+    link.a.alter_header = rewrite(ack=1)
+
+
+@breaks("R3", "from 5 to 5, saw 4")
+def ack_moves_back(link, patch):
+    link.send(link.b, 5)
+    link.drain()
+    link.a.alter_header = rewrite(ack=4)
+
+
+@breaks("R3", "in a new epoch")
+def opens_with_another_ack(link, patch):
+    link.a.alter_header = rewrite(ack=5)
+
+
+@breaks("R3", "until ack 0")
+def sends_before_the_opening(link, patch):
+    link.b.alter_header = rewrite(ack=127)
+    link.train().a._sender._opened = True
+    link.send(link.a, 1)
+
+
+@breaks("R5", "384 flits unacknowledged, saw 385")
+def overruns_the_window(link, patch):
+    mishear(link, rewrite(window=25))
+    link.b.stalled = True
+    link.send(link.a, 80, flits=5)
+
+
+@breaks("R5", "127 packets")
+def too_many_packets(link, patch):
+    patch(sender, "MAX_UNACKNOWLEDGED", 128)
+    link.b.stalled = True
+    link.send(link.a, 128, flits=1)
+
+
+def leave_unacknowledged(link):
+    link.train().b.stalled = True
+    link.send(link.a, 3, flits=2)
+    link.run(20)
+
+
+@breaks("R6", "a replay from packet 0")
+def replay_skips_a_packet(link, patch):
+    leave_unacknowledged(link)
+    link.a._sender.acknowledge(1)
+    link.ab.flip(1)
+
+
+@breaks("R6", "packet 3, saw 0")
+def goes_back_without_a_run(link, patch):
+    leave_unacknowledged(link)
+    link.a._sender._next_index = 0
+
+
+@breaks("R6", "packet 0 unchanged")
+def replay_differs(link, patch):
+    leave_unacknowledged(link)
+    link.a.alter_header = rewrite(lambda header: header.length, transaction=1)
+    link.ab.flip(1)
+
+
+def settle_framing(link):
+    """A packet proves to the monitor that "a" is framed."""
+    link.send(link.a, 1)
+    link.train().run(100)
+
+
+@breaks("R7", "nak 0 on coming up")
+def comes_up_with_nak(link, patch):
+    link.a.alter_header = rewrite(nak=1)
+
+
+@breaks("R7", "a change of nak within 64")
+def never_naks(link, patch):
+    link.a.alter_header = rewrite(nak=0)
+    settle_framing(link)
+    link.ba.flip(1)
+
+
+@breaks("R7", "a steady nak")
+def naks_for_nothing(link, patch):
+    settle_framing(link)
+    link.a.alter_header = rewrite(nak=1)
+
+
+@breaks("R7", "a mark within 64")
+def ignores_nak(link, patch):
+    settle_framing(link)
+    link.a.alter_header = rewrite(transaction=0)
+    link.ab.flip(1)
+
+
+@breaks("R8", "a run every 1024")
+def never_retries(link, patch):
+    link.train().a.alter_header = rewrite(transaction=0)
+    link.ba.cut()
+
+
+@breaks("R9", "last 320 cycles")
+def sends_into_silence(link, patch):
+    patch(end, "FRESH_CYCLES", 400)
+    link.train().ba.cut()
+    link.run(330)
+    link.send(link.a, 1)
+
+
+@breaks("E1", "saw RUNNING")
+def born_running(link, patch):
+    link.a.alter_message = rewrite(epoch=Epoch.RUNNING)
+
+
+@breaks("E2", "no later than LOCKED")
+def locks_while_new(link, patch):
+    link.a.alter_message = rewrite(epoch=Epoch.NEW)
+
+
+@breaks("E2", "NEW until")
+def pairs_with_a_running_end(link, patch):
+    link.train().ab.cut()
+    link.a.reset()
+    link.b.retrain()
+    mishear(link, rewrite(epoch=Epoch.NEW))
+
+
+@breaks("E3", "until a good header")
+def runs_too_soon(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase == 2, epoch=Epoch.RUNNING)
+
+
+@breaks("E3", "RUNNING after a good header")
+def stays_paired(link, patch):
+    settle_framing(link)
+    link.a.alter_message = rewrite(epoch=Epoch.PAIRED)
+    link.a.retrain()
+
+
+@breaks("E5", "on hearing NEW")
+def misses_a_peer_reset(link, patch):
+    link.train().b.reset()
+    link.a.retrain()
+    mishear(link, rewrite(epoch=Epoch.PAIRED))
+
+
+@breaks("E5", "PAIRED within 96")
+def misses_a_peer_reset_while_locked(link, patch):
+    link.train().ab.cut()
+    link.a.retrain()
+    link.b.retrain()
+    link.run(1)
+    reach(link, Phase.LOCKED)
+    mishear(link, rewrite(epoch=Epoch.PAIRED))
+    link.b.reset()
+
+
+@breaks("E5", "RUNNING until NEW")
+def invents_a_peer_reset(link, patch):
+    link.train().a.retrain()
+    link.b.retrain()
+    mishear(link, rewrite(epoch=Epoch.NEW))
+
+
+@pytest.mark.parametrize(("case", "rule", "text"), CASES)
+def test_rule_fires(make_link, monkeypatch, case, rule, text):
+    link = make_link()
+    case(link, monkeypatch.setattr)
+
+    def found():
+        return [violation for violation in link.monitor.violations if violation.end == "a"]
+
+    link.run_until(found, limit=4000)
+    assert found()[0].rule == rule, found()
+    assert text in found()[0].message
+
+
+def test_deadlines_are_the_users_to_set(make_link):
+    link = make_link(pipeline=10, deadlines=Deadlines(nak=15))
+    settle_framing(link)
+    link.ba.flip(1)
+    link.run(100)
+    assert [(found.end, found.rule) for found in link.monitor.violations] == [("a", "R7")]
+
+
+def test_the_cable_excuses_nothing_and_the_list_is_capped(make_link):
+    link = make_link().train()
+    link.ab.cut()
+    link.a.alter_header = rewrite(number=9)
+    cycle = link.cycle
+    link.run(100)
+    first = Violation("R1", cycle, "a", "expected number 0 in an idle or a mark, saw 9")
+    assert (link.monitor.violations[0], len(link.monitor.violations)) == (first, 10)
+    with pytest.raises(ProtocolError, match=f"cycle {cycle}: end a breaks R1: expected number 0"):
+        link.monitor.check()
