@@ -70,7 +70,7 @@ def test_bit_errors(make_link, lanes, ber, count):
     trade(link, count, limit=100_000)
     statistics = link.monitor.b
     assert link.a.replays and link.monitor.a.replayed_packets
-    assert set(statistics.hits) >= {"payload", "idle", "replay"}
+    assert set(statistics.hits) >= {"payload", "replay"}
     assert abs(statistics.framing_losses - link.b.crc_errors) <= statistics.doubtful_losses + 1
     assert link.monitor.a.packets == count
 
@@ -85,6 +85,11 @@ def test_hits_say_where_damage_landed(make_link):
     assert link.monitor.b.hits == {"header": 1, "ack": 1, "payload": 1}
     assert link.monitor.b.framing_losses == link.b.crc_errors == link.a.replays == 1
     assert not link.monitor.a.hits
+    link.ba.flip(1)
+    link.run_until(lambda: link.monitor.b.runs == 2)
+    link.ba.flip(1)
+    link.run(1)
+    assert link.monitor.a.hits == {"idle": 1, "mark": 1}
 
 
 @pytest.mark.parametrize(("fill", "mask"), [("zeros", None), ("ones", 1), ("noise", None)])
@@ -105,7 +110,7 @@ def test_outage_loses_nothing(make_link, lanes, fill, mask):
 
 
 def test_cut_as_training_ends_is_no_peer_reset(make_link):
-    for cycle in range(1040, 1200, 19):
+    for cycle in range(1070, 1230, 19):
         link = make_link(8, crooked(8))
         link.run(cycle)
         link.ab.cut()
@@ -124,6 +129,20 @@ def test_retraining_inside_a_packet_loses_nothing(make_link, lanes):
     link.monitor.check()
     assert list(link.b.received) == packets
     assert (link.monitor.a.packets, link.a.recoveries) == (3, 1)
+
+
+def test_packets_caught_in_the_pipeline_may_count_as_sent(make_link):
+    link = make_link().train()
+    packets = link.send(link.a, 40, flits=1)
+    link.run(10)
+    link.a.alter_word = lambda word: 0
+    link.run(25)
+    link.a.retrain()
+    del link.a.alter_word
+    link.drain()
+    link.monitor.check()
+    assert list(link.b.received) == packets
+    assert link.monitor.a.packets == 40
 
 
 @pytest.mark.parametrize("action", [Partner.reset, Partner.abandon])

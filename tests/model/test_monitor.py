@@ -61,7 +61,7 @@ def window_changes(link, patch):
     link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, window=9)
 
 
-@breaks("T4", "SEEKING until cycle")
+@breaks("T4", "no frame heard before")
 def listens_early(link, patch):
     patch(trainer, "DEAF_CYCLES", 800)
 

@@ -32,7 +32,7 @@ class Deadlines:
     find_lanes: int = 600
     """Undamaged frames for this long are surely heard by a LOCKED end, or T10 would restart it."""
     pipeline: int = 64
-    """How far apart a restart may take effect in the receiver and on the lanes."""
+    """How late a restart may show on the lanes, and how many flits it may catch on their way."""
 
     def __post_init__(self) -> None:
         for name, cycles in asdict(self).items():

@@ -77,7 +77,9 @@ class EndWatcher:
     def on_start(self) -> None:
         self._training.on_start()
         self._far_message = self._training.far.message or self._far_message
-        if self._training.epochs.shown != Epoch.RUNNING:  # E6: every epoch begins this way
+        if self._training.epochs.shown == Epoch.RUNNING:
+            self._packets.resume(self._deadlines.pipeline)
+        else:  # E6: every epoch begins this way
             self._packets = PacketRules(self._report, self._on_packet)
 
     def on_zero(self) -> None:

@@ -88,8 +88,8 @@ class FlitRules:
         self._marks_in_a_row = 0
 
     def _check_nak(self, header: Header) -> None:
+        self._invert_nak.check(self._report.cycle)
         if header.nak == self._nak:
-            self._invert_nak.check(self._report.cycle)
             return
         self._nak = header.nak
         self._invert_nak.release()

@@ -16,6 +16,7 @@ class PacketRules:
         self._on_packet = on_packet
         self._begun = 0
         self._completed = 0  # one less than `_begun` while a new packet is under way or cut short
+        self._maybe_begun = 0  # with those that a restart may have caught in the pipeline
         self._packets: dict[int, Packet] = {}
         self._flits_before = {0: 0}  # all the flits of earlier packets
         self._next: int | None = None  # None after a run, when the end may go back
@@ -33,6 +34,11 @@ class PacketRules:
             self._far_ack += advance
         for header, _ in codeword.checked_packets():
             self._accepted += header.number == self._accepted % NUMBERS  # R2
+
+    def resume(self, pipeline: int) -> None:
+        """The epoch goes on after a restart, which may have caught a packet in each stage (R1)."""
+        if self._far_opened:
+            self._maybe_begun = self._begun + pipeline
 
     def on_codeword(self, codeword: Codeword, far_window: int) -> bool:
         """Check what the end sent, and say whether its header begins a replayed packet."""
@@ -65,7 +71,8 @@ class PacketRules:
             self._report.violation("R3", expected, str(ack))
 
     def _check_idle_number(self, number: int) -> None:
-        if number != self._begun % NUMBERS and number != self._completed % NUMBERS:
+        count = self._completed + (number - self._completed) % NUMBERS
+        if count > max(self._begun, self._maybe_begun):
             expected = f"number {self._begun % NUMBERS} in an idle or a mark"
             self._report.violation("R1", expected, str(number))
 

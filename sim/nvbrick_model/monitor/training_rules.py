@@ -33,9 +33,9 @@ class TrainingRules:
         self._frame_cycles = frame_cycles(lanes)
         self._deadlines = deadlines
         self._report = report
-        self._deaf_until = self._heard_at = NEVER
+        self._deaf_until = self._heard_at = self._unheard_at = NEVER
         self._heard_phases: set[int] = set()
-        self._frames_while_deaf = self._far_start_seen = False
+        self._far_start_seen = False
         self._ready = Duty(report, "T6", "a READY frame", deadlines.phase)
         self._start = Duty(report, "T8", "the start", deadlines.phase)
         self._give_up = Duty(report, "T10", "a restart", deadlines.phase + deadlines.pipeline)
@@ -46,7 +46,7 @@ class TrainingRules:
 
     def may_hear(self, message: Message) -> None:
         if self.stage == Stage.RESTARTING or self._report.cycle < self._deaf_until:
-            self._frames_while_deaf = True
+            self._unheard_at = self._report.cycle
             return
         self._heard_at = self._report.cycle
         self._heard_phases.add(message.phase)
@@ -77,7 +77,7 @@ class TrainingRules:
         self._report.statistics.restarts += self.stage != Stage.RESTARTING
         self.stage = Stage.RESTARTING
         self._heard_phases.clear()
-        self._frames_while_deaf = self._far_start_seen = False
+        self._far_start_seen = False
         self.epochs.on_restart()
         for duty in self._duties:
             duty.release()
@@ -153,8 +153,8 @@ class TrainingRules:
         elif stage != self.stage + 1:
             violation("T7", f"{Stage(self.stage + 1).name} after {self.stage.name}", stage.name)
         elif stage == Stage.LOCKED and not self._heard_phases:
-            if self._frames_while_deaf and began < self._deaf_until:
-                violation("T4", f"SEEKING until cycle {self._deaf_until}", "LOCKED")
+            if began - self._unheard_at <= self._deadlines.phase:
+                violation("T4", f"no frame heard before cycle {self._deaf_until}", "LOCKED")
             else:
                 violation("T5", "SEEKING until a frame is heard (T3)", "LOCKED")
         elif stage == Stage.READY and not self._heard_phases & {Phase.LOCKED, Phase.READY}:

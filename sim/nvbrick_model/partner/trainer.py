@@ -11,7 +11,7 @@ from ..scrambler import keystream
 from ..training import Epoch, Message, Phase, frame_cycles, frame_words
 
 SILENT_CYCLES = 4  # T4: at most 64
-DEAF_CYCLES = 1000 + SILENT_CYCLES  # T4
+DEAF_CYCLES = 1032  # T4: 1,000, with any registers that a bench puts around the end
 TIMEOUT = 550  # T10: 512 to 600
 START_TOLERANCE = 1 / 8  # T9: the share of wrong bits; anything but a start has about half wrong
 
