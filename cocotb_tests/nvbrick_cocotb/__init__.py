@@ -1,0 +1,6 @@
+"""cocotb drivers for `nvbrick_link`, and the cable that joins it to a partner or another link."""
+
+from .cable import Cable, random_skew
+from .driver import LinkDriver
+
+__all__ = ["Cable", "LinkDriver", "random_skew"]

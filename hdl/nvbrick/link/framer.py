@@ -17,7 +17,8 @@ class Framer(wiring.Component):
     """Turns packets into a flit in every cycle. Latency: 3 cycles.
 
     A packet begins only if `may_send`, and must then have no gap. `first` must be set whenever no
-    packet is under way. Idles and marks carry `unsent_number`, and every header `ack` and `nak`.
+    packet is under way. Idles and marks carry `unsent_number`, and every header `ack`.
+    `ask_replay` inverts `nak` in the next header (R7).
 
     `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
     `up` the framer sends marks, so that coming up begins with a run. The source goes back to its
@@ -27,7 +28,7 @@ class Framer(wiring.Component):
     packets: stream.Interface
     unsent_number: Signal
     ack: Signal
-    nak: Signal
+    ask_replay: Signal
     up: Signal
     may_send: Signal
     skip: Signal
@@ -42,7 +43,7 @@ class Framer(wiring.Component):
                 "packets": In(stream.Signature(OUTGOING)),
                 "unsent_number": In(NUMBER_BITS),
                 "ack": In(NUMBER_BITS),
-                "nak": In(1),
+                "ask_replay": In(1),
                 "up": In(1),
                 "may_send": In(1),
                 "skip": In(1),
@@ -67,6 +68,7 @@ class Framer(wiring.Component):
             self.rewind.eq(marking),
         ]
 
+        nak = self._nak(m)
         flit = Signal(FLIT_BITS, reset_less=True)
         header = HEADER(flit)
         m.d.sync += [flit.eq(offered.data), crc.is_header.eq(offered.first)]
@@ -77,7 +79,7 @@ class Framer(wiring.Component):
                 header.link.length.eq(Mux(taken, offered.length, 0)),
                 header.link.number.eq(Mux(taken, offered.number, self.unsent_number)),
                 header.link.ack.eq(self.ack),
-                header.link.nak.eq(self.nak),
+                header.link.nak.eq(nak),
                 header.crc.eq(0),
             ]
         m.d.comb += [crc.flit.eq(flit), self.flit.eq(crc.sealed)]
@@ -103,6 +105,18 @@ class Framer(wiring.Component):
             may_begin.eq(self.may_send & ~run_wanted & ~marking & ~still_owed),
         ]
         return m
+
+    def _nak(self, m: Module) -> Signal:
+        """Changes at most once between two headers, so that two requests cannot cancel out."""
+        nak = Signal()
+        last_sent = Signal()
+        newest_sent = Mux(self.packets.payload.first, nak, last_sent)
+        m.d.sync += last_sent.eq(newest_sent)
+        with m.If(~self.up):
+            m.d.sync += nak.eq(0)
+        with m.Elif(self.ask_replay):
+            m.d.sync += nak.eq(~newest_sent)
+        return nak
 
     def _looks_like_a_mark(self, m: Module, flit: Signal, marking: Signal) -> Signal:
         """Stops packets from beginning 4 flits after a suspect one.

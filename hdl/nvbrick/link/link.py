@@ -107,7 +107,7 @@ class Link(wiring.Component):
             replay.far_ack.eq(supervisor.far_ack),
             replay.far_ack_valid.eq(supervisor.alive),
             framer.ack.eq(receive.ack),
-            framer.nak.eq(supervisor.nak),
+            framer.ask_replay.eq(supervisor.ask_replay),
             framer.run_request.eq(supervisor.run_request),
             framer.may_send.eq(supervisor.may_send),
             brick.restart.eq(supervisor.give_up | receive.overrun | abandon),

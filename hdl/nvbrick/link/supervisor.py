@@ -29,7 +29,7 @@ class Supervisor(wiring.Component):
     round_trip: Signal
     alive: Signal
     far_ack: Signal
-    nak: Signal
+    ask_replay: Signal
     run_request: Signal
     may_send: Signal
     give_up: Signal
@@ -43,7 +43,7 @@ class Supervisor(wiring.Component):
                 "round_trip": In(range(ROUND_TRIP_LIMIT + 1)),
                 "alive": Out(1),
                 "far_ack": Out(NUMBER_BITS),
-                "nak": Out(1),
+                "ask_replay": Out(1),
                 "run_request": Out(1),
                 "may_send": Out(1),
                 "give_up": Out(1),
@@ -79,8 +79,7 @@ class Supervisor(wiring.Component):
         # The run lets it hear; a second change of `nak` would cancel the first.
         retried = Signal()
         m.d.sync += retried.eq(lost & (retried ^ retry))
-        with m.If(incoming.error | (retry & retried)):
-            m.d.sync += self.nak.eq(~self.nak)
+        m.d.comb += self.ask_replay.eq(incoming.error | (retry & retried))
 
         losses = Signal(range(FRUITLESS_LOSSES + 1))
         with m.If(self.progress):

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint verilog cocotb clean
+
+demo: $(INSTALLED)
+	@mkdir -p build
+	$(BIN)/nvbrick send docs/protocol.md -o build/protocol.md \
+		--ber 3e-5 --reverse --invert 0xA5 --skew 40 --seed 1
+
+# SEED=N repeats a run.
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto $(if $(SEED),--seed $(SEED))
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+verilog: $(INSTALLED)
+	@mkdir -p build
+	$(BIN)/nvbrick verilog -o build/nvbrick_link.v
+
+# SIM=icarus|verilator  TEST=part of a name  SEED=N  WAVES=1 (into build/cocotb)
+cocotb: $(INSTALLED)
+	$(BIN)/pytest -v tests/test_benches.py $(if $(SIM),--simulator '$(SIM)') \
+		$(if $(TEST),-k '$(TEST)') $(if $(SEED),--seed $(SEED)) \
+		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)
+
+clean:
+	rm -rf build
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("nvbrick needs Python 3.11 or later; run: make PYTHON=python3.11 $(MAKECMDGOALS)")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { echo "Python's venv module is missing; on Debian or Ubuntu run: sudo apt-get install python3-venv" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,81 @@
+"""The cable between two ends, with the golden monitor on it."""
+
+import random
+from collections.abc import Callable
+
+import cocotb
+from cocotb.triggers import ClockCycles, FallingEdge
+
+from nvbrick_model import Channel, Monitor, Partner, Wiring
+
+from .driver import LinkDriver
+
+
+def random_skew(rng: random.Random, spread: int, lanes: int = 8) -> tuple[int, ...]:
+    """Lane delays at a random bit offset, of which the extremes are exactly `spread` bits apart."""
+    delays = [0, spread, *(rng.randint(0, spread) for _ in range(lanes - 2))][:lanes]
+    rng.shuffle(delays)
+    offset = rng.randrange(128 // lanes)
+    return tuple(delay + offset for delay in delays)
+
+
+class Cable:
+    """Joins the link `a` to `b`, which is another link or the golden partner, and starts at once.
+
+    `ab` and `ba` are the model's channels. The test fails in the cycle in which a rule is broken.
+    """
+
+    def __init__(
+        self,
+        a: LinkDriver,
+        b: LinkDriver | Partner,
+        wiring: Wiring | None = None,
+        *,
+        ber: float = 0,
+        seed: int = 0,
+    ) -> None:
+        wiring = wiring or Wiring()
+        self.a, self.b = a, b
+        self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
+        self.monitor = Monitor(wiring.lanes)
+        self.cycle = 0
+        self.excused: set[str] = set()
+        """The ends, "a" or "b", that a test makes break rules on purpose."""
+        self.on_word: Callable[[int], None] | None = None
+        """Called with each word that `a` sends, before it enters the cable."""
+        cocotb.start_soon(self._run())
+
+    async def _run(self) -> None:
+        a, b, monitor = self.a, self.b, self.monitor
+        # Halfway through the cycle, so that a cable of no length adds no cycle.
+        edge = FallingEdge(a.clk)
+        b_tx = 0
+        while True:
+            await edge
+            a_tx = a.phy_tx.value.to_unsigned()
+            if self.on_word:
+                self.on_word(a_tx)
+            if isinstance(b, LinkDriver):
+                b_tx = b.phy_tx.value.to_unsigned()
+            a_rx, b_rx = self.ba.step(b_tx), self.ab.step(a_tx)
+            monitor.step(a_tx, a_rx, b_tx, b_rx)
+            a.phy_rx.value = a_rx
+            if isinstance(b, LinkDriver):
+                b.phy_rx.value = b_rx
+            else:
+                b_tx = b.step(b_rx)
+            for violation in monitor.violations:
+                assert violation.end in self.excused, str(violation)
+            self.cycle += 1
+
+    async def wait(self, cycles: int) -> None:
+        await ClockCycles(self.a.clk, cycles)
+
+    async def until(self, done: Callable[[], object], limit: int, what: str) -> None:
+        deadline = self.cycle + limit
+        while not done():
+            assert self.cycle < deadline, f"{what} took more than {limit:,} cycles"
+            await self.wait(1)
+
+    async def trained(self, limit: int = 20_000) -> None:
+        await self.until(lambda: self.a.link_up and self.b.link_up, limit, "training")

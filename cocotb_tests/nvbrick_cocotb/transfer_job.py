@@ -1,0 +1,33 @@
+"""What `nvbrick send` and its bench tell each other, through files in the bench's folder."""
+
+from dataclasses import dataclass
+
+JOB, INPUT, OUTPUT, REPORT = "job.json", "input", "output", "report.json"
+
+
+@dataclass(frozen=True)
+class Job:
+    seed: int
+    ber: float
+    reverse: bool
+    invert: int
+    skew: int
+    delay: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """Errors and recovery add up both directions. The lanes are as the file's receiver found them."""
+
+    training_cycles: int
+    lane_reversed: bool
+    lane_polarity: int
+    bit_errors: int
+    crc_errors: int
+    replays: int
+    recoveries: int
+    packets: int
+    cycles: int
+    """From the end of training to the last packet's arrival."""
+    efficiency: float
+    """The file's bits, over what the lanes could carry in `cycles`."""

@@ -1,0 +1,1 @@
+"""One module for each command. Each has `add_arguments(parser)` and `run(arguments)`."""

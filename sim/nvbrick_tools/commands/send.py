@@ -1,0 +1,145 @@
+"""Send a file between two generated links, over a simulated cable."""
+
+import hashlib
+import json
+import random
+import sys
+import threading
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+from nvbrick import LinkConfig
+from nvbrick.verilog import link_verilog
+from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
+
+from ..errors import ToolError
+from ..files import publish, require_writable, snapshot
+from ..pair import PAIR_TOP, pair_verilog
+from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
+from .options import Result, add_link_options, error_rate, link_config, whole_number
+
+MAX_FILE_BYTES = 256 << 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help=f"any file of up to {MAX_FILE_BYTES >> 20} MiB")
+    add("-o", "--output", type=Path, required=True, metavar="OUT", help="written only on success")
+    add("--seed", type=whole_number(0, 2**63 - 1), metavar="N", help="default: a new one")
+    add("--simulator", choices=SIMULATORS, default="verilator", help="default: %(default)s")
+    add("--waves", type=Path, metavar="FILE", help="a .vcd or .fst file, written on failure too")
+
+    add = parser.add_argument_group("the cable, in both directions").add_argument
+    add("--ber", type=error_rate, default=0.0, metavar="RATE", help="bit error rate, such as 1e-5")
+    add("--reverse", action="store_true", help="reverse the order of the lanes")
+    add("--invert", type=whole_number(0, 0xFF), default=0, metavar="MASK", help="lanes to invert")
+    add("--skew", type=whole_number(0, 240), default=0, metavar="BITS", help="between the lanes")
+    add("--delay", type=whole_number(0, 256), default=8, metavar="CYCLES", help="default: 8")
+    add_link_options(parser)
+
+
+def run(arguments: Namespace) -> Result:
+    config = link_config(arguments)
+    _check(arguments, config)
+    job = Job(
+        seed=random.randrange(1 << 32) if arguments.seed is None else arguments.seed,
+        ber=arguments.ber,
+        reverse=arguments.reverse,
+        invert=arguments.invert,
+        skew=arguments.skew,
+        delay=arguments.delay,
+    )
+    waves = arguments.waves
+
+    with TemporaryDirectory(prefix="nvbrick-") as scratch:
+        folder = Path(scratch)
+        snapshot(arguments.file, folder / INPUT, MAX_FILE_BYTES)
+        (folder / JOB).write_text(json.dumps(asdict(job)))
+        size = (folder / INPUT).stat().st_size
+
+        verilog = pair_verilog(link_verilog(config))
+        simulation = Simulation(verilog, PAIR_TOP, arguments.simulator, waves and waves.suffix)
+        print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
+        with _progress(folder / OUTPUT, size):
+            outcome = simulation.run("nvbrick_cocotb.transfer", folder, seed=job.seed)
+
+        if outcome.waves:
+            publish(outcome.waves, waves)
+        if not outcome.passed:
+            cause = next(iter(outcome.failures.values()), "the bench did not run").splitlines()[0]
+            raise ToolError(f"{cause}; repeat with --seed {job.seed}")
+        sent, received = _sha256(folder / INPUT), _sha256(folder / OUTPUT)
+        if sent != received:
+            raise ToolError(f"sent SHA-256 {sent}, received {received}; repeat with --seed {job.seed}")
+        report = Report(**json.loads((folder / REPORT).read_text()))
+        publish(folder / OUTPUT, arguments.output)
+
+    sums = {"sha256_sent": sent, "sha256_received": received}
+    text = f"{_describe(report)}sent        {sent}\nreceived    {received}\n"
+    return Result(text, {"bytes": size, "seed": job.seed, **asdict(report), **sums})
+
+
+def _check(arguments: Namespace, config: LinkConfig) -> None:
+    if arguments.skew > config.max_skew:
+        raise ToolError(
+            f"--skew {arguments.skew} is more than the link tolerates; add --max-skew {arguments.skew}"
+        )
+    require_writable(arguments.output)
+    if waves := arguments.waves:
+        if waves.suffix not in WAVE_FORMATS:
+            raise ToolError(f"--waves needs a name that ends in .vcd or .fst, not {waves}")
+        if waves.resolve() in (arguments.file.resolve(), arguments.output.resolve()):
+            raise ToolError(f"--waves would overwrite {waves}")
+        require_writable(waves)
+
+
+@contextmanager
+def _progress(growing: Path, size: int) -> Iterator[None]:
+    """Follows the size of a file: as a bar on a terminal, and as a line now and then in a log."""
+    console = Console(stderr=True)
+    finished = threading.Event()
+    growing.touch()
+
+    def follow() -> None:
+        if not console.is_terminal:
+            while not finished.wait(5):
+                print(f"Received {growing.stat().st_size:,} of {size:,} bytes", file=sys.stderr)
+            return
+        columns = *Progress.get_default_columns(), DownloadColumn()
+        with Progress(*columns, console=console, transient=True) as bar:
+            task = bar.add_task("Receiving", total=size)
+            while not finished.wait(0.1):
+                bar.update(task, completed=growing.stat().st_size)
+
+    thread = threading.Thread(target=follow)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _describe(report: Report) -> str:
+    order = "reversed" if report.lane_reversed else "in order"
+    return (
+        f"training    {report.training_cycles:,} cycles; lanes {order},"
+        f" polarity 0x{report.lane_polarity:02X}\n"
+        f"errors      {report.bit_errors:,} bits flipped, {report.crc_errors:,} CRC errors caught\n"
+        f"recovery    {report.replays:,} replays, {report.recoveries:,} retrainings\n"
+        f"efficiency  {report.efficiency:.2%} of the raw rate"
+        f" ({report.packets:,} packets in {report.cycles:,} cycles)\n"
+        f"monitor     no rule broken\n"
+    )

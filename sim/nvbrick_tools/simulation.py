@@ -1,0 +1,152 @@
+"""Building Verilog for cocotb, and running benches on it."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+from xml.etree import ElementTree
+
+import cocotb
+from cocotb_tools.config import libs_dir
+from cocotb_tools.runner import get_runner
+
+from .cache import cached_folder
+from .errors import ToolError
+from .toolchain import ICARUS, VERILATOR, find, first_error, require_compiler
+
+SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}
+WAVE_FORMATS = (".vcd", ".fst")
+
+# cocotb's runner lets these override its arguments.
+OVERRIDES = ("WAVES", "GUI", "PYTEST_CURRENT_TEST", "COCOTB_TEST_FILTER", "COCOTB_RANDOM_SEED")
+
+# Only the ports need to be visible, and Verilator optimises the rest.
+PORTS_ONLY = '`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n'
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failures: dict[str, str]
+    """The message of each test that failed, by name."""
+    passed: list[str]
+    log: Path
+    waves: Path | None
+
+
+class Simulation:
+    """A design built for one simulator. `waves` is one of `WAVE_FORMATS`, or None for speed."""
+
+    def __init__(self, verilog: str, top: str, simulator: str, waves: str | None = None) -> None:
+        self._verilog, self._top, self._simulator, self._waves = verilog, top, simulator, waves
+        self._tool = find(SIMULATORS[simulator])
+        inputs = [verilog, top, self._tool.version, cocotb.__version__, str(libs_dir)]
+        self._folder = cached_folder(f"{simulator}-build", [*inputs, *self._flags()], self._build)
+
+    def run(
+        self,
+        module: str,
+        folder: Path,
+        *,
+        seed: int,
+        tests: str | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> Outcome:
+        """Runs the tests of `module` that match the pattern `tests`, and leaves their files in `folder`."""
+        folder = folder.absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        log, results = folder / "simulation.log", folder / "results.xml"
+        waves = folder / f"waves{self._waves}" if self._waves else None
+        variables = dict(variables or {})
+        arguments, plusargs = [], []
+        if self._simulator == "icarus":
+            # Without -n, an interrupt would open the simulator's own prompt.
+            arguments = ["-n"]
+            if waves:
+                plusargs = [f"+dumpfile_path={waves}"]
+                variables["SIM_CMD_SUFFIX"] = waves.suffix.replace(".", "-")
+        elif waves:
+            arguments = ["--trace-file", str(waves)]
+
+        with self._runner_errors(log, variables):
+            runner = get_runner(self._simulator)
+            runner.log.setLevel(logging.CRITICAL)
+            runner.test(
+                test_module=module,
+                hdl_toplevel=self._top,
+                hdl_toplevel_lang="verilog",
+                test_filter=tests,
+                seed=seed,
+                test_args=arguments,
+                plusargs=plusargs,
+                waves=bool(waves),
+                build_dir=self._folder,
+                test_dir=folder,
+                results_xml=str(results),
+                log_file=log,
+            )
+        if not results.exists():
+            raise ToolError(f"{self._simulator} stopped early: {first_error(log.read_text())}")
+        return _read_results(results, log, waves)
+
+    def _flags(self) -> list[str]:
+        if self._simulator == "icarus":
+            return [f"-DWAVES={self._waves}"]
+        flags = ["--no-public-flat-rw", "-O3"]
+        if self._waves == ".fst":
+            flags.append("--trace-fst")
+            if prefix := self._tool.prefix:
+                flags += ["-CFLAGS", f"-I{prefix}/include"]
+                flags += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
+        elif self._waves:
+            flags.append("--trace")
+        return flags
+
+    def _build(self, folder: Path) -> None:
+        print(f"Building {self._top} for {self._simulator}", file=sys.stderr)
+        sources = [folder / f"{self._top}.v"]
+        sources[0].write_text(self._verilog)
+        if self._simulator == "verilator":
+            require_compiler()
+            sources.insert(0, folder / "ports.vlt")
+            sources[0].write_text(PORTS_ONLY.format(top=self._top))
+        log = folder / "build.log"
+        with self._runner_errors(log, {}):
+            runner = get_runner(self._simulator)
+            runner.log.setLevel(logging.CRITICAL)
+            runner.build(
+                sources=sources,
+                hdl_toplevel=self._top,
+                build_args=self._flags(),
+                build_dir=folder,
+                timescale=("1ns", "1ps"),
+                waves=bool(self._waves),
+                log_file=log,
+            )
+
+    @contextmanager
+    def _runner_errors(self, log: Path, variables: Mapping[str, str]) -> Iterator[None]:
+        """Gives cocotb's runner its environment, and turns its failures into one line."""
+        environment = {**self._tool.environment(), **variables}
+        for name in OVERRIDES:
+            environment.pop(name, None)
+        try:
+            with patch.dict(os.environ, environment, clear=True):
+                yield
+        except (RuntimeError, SystemExit, ValueError) as error:
+            cause = first_error(log.read_text()) if log.exists() else error
+            raise ToolError(f"{self._simulator} failed: {cause}") from error
+
+
+def _read_results(results: Path, log: Path, waves: Path | None) -> Outcome:
+    failures, passed = {}, []
+    for case in ElementTree.parse(results).iter("testcase"):
+        name = case.attrib["name"]
+        if (verdict := next((v for v in case if v.tag in ("failure", "error")), None)) is not None:
+            failures[name] = verdict.get("message") or verdict.get("type") or "failed"
+        elif case.find("skipped") is None:
+            passed.append(name)
+    return Outcome(failures, passed, log, waves)

@@ -1,0 +1,79 @@
+import pytest
+
+from nvbrick.link import AckTracker, MarkMatcher, ReceiveBuffer, SaturatingCounter
+from nvbrick_model.flit import MARK
+
+
+def test_a_counter_saturates(simulate):
+    counter = SaturatingCounter(4)
+
+    async def bench(ctx):
+        ctx.set(counter.event, 1)
+        await ctx.tick()
+        for events in range(1, 40):
+            await ctx.tick()
+            assert ctx.get(counter.count) == min(events, 15)
+
+    simulate(counter, bench)
+
+
+@pytest.mark.parametrize("likeness", [4, 9])
+def test_the_matcher_counts_every_set_of_bytes(simulate, rng, likeness):
+    matcher = MarkMatcher(likeness)
+
+    async def bench(ctx):
+        for wrong in range(1 << 10):
+            errors = sum(1 << 8 * byte + rng.randrange(8) for byte in range(10) if wrong >> byte & 1)
+            ctx.set(matcher.flit, MARK ^ errors | rng.getrandbits(48) << 80)
+            await ctx.tick().repeat(2)
+            assert ctx.get(matcher.alike) == (10 - wrong.bit_count() >= likeness)
+
+    simulate(matcher, bench)
+
+
+def test_false_acknowledgements_are_ignored(simulate):
+    acks = AckTracker(10)
+
+    async def after(ctx, far_ack):
+        ctx.set(acks.far_ack, far_ack)
+        await ctx.tick().repeat(8)
+        return ctx.get(acks.opened), ctx.get(acks.oldest), ctx.get(acks.oldest_address)
+
+    async def bench(ctx):
+        ctx.set(acks.far_ack_valid, 1)
+        assert await after(ctx, 127) == (0, 0, 0)
+        assert await after(ctx, 0) == (1, 0, 0)
+        ctx.set(acks.sent, 1)
+        for packet in range(1, 6):
+            ctx.set(acks.sent_end, 10 * packet)
+            await ctx.tick()
+        ctx.set(acks.sent, 0)
+        assert await after(ctx, 3) == (1, 3, 30)
+        for stale_or_early in (2, 6, 127, 0):
+            assert await after(ctx, stale_or_early) == (1, 3, 30)
+        assert await after(ctx, 5) == (1, 5, 50)
+
+    simulate(acks, bench)
+
+
+def test_an_overrun_overwrites_nothing(simulate):
+    buffer = ReceiveBuffer(64)
+
+    async def bench(ctx):
+        ctx.set(buffer.up, 1)
+        for number in range(100):
+            link = {"length": 1, "number": number}
+            ctx.set(buffer.incoming, {"data": number, "link": link, "header": 1, "last": 1})
+            await ctx.tick()
+        ctx.set(buffer.incoming, {})
+        assert ctx.get(buffer.overrun)
+
+        delivered = []
+        ctx.set(buffer.beats.ready, 1)
+        while ctx.get(buffer.beats.valid):
+            delivered.append(ctx.get(buffer.beats.payload.data))
+            await ctx.tick()
+        assert len(delivered) > buffer.window
+        assert delivered == list(range(len(delivered)))
+
+    simulate(buffer, bench)

@@ -1,0 +1,119 @@
+import hashlib
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from nvbrick_tools import cli
+from nvbrick_tools.commands import send
+
+ROOT = Path(__file__).parents[2]
+BAD_CABLE = ["--ber", "1e-4", "--reverse", "--invert", "0xA5", "--skew", "40"]
+
+
+@pytest.mark.parametrize("size", [0, 1, 255, 256, 257])
+def test_a_file_of_any_size_crosses(nvbrick, tmp_path, rng, size):
+    # Trailing zeros are what padding would be confused with.
+    content = rng.randbytes(size // 2).ljust(size, b"\0")
+    (tmp_path / "it's $a file").write_bytes(content)
+    result = nvbrick("send", "it's $a file", "-o", "out")
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "out").read_bytes() == content
+    assert result.stdout.count(hashlib.sha256(content).hexdigest()) == 2
+
+
+def test_both_simulators_tell_the_same_story(nvbrick, tmp_path, rng, seed):
+    content = rng.randbytes(8000)
+    (tmp_path / "in").write_bytes(content)
+    reports = []
+    for simulator in ("icarus", "verilator"):
+        options = ["--simulator", simulator, "--seed", seed, "--json", *BAD_CABLE]
+        reports.append(json.loads(nvbrick("send", "in", "-o", simulator, *options).stdout))
+        assert (tmp_path / simulator).read_bytes() == content
+    report = reports[0]
+    assert report == reports[1]
+    assert (report["lane_reversed"], report["lane_polarity"]) == (True, 0xA5)
+    assert report["bit_errors"] >= report["crc_errors"] > 0 < report["replays"]
+
+
+def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
+    recipe = re.search(r"nvbrick (send (?:.*\\\n)*.*)", (ROOT / "Makefile").read_text())[1]
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    (tmp_path / "build").mkdir()
+    result = nvbrick(*shlex.split(recipe.replace("\\\n", " ")))
+    assert result.returncode == 0
+    assert result.stdout in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("simulator", "name"), [("icarus", "w.vcd"), ("icarus", "w.fst"), ("verilator", "w.fst")]
+)
+def test_waves_are_written_in_the_format_named(nvbrick, tmp_path, simulator, name):
+    result = nvbrick("send", os.devnull, "-o", os.devnull, "--simulator", simulator, "--waves", name)
+    assert result.returncode == 0, result.stderr
+    waves = (tmp_path / name).read_bytes()
+    assert len(waves) > 10_000
+    assert (b"a_phy_tx" in waves and b"$enddefinitions" in waves) == name.endswith(".vcd")
+    assert Path(os.devnull).is_char_device()
+
+
+def test_a_hopeless_cable_fails_and_keeps_the_old_output(refuses, tmp_path):
+    (tmp_path / "in").write_bytes(bytes(1000))
+    (tmp_path / "out").write_text("kept")
+    result = refuses("send", "in", "-o", "out", "--ber", "0.2", "--json", cause="training took more")
+    assert json.loads(result.stdout)["ok"] is False
+    assert (tmp_path / "out").read_text() == "kept"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+@pytest.mark.parametrize(
+    ("port", "fault", "cause"),
+    [
+        ("m_axis_tdata", "real_m_axis_tdata ^ 128'h10000", "corrupted"),
+        ("phy_tx", "real_phy_tx ^ link_up", "breaks"),
+        ("m_axis_tvalid", "1'b0", "no packet arrived"),
+    ],
+)
+def test_a_broken_link_fails_and_leaves_no_output(
+    verilog, monkeypatch, capsys, tmp_path, port, fault, cause
+):
+    top, end, rest = verilog().partition("endmodule")
+    declarations, instance, body = top.partition("  nvbrick_link_core ")
+    body = re.sub(rf"(?<![.\w]){port}\b", f"real_{port}", body)
+    width = "[127:0]" if "valid" not in port else ""
+    patch = f"wire {width} real_{port};\nassign {port} = {fault};\n"
+    broken = declarations + patch + instance + body + end + rest
+    monkeypatch.setattr(send, "link_verilog", lambda config: broken)
+    monkeypatch.chdir(tmp_path)
+    Path("in").write_bytes(bytes(100))
+    assert cli.main(["send", "in", "-o", "out", "--simulator", "icarus"]) == 1
+    assert cause in capsys.readouterr().err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing"], "missing: No such file"),
+        (["."], "Is a directory"),
+        (["huge"], "over the limit of 256 MiB"),
+        (["in", "--ber", "2"], "between 0 and 0.5"),
+        (["in", "--ber", "nan"], "between 0 and 0.5"),
+        (["in", "--invert", "0x100"], "between 0 and 255"),
+        (["in", "--skew", "65"], "add --max-skew 65"),
+        (["in", "--simulator", "other"], "invalid choice"),
+        (["in", "--waves", "w.txt"], ".vcd or .fst"),
+        (["in.vcd", "--waves", "in.vcd"], "would overwrite"),
+        (["in", "-o", "no/out"], "folder does not exist"),
+    ],
+)
+def test_bad_input_is_refused(refuses, tmp_path, arguments, cause):
+    (tmp_path / "in").touch()
+    with (tmp_path / "huge").open("wb") as huge:
+        huge.truncate(257 << 20)
+    result = refuses("send", "-o", "out", *arguments, cause=cause)
+    assert len(result.stderr.splitlines()) == 1
+    assert not (tmp_path / "out").exists()

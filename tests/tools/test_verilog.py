@@ -1,0 +1,84 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
+
+PORTS = {
+    "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready phy_rx[127:0] abandon",
+    "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser phy_tx[127:0]"
+    " link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0] replays[15:0]"
+    " recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]",
+}
+
+
+def test_the_command_writes_what_the_tests_simulate_and_needs_no_tool(nvbrick, verilog, tmp_path):
+    bare = {"PATH": "", "PYTHONHASHSEED": "1", "NVBRICK_CACHE": str(tmp_path / "cache")}
+    result = nvbrick("verilog", "-o", "link.v", env={**os.environ, **bare})
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    assert (tmp_path / "link.v").read_text() == verilog()
+    assert [path.name for path in tmp_path.iterdir()] == ["link.v"]
+    assert nvbrick("verilog").stdout == verilog()
+
+
+def test_the_options_reach_the_file(nvbrick, verilog):
+    result = json.loads(nvbrick("verilog", "--buffer-depth", 64, "--max-skew", 240, "--json").stdout)
+    assert result["verilog"] == verilog(buffer_depth=64, max_skew=240)
+    assert "--buffer-depth 64 --max-skew 240" in result["verilog"][:400]
+
+
+def test_the_ports_are_declared_and_described(verilog):
+    comment, _, rest = verilog().partition("module nvbrick_link(")
+    top = rest.partition("endmodule")[0]
+    for direction, ports in PORTS.items():
+        declared = re.findall(rf"^ *{direction} (\[\d+:0\])? ?(\w+);", top, flags=re.MULTILINE)
+        assert {name + width for width, name in declared} == set(ports.split())
+        assert set(re.findall(rf"//   {direction} +(\S+) +\w", comment)) == set(ports.split())
+
+
+def test_the_file_names_no_path_and_needs_no_escapes(verilog):
+    assert not re.search(r"\w/\w|\.py\b|\\", verilog())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"buffer_depth": 64, "max_skew": 0}, {"buffer_depth": 4096, "max_skew": 240}]
+)
+def test_verilator_finds_nothing_to_warn_of(verilog, tmp_path, options):
+    (tmp_path / "link.v").write_text(verilog(**options))
+    assert "%" not in find(VERILATOR).run(["verilator", "--lint-only", "link.v"], tmp_path)
+
+
+@pytest.mark.parametrize("generation", ["-g2005", "-g2012"])
+@pytest.mark.parametrize("initial_values", [True, False])
+def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_values):
+    text = verilog()
+    if not initial_values:
+        text = re.sub(r"^( *reg .*?) += \S+;", r"\1;", text, flags=re.MULTILINE)
+    (tmp_path / "link.v").write_text(text)
+    bench = Path(__file__).with_name("reset_bench.v")
+    icarus = find(ICARUS)
+    icarus.run(["iverilog", generation, "-o", "bench.vvp", bench, "link.v"], tmp_path)
+    assert icarus.run(["vvp", "bench.vvp"], tmp_path).splitlines()[:3] == ["traffic flows"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--buffer-depth", "100"], "power of two from 64 to 4096 flits, not 100"),
+        (["--buffer-depth", "32"], "not 32"),
+        (["--buffer-depth", "8192"], "not 8192"),
+        (["--buffer-depth", "many"], "--buffer-depth"),
+        (["--max-skew", "-1"], "0 to 240 bit times, not -1"),
+        (["--max-skew", "241"], "not 241"),
+        (["-o", "no/such/link.v"], "folder does not exist"),
+        (["-o", "."], "is a folder"),
+    ],
+)
+def test_impossible_options_are_refused(refuses, tmp_path, arguments, cause):
+    (tmp_path / "link.v").write_text("kept")
+    result = refuses("verilog", "-o", "link.v", *arguments, cause=cause)
+    assert len(result.stderr.splitlines()) == 1
+    assert (tmp_path / "link.v").read_text() == "kept"
