@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 
 import cocotb
-from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
 from nvbrick_model import Channel, Monitor, Partner, Wiring
 
@@ -50,6 +50,7 @@ class Cable:
         # Halfway through the cycle, so that a cable of no length adds no cycle.
         edge = FallingEdge(a.clk)
         b_tx = 0
+        await RisingEdge(a.clk)
         while True:
             await edge
             a_tx = a.phy_tx.value.to_unsigned()

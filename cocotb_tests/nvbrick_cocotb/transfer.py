@@ -18,7 +18,6 @@ from .transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
 
 FLIT_BYTES = 16
 PACKET_BYTES = 256
-PATIENCE_CYCLES = 30_000
 # More than the largest buffers hold, so that the source never starves and memory stays flat.
 PACKETS_AHEAD = 512
 
@@ -39,7 +38,7 @@ def bytes_of(packet: Packet) -> bytes:
     return flits[: packet.transaction]
 
 
-async def carry(a: LinkDriver, b: LinkDriver) -> int:
+async def carry(a: LinkDriver, b: LinkDriver, patience: int) -> int:
     """Returns the number of packets."""
     scoreboard = Scoreboard()
     packets = packets_of(Path(INPUT))
@@ -51,10 +50,10 @@ async def carry(a: LinkDriver, b: LinkDriver) -> int:
             if not scoreboard.outstanding:
                 return scoreboard.delivered
             try:
-                packet = await with_timeout(b.receive(), PATIENCE_CYCLES * CLOCK_PERIOD_NS, "ns")
+                packet = await with_timeout(b.receive(), patience * CLOCK_PERIOD_NS, "ns")
             except SimTimeoutError:
                 raise AssertionError(
-                    f"no packet arrived in {PATIENCE_CYCLES:,} cycles, after {output.tell():,} bytes"
+                    f"no packet arrived in {patience:,} cycles, after {output.tell():,} bytes"
                 ) from None
             scoreboard.deliver(packet)
             output.write(bytes_of(packet))
@@ -72,7 +71,7 @@ async def transfer(dut: Any) -> None:
 
     await cable.trained()
     training_cycles = cable.cycle
-    packets = await carry(a, b)
+    packets = await carry(a, b, job.patience)
     cycles = cable.cycle - training_cycles
 
     # Time for a repeated packet to show.

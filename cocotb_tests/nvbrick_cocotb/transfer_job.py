@@ -13,11 +13,13 @@ class Job:
     invert: int
     skew: int
     delay: int
+    patience: int
+    """Cycles to wait for a packet."""
 
 
 @dataclass(frozen=True)
 class Report:
-    """Errors and recovery add up both directions. The lanes are as the file's receiver found them."""
+    """Errors and recovery add up both directions. The lanes are as link b found them."""
 
     training_cycles: int
     lane_reversed: bool

@@ -55,7 +55,7 @@ class Simulation:
         tests: str | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> Outcome:
-        """Runs the tests of `module` that match the pattern `tests`, and leaves their files in `folder`."""
+        """Runs those tests of `module` that match the pattern `tests`, in `folder`."""
         folder = folder.absolute()
         folder.mkdir(parents=True, exist_ok=True)
         log, results = folder / "simulation.log", folder / "results.xml"

@@ -76,7 +76,9 @@ def windows_that_hide_a_burst(columns, lanes, length):
     hidden = 0
     for bits in lanes:
         sent = [columns[128 * flit + bit] for flit in range(FLITS) for bit in bits]
-        hidden += sum(not independent(sent[at : at + length]) for at in range(len(sent) - length + 1))
+        hidden += sum(
+            not independent(sent[at : at + length]) for at in range(len(sent) - length + 1)
+        )
     return hidden
 
 

@@ -23,7 +23,9 @@ def test_the_matcher_counts_every_set_of_bytes(simulate, rng, likeness):
 
     async def bench(ctx):
         for wrong in range(1 << 10):
-            errors = sum(1 << 8 * byte + rng.randrange(8) for byte in range(10) if wrong >> byte & 1)
+            errors = sum(
+                1 << 8 * byte + rng.randrange(8) for byte in range(10) if wrong >> byte & 1
+            )
             ctx.set(matcher.flit, MARK ^ errors | rng.getrandbits(48) << 80)
             await ctx.tick().repeat(2)
             assert ctx.get(matcher.alike) == (10 - wrong.bit_count() >= likeness)

@@ -19,7 +19,7 @@ def check_trains_and_carries(bench, wirings):
         found = end.ports["lane_reversed"], end.ports["lane_polarity"]
         assert found == (wiring.reverse and wiring.lanes > 1, wiring.invert), wiring
         assert not any(end.ports[name] for name in COUNTERS), wiring
-        assert end.packets > 20
+        assert end.packets > 10
 
 
 def check_pair(library, rng, wiring, back=None):

@@ -13,6 +13,7 @@ from nvbrick_tools.batch import Bench, Library, Pair, ScoreboardError
 def test_the_cable_is_the_models(library, rng, seed, lanes):
     wiring = Wiring(lanes, 3, random_skew(rng, 150, lanes), True, rng.getrandbits(lanes))
     pair, channel = Pair(library(), seed, wiring), Channel(wiring)
+    channel.step(0)  # the cycle of reset
     for _ in range(200):
         expected = channel.step(pair.a.ports["phy_tx"])
         pair.run(1)
@@ -43,7 +44,8 @@ FAULTY = """
 module faulty(
     input clk, rst, s_axis_tvalid, s_axis_tlast, m_axis_tready, input [2:0] fault,
     input [127:0] s_axis_tdata, phy_rx, output [127:0] phy_tx, output reg [127:0] m_axis_tdata,
-    output reg m_axis_tvalid = 0, m_axis_tlast, m_axis_tuser, output s_axis_tready, link_up, epoch_ended);
+    output reg m_axis_tvalid = 0, m_axis_tlast, m_axis_tuser,
+    output s_axis_tready, link_up, epoch_ended);
   integer beat = 0;
   wire [2:0] now = beat == 20 ? fault : 0;
   assign {phy_tx, link_up, epoch_ended} = {128'b0, 1'b1, now == 6};

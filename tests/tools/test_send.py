@@ -52,7 +52,9 @@ def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
     ("simulator", "name"), [("icarus", "w.vcd"), ("icarus", "w.fst"), ("verilator", "w.fst")]
 )
 def test_waves_are_written_in_the_format_named(nvbrick, tmp_path, simulator, name):
-    result = nvbrick("send", os.devnull, "-o", os.devnull, "--simulator", simulator, "--waves", name)
+    result = nvbrick(
+        "send", os.devnull, "-o", os.devnull, "--simulator", simulator, "--waves", name
+    )
     assert result.returncode == 0, result.stderr
     waves = (tmp_path / name).read_bytes()
     assert len(waves) > 10_000
@@ -63,7 +65,9 @@ def test_waves_are_written_in_the_format_named(nvbrick, tmp_path, simulator, nam
 def test_a_hopeless_cable_fails_and_keeps_the_old_output(refuses, tmp_path):
     (tmp_path / "in").write_bytes(bytes(1000))
     (tmp_path / "out").write_text("kept")
-    result = refuses("send", "in", "-o", "out", "--ber", "0.2", "--json", cause="training took more")
+    result = refuses(
+        "send", "in", "-o", "out", "--ber", "0.2", "--json", cause="training took more"
+    )
     assert json.loads(result.stdout)["ok"] is False
     assert (tmp_path / "out").read_text() == "kept"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
@@ -87,6 +91,7 @@ def test_a_broken_link_fails_and_leaves_no_output(
     patch = f"wire {width} real_{port};\nassign {port} = {fault};\n"
     broken = declarations + patch + instance + body + end + rest
     monkeypatch.setattr(send, "link_verilog", lambda config: broken)
+    monkeypatch.setattr(send, "PATIENCE_CYCLES", 500)
     monkeypatch.chdir(tmp_path)
     Path("in").write_bytes(bytes(100))
     assert cli.main(["send", "in", "-o", "out", "--simulator", "icarus"]) == 1

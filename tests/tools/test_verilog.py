@@ -8,10 +8,11 @@ import pytest
 from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
 
 PORTS = {
-    "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready phy_rx[127:0] abandon",
-    "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser phy_tx[127:0]"
-    " link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0] replays[15:0]"
-    " recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]",
+    "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready"
+    " phy_rx[127:0] abandon",
+    "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser"
+    " phy_tx[127:0] link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0]"
+    " replays[15:0] recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]",
 }
 
 
@@ -25,7 +26,9 @@ def test_the_command_writes_what_the_tests_simulate_and_needs_no_tool(nvbrick, v
 
 
 def test_the_options_reach_the_file(nvbrick, verilog):
-    result = json.loads(nvbrick("verilog", "--buffer-depth", 64, "--max-skew", 240, "--json").stdout)
+    result = json.loads(
+        nvbrick("verilog", "--buffer-depth", 64, "--max-skew", 240, "--json").stdout
+    )
     assert result["verilog"] == verilog(buffer_depth=64, max_skew=240)
     assert "--buffer-depth 64 --max-skew 240" in result["verilog"][:400]
 

@@ -18,7 +18,9 @@ def test_the_wheel_holds_every_source_and_sends_a_file(tmp_path):
             assert source.suffix == ".pyc" or (site / source.relative_to(package.parent)).exists()
 
     (tmp_path / "in").write_text("from a wheel")
-    program = f"from nvbrick_tools import cli; assert {str(site)!r} in cli.__file__; exit(cli.main())"
+    program = (
+        f"from nvbrick_tools import cli; assert {str(site)!r} in cli.__file__; exit(cli.main())"
+    )
     command = [python, "-c", program, "send", "in", "-o", "out", "--simulator", "icarus"]
     subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)}, check=True)
     assert (tmp_path / "out").read_text() == "from a wheel"

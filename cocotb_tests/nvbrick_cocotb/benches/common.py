@@ -25,7 +25,9 @@ def bad_wiring(rng: random.Random, delay: int = 8) -> Wiring:
     return Wiring(delay=delay, skew=skew, reverse=True, invert=rng.randrange(1, 256))
 
 
-def random_packets(rng: random.Random, count: int, sizes: Sequence[int] = ALL_SIZES) -> list[Packet]:
+def random_packets(
+    rng: random.Random, count: int, sizes: Sequence[int] = ALL_SIZES
+) -> list[Packet]:
     return [Packet.random(rng, rng.choice(sizes)) for _ in range(count)]
 
 

@@ -68,9 +68,9 @@ async def a_forged_run_cannot_pass_off_a_forged_packet(dut: Any) -> None:
         forged = Header(transaction=0xBAD, length=1, number=cable.monitor.a.packets % 128).seal()
         flits = [*[SEALED_MARK] * (36 + 4 * errors), Header().seal(), *[forged] * 18][:54]
         packets = [Packet.random(rng, 18), *packets_of(flits)]
-        sent_before = cable.monitor.a.payload_flits
         send_all(a, packets)
-        await cable.until(lambda n=sent_before: cable.monitor.a.payload_flits > n, 100, "sending")
+        # 18 beats go in, and then the first packet's payload is on the lanes.
+        await cable.wait(32)
         cable.ab.flip(1)
         await survive(cable, b, packets, errors)
 
@@ -99,7 +99,10 @@ class WireForger:
         send_all(self._cable.a, lead)
         await self._cable.wait(50)
         keys = list(islice(keystream(), since + 1000))
-        flits = [unstripe(word, 8) ^ key for word, key in zip(self.words[since:], keys[since:], strict=False)]
+        flits = [
+            unstripe(word, 8) ^ key
+            for word, key in zip(self.words[since:], keys[since:], strict=False)
+        ]
         place = since + flits.index(lead[0].payload[0]) - 1 + 18 * len(lead)
         wanted = repeated(pattern, count)
         forged = packets_of([unstripe(word, 8) ^ keys[place + n] for n, word in enumerate(wanted)])

@@ -56,7 +56,8 @@ async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
     flits = [unstripe(word, 8) ^ key for word, key in zip(words[start:], keystream(), strict=False)]
     place = next(place for place, flit in enumerate(flits) if flit)
     assert place >= 32
-    seen, payload = [], []
+    seen: list[Packet] = []
+    payload: list[int] = []
     while place < len(flits) - 18:
         header = Header.unpack(flits[place])
         codeword = sum(flit << 128 * n for n, flit in enumerate([*payload, flits[place]]))

@@ -8,6 +8,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
+from ..wire import wire
 from .flit import CRC_BITS, HEADER
 
 POLYNOMIAL = 0x372313B
@@ -72,7 +73,7 @@ class CrcDivider(wiring.Component):
         state = Signal(CRC_BITS, init=_start_state(), reset_less=True)
         remainder = Signal(CRC_BITS, reset_less=True)
 
-        total = _reduce(state, FLIT_BITS + CRC_BITS - 1) ^ of_flit
+        total = wire(m, "total", _reduce(state, FLIT_BITS + CRC_BITS - 1) ^ of_flit)
         m.d.sync += [
             of_flit.eq(_reduce(self.flit, FLIT_BITS - 1)),
             state.eq(Mux(self.ends_codeword, state.init, total)),

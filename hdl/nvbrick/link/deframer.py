@@ -43,7 +43,8 @@ class Deframer(wiring.Component):
             m.d.sync += [marks.eq(marks + 1), one_mark_short.eq(marks == RUN_MARKS - 2)]
         follows_run_1 = matcher.alike & one_mark_short
 
-        # Lengths are followed before they are checked, but nothing that a bad one leads to gets out.
+        # Lengths are followed before they are checked, but nothing that a bad one leads to gets
+        # out.
         is_header_1 = Signal(init=1)
         flits_left = Signal(LENGTH_BITS)
         length = flit_1.link.length

@@ -2,7 +2,8 @@
 
 from amaranth.utils import exact_log2
 
-# The smallest still holds the longest packet in its window. The largest is past what 127 packets fill.
+# The smallest still holds the longest packet in its window. The largest is past what 127 packets
+# fill.
 MIN_DEPTH = 64
 MAX_DEPTH = 4096
 

@@ -10,8 +10,9 @@ from ..phy.frame import EpochState
 class Epoch(wiring.Component):
     """Follows the far end's state in each frame `heard`.
 
-    `hold` keeps training back while the far end is still in an epoch that this end has lost. `ended`
-    pulses for a peer reset, and for each rise of `abandon`, whether or not an epoch was running.
+    `hold` keeps training back while the far end is still in an epoch that this end has lost.
+    `ended` pulses for a peer reset, and for each rise of `abandon`, whether or not an epoch was
+    running.
     """
 
     heard: Signal

@@ -121,7 +121,8 @@ class Framer(wiring.Component):
     def _looks_like_a_mark(self, m: Module, flit: Signal, marking: Signal) -> Signal:
         """Stops packets from beginning 4 flits after a suspect one.
 
-        One that begins just before then makes 3 + 18 suspect flits in a row, one short of a run (F5).
+        One that begins just before then makes 3 + 18 suspect flits in a row, one short of a run
+        (F5).
         """
         m.submodules.matcher = matcher = MarkMatcher(SUSPECT_LIKENESS)
         was_mark = Signal(3)

@@ -7,8 +7,9 @@ from amaranth.lib.wiring import In, Out
 from ..phy.lanes import FLIT_BITS
 from .flit import BEAT, LENGTH_BITS, MAX_PACKET_FLITS
 
-# A beat is written with `store`; `length` counts its packet so far. `commit` (with the last `store`)
-# makes the packet final, and `discard` takes it back. After `room`, one more beat still fits.
+# A beat is written with `store`; `length` counts its packet so far. `commit` (with the last
+# `store`) makes the packet final, and `discard` takes it back. After `room`, one more beat still
+# fits.
 PACKET_WRITER = wiring.Signature(
     {
         "data": Out(FLIT_BITS),

@@ -1,10 +1,11 @@
 """The resynchronisation mark, and how much a flit resembles it (F4, F5, F9)."""
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
+from ..wire import wire
 
 MARK = 0xCB97F28ED8A3E9C69DB4
 MARK_BYTES = 10
@@ -15,15 +16,15 @@ SUSPECT_LIKENESS = 4
 MARK_LIKENESS = 9
 
 
-def _tally(flags: Value) -> list[Value]:
-    """Entry n is set if at least n of `flags` are. Plain gates are faster here than an adder."""
+def _tally(m: Module, flags: Value) -> Value:
+    """Bit n is set if more than n of `flags` are. Plain gates are faster here than an adder."""
     if len(flags) == 1:
-        return [Const(1), flags]
-    low, high = _tally(flags[: len(flags) // 2]), _tally(flags[len(flags) // 2 :])
-    return [
-        Cat(low[part] & high[n - part] for part in range(len(low)) if 0 <= n - part < len(high)).any()
-        for n in range(len(flags) + 1)
-    ]
+        return flags
+    low, high = _tally(m, flags[: len(flags) // 2]), _tally(m, flags[len(flags) // 2 :])
+    total = low
+    for count, reached in enumerate(high, start=1):
+        total |= Mux(reached, Cat(Const(-1, count), low), 0)
+    return wire(m, f"tally_of_{len(flags)}", total)
 
 
 class MarkMatcher(wiring.Component):
@@ -44,6 +45,6 @@ class MarkMatcher(wiring.Component):
         mark_bytes = enumerate(MARK.to_bytes(MARK_BYTES, "little"))
         m.d.sync += [
             equal.eq(Cat(self.flit.word_select(place, 8) == byte for place, byte in mark_bytes)),
-            self.alike.eq(_tally(equal)[self._likeness]),
+            self.alike.eq(_tally(m, equal)[self._likeness - 1]),
         ]
         return m

@@ -52,7 +52,8 @@ class ReceiveBuffer(wiring.Component):
         m = Module()
         m.submodules.flits = flits = memory.Memory(shape=DELIVERED_BEAT, depth=self._depth, init=[])
 
-        # In ring order: fetched <= committed <= written. Only checked packets lie below `committed`.
+        # In ring order: fetched <= committed <= written. Only checked packets lie below
+        # `committed`.
         fetched = Signal(self._pointer_bits)
         committed = Signal(self._pointer_bits)
         written = Signal(self._pointer_bits)

@@ -1,4 +1,4 @@
-"""The transmitter's store of packets, from their arrival until they are acknowledged (R1, R5, R6)."""
+"""The transmitter's store of packets, which keeps each until it is acknowledged (R1, R5, R6)."""
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import memory, stream, wiring
@@ -19,8 +19,8 @@ SPARE_FLITS = 4
 class ReplayBuffer(wiring.Component):
     """Offers each packet 2 cycles after its last beat is written, and then without a gap.
 
-    It holds at most `depth` flits, and at most the far end's window. During `rewind` it goes back to
-    the oldest unacknowledged packet; when an acknowledgement overtakes a replay, it skips ahead.
+    It holds at most `depth` flits, and at most the far end's window. During `rewind` it goes back
+    to the oldest unacknowledged packet; when an acknowledgement overtakes a replay, it skips ahead.
     Reset it to end an epoch.
     """
 

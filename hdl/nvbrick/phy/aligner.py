@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..wire import wire
 from .frame import SYMBOL_BITS, SYNC
 from .lanes import Lanes
 
@@ -11,14 +12,14 @@ from .lanes import Lanes
 SETTLE_CYCLES = 4
 
 
-def _choose_of_four(select: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
+def _choose_of_four(m: Module, select: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
     """A 4:1 mux that takes two 4-input LUTs a bit, where the plain form takes three."""
     low, high = select[0], select[1]
-    partial = Mux(high, low.replicate(len(a)), Mux(low, b, a))
+    partial = wire(m, "partial", Mux(high, low.replicate(len(a)), Mux(low, b, a)))
     return Mux(high, (partial & d) | (~partial & c), partial)
 
 
-def _shift(bits: Value, amount: Value, step: int) -> Value:
+def _shift(m: Module, bits: Value, amount: Value, step: int) -> Value:
     """`bits` moved down by `amount * step`, keeping only what every amount can fill."""
     while len(amount):
         select, amount = amount[-2:], amount[:-2]
@@ -27,9 +28,10 @@ def _shift(bits: Value, amount: Value, step: int) -> Value:
         width = len(bits) - (choices - 1) * stride
         options = [bits[choice * stride :][:width] for choice in range(choices)]
         if choices == 4:
-            bits = _choose_of_four(select, *options)
+            bits = _choose_of_four(m, select, *options)
         else:
             bits = Mux(select, options[1], options[0])
+        bits = wire(m, "shifted", bits)
     return bits
 
 
@@ -100,18 +102,19 @@ class Aligner(wiring.Component):
         received = self.phy_rx[lane]
         fine_bits = len(offset) // 2
         previous = Signal(len(received) - 1, name=f"previous_{lane}", reset_less=True)
-        shifted = _shift(Cat(previous, received), offset[fine_bits:], 1 << fine_bits)
+        shifted = _shift(m, Cat(previous, received), offset[fine_bits:], 1 << fine_bits)
         coarse = Signal(len(shifted), name=f"coarse_{lane}", reset_less=True)
         m.d.sync += [previous.eq(received[1:]), coarse.eq(shifted)]
-        m.d.comb += self.words[lane].eq(_shift(coarse, offset[:fine_bits], 1))
+        m.d.comb += self.words[lane].eq(_shift(m, coarse, offset[:fine_bits], 1))
 
     def _detect_sync(self, m: Module, lane: int) -> None:
         symbol = Signal(SYMBOL_BITS, name=f"symbol_{lane}", reset_less=True)
         m.d.sync += symbol.eq(self.words[lane])
-        flipped = symbol ^ SYNC
+        flipped = wire(m, f"flipped_{lane}", symbol ^ SYNC)
         # All bits or none are flipped. Groups that overlap by one bit test that in a LUT each.
         groups = [flipped[start : start + 4] for start in range(0, SYMBOL_BITS - 1, 3)]
-        is_sync = Cat(group.all() | ~group.any() for group in groups).all() & ~self.frozen
+        uniform = Cat(group.all() | ~group.any() for group in groups).all()
+        is_sync = wire(m, f"is_sync_{lane}", uniform & ~self.frozen)
         m.d.sync += self.sync[lane].eq(is_sync)
         with m.If(is_sync):
             m.d.sync += self.inverted[lane].eq(flipped[0])

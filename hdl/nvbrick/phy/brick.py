@@ -14,8 +14,8 @@ from .transmitter import Transmitter
 class Brick(wiring.Component):
     """Trains by itself, and then carries one flit a cycle each way, with no back-pressure.
 
-    `tx_flit` is sent while `up`. `greeting` goes out in every training frame, and `heard` pulses when
-    `far_greeting` has come in. `restart`, `hold` and `round_trip` are the `Trainer`'s.
+    `tx_flit` is sent while `up`. `greeting` goes out in every training frame, and `heard` pulses
+    when `far_greeting` has come in. `restart`, `hold` and `round_trip` are the `Trainer`'s.
 
     `phy_rx`, `rx_flit` and `rx_started` belong to the `rx` domain, which must share the clock and
     reset of `sync`. `rx_flit` is valid while `rx_started`.

@@ -16,7 +16,8 @@ class Deskew(wiring.Component):
 
     Each lane writes a ring at its own place in the frame, and all rings are read at the slowest
     lane's. `complete` pulses for each frame that began on all lanes within `max_skew` bit times,
-    and `position` is then the place of `deskewed` in its frame. Latency of the slowest lane: 1 cycle.
+    and `position` is then the place of `deskewed` in its frame. Latency of the slowest lane: 1
+    cycle.
     """
 
     words: data.View
@@ -43,7 +44,7 @@ class Deskew(wiring.Component):
         lanes = self._lanes
 
         arrived = Signal(lanes.count)
-        waited = Signal(range(self._max_cycles + 1))
+        waited = Signal(range(self._max_cycles + 2))
         m.d.comb += self.complete.eq(arrived.all())
         # A wait that began among the late lanes runs out before the next frame's first lane.
         with m.If(self.complete | (arrived.any() & (waited == self._max_cycles))):

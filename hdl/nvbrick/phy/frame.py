@@ -9,18 +9,19 @@ SYMBOL_BITS = 16
 SYNC = 0x18DD
 FILL = 0x5555
 
-# A frame is four quarters. Each has one symbol (SYNC in the first), a copy of the message, and fill.
+# A frame is four quarters. Each has one symbol (SYNC in the first), a copy of the message, and
+# fill.
 QUARTER_BITS = 128
 WINDOW_UNIT = 16
 
 
-class Phase(enum.Enum, shape=2):
+class Phase(enum.Enum, shape=2):  # type: ignore[call-arg]
     SEEKING = 0
     LOCKED = 1
     READY = 2
 
 
-class EpochState(enum.Enum, shape=2):
+class EpochState(enum.Enum, shape=2):  # type: ignore[call-arg]
     NEW = 0
     PAIRED = 1
     RUNNING = 2

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..wire import wire
 from .lanes import FLIT_BITS
 
 SEED = 0x5A3C96E1
@@ -34,7 +35,7 @@ class Keystream(wiring.Component):
         while len(bits) < FLIT_BITS + FAR_TAP:
             scale = 1 << (len(bits) // FAR_TAP).bit_length() - 1
             far, near = FAR_TAP * scale, NEAR_TAP * scale
-            bits = Cat(bits, bits[-far:][:near] ^ bits[-near:])
+            bits = Cat(bits, wire(m, f"from_{len(bits)}", bits[-far:][:near] ^ bits[-near:]))
 
         m.d.comb += self.key.eq(bits[:FLIT_BITS])
         with m.If(self.restart):

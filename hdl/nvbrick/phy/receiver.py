@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..wire import wire
 from .aligner import Aligner
 from .deskew import Deskew
 from .frame import MESSAGE, VERSION
@@ -84,7 +85,7 @@ class Receiver(wiring.Component):
         m.d.sync += self.started.eq(self.armed & (self.started | (self.flit[:START_BITS] == 0)))
 
         words = list(deskew.deskewed)
-        ordered = Mux(self.lane_reversed, Cat(words[::-1]), Cat(words))
+        ordered = wire(m, "ordered", Mux(self.lane_reversed, Cat(words[::-1]), Cat(words)))
         inverted = Signal(lanes.count, reset_less=True)
         flit = Signal(FLIT_BITS, reset_less=True)
         m.d.sync += [

@@ -10,8 +10,8 @@ from unittest.mock import patch
 from amaranth import ClockDomain, Elaboratable, Module, Signal, Value
 from amaranth.back import verilog
 
-# Yosys leaves out `default` where a value was assigned before the `case`, and relies on Verilog's own
-# rules for widths. The file has no delays, so it suits any timescale.
+# Yosys leaves out `default` where a value was assigned before the `case`, and relies on Verilog's
+# own rules for widths. The file has no delays, so it suits any timescale.
 WAIVERS = ("CASEINCOMPLETE", "WIDTHEXPAND", "WIDTHTRUNC", "TIMESCALEMOD")
 
 
@@ -63,8 +63,8 @@ def convert(design: Elaboratable, name: str, ports: Sequence[Port], summary: Seq
 
 
 def _tidy(text: str, name: str, ports: Sequence[Port]) -> str:
-    # Yosys wakes its `always @*` blocks with an initialised reg. In SystemVerilog that is no event, and
-    # Icarus leaves their outputs at X. A constant wire is an event in both languages.
+    # Yosys wakes its `always @*` blocks with an initialised reg. In SystemVerilog that is no event,
+    # and Icarus leaves their outputs at X. A constant wire is an event in both languages.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "wake_up ", text)
     text = text.replace("reg wake_up  = 0;", "wire wake_up = 1'b0;")
 

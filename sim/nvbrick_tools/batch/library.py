@@ -35,7 +35,9 @@ class Library:
             ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
             (folder / "ports.inc").write_text("".join(f"{way}PUT({name})\n" for way, name in ports))
             jobs = f"-j{os.cpu_count()}"
-            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", "OPT_FAST=-O2"], folder)
+            verilator.run(
+                ["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", "OPT_FAST=-O2"], folder
+            )
 
         folder = cached_folder("batch", [verilog, top, shim, verilator.version, *FLAGS], build)
         self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
@@ -44,7 +46,7 @@ class Library:
 
 
 class Instance:
-    """One copy of a module. Between runs, its ports read and write by name: `instance["rst"] = 1`."""
+    """One copy of a module. Between runs, its ports go by name: `instance["rst"] = 1`."""
 
     def __init__(self, library: Library, seed: int = 1) -> None:
         self.code = library.code

@@ -24,6 +24,7 @@ EXPORT void* module_create(int seed) {
 #include "ports.inc"
 #undef INPUT
 #undef OUTPUT
+    module->model->eval_step();
     return module;
 }
 

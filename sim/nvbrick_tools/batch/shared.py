@@ -1,8 +1,10 @@
 """The settings and results that Python and the C++ engine both see. They are defined only here."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import c_double, c_int64, c_uint64
 from enum import IntEnum
+from typing import Any
 
 MAX_SIZES = 128
 MAX_CABLE_CYCLES = 1000
@@ -58,13 +60,14 @@ class EndState(ctypes.Structure):
 
 
 def c_header() -> str:
-    c_types = {c_int64: "int64_t", c_uint64: "uint64_t", c_double: "double"}
+    c_types: dict[object, str] = {c_int64: "int64_t", c_uint64: "uint64_t", c_double: "double"}
     lines = ["#pragma once", "#include <cstdint>"]
     lines.append(f"constexpr int MAX_CABLE_CYCLES = {MAX_CABLE_CYCLES};")
     lines += [f"constexpr int FILL_{fill.name} = {fill.value};" for fill in Fill]
     for structure in (CableState, EndState):
         lines.append(f"struct {structure.__name__} {{")
-        for name, kind, *_ in structure._fields_:
+        fields: Sequence[Any] = structure._fields_
+        for name, kind in fields:
             if issubclass(kind, ctypes.Array):
                 lines.append(f"{c_types[kind._type_]} {name}[{kind._length_}];")
             else:

@@ -26,6 +26,7 @@ from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
 from .options import Result, add_link_options, error_rate, link_config, whole_number
 
 MAX_FILE_BYTES = 256 << 20
+PATIENCE_CYCLES = 50_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,6 +56,7 @@ def run(arguments: Namespace) -> Result:
         invert=arguments.invert,
         skew=arguments.skew,
         delay=arguments.delay,
+        patience=PATIENCE_CYCLES,
     )
     waves = arguments.waves
 
@@ -77,7 +79,9 @@ def run(arguments: Namespace) -> Result:
             raise ToolError(f"{cause}; repeat with --seed {job.seed}")
         sent, received = _sha256(folder / INPUT), _sha256(folder / OUTPUT)
         if sent != received:
-            raise ToolError(f"sent SHA-256 {sent}, received {received}; repeat with --seed {job.seed}")
+            raise ToolError(
+                f"sent SHA-256 {sent}, received {received}; repeat with --seed {job.seed}"
+            )
         report = Report(**json.loads((folder / REPORT).read_text()))
         publish(folder / OUTPUT, arguments.output)
 
@@ -89,7 +93,7 @@ def run(arguments: Namespace) -> Result:
 def _check(arguments: Namespace, config: LinkConfig) -> None:
     if arguments.skew > config.max_skew:
         raise ToolError(
-            f"--skew {arguments.skew} is more than the link tolerates; add --max-skew {arguments.skew}"
+            f"--skew {arguments.skew} is too much for the link; add --max-skew {arguments.skew}"
         )
     require_writable(arguments.output)
     if waves := arguments.waves:

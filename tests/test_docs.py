@@ -1,0 +1,37 @@
+"""The examples in the docs run as they are printed."""
+
+import re
+from pathlib import Path
+
+from nvbrick.verilog import link_verilog
+from nvbrick_model import Wiring
+from nvbrick_tools.batch import Library, Pair
+from nvbrick_tools.simulation import Simulation
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(page, containing):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), flags=re.DOTALL)
+    (block,) = (block for block in blocks if containing in block)
+    return block
+
+
+def test_the_cocotb_example(verilog, tmp_path, monkeypatch, seed):
+    imports = "import cocotb\nfrom nvbrick_cocotb import *\nfrom nvbrick_model import *\n"
+    (tmp_path / "example.py").write_text(imports + example("testing.md", "@cocotb.test"))
+    monkeypatch.syspath_prepend(tmp_path)
+    outcome = Simulation(verilog(), "nvbrick_link", "icarus").run("example", tmp_path, seed=seed)
+    assert outcome.passed == ["one_packet"]
+
+
+def test_the_batch_example():
+    names = {"Pair": Pair, "Library": Library, "link_verilog": link_verilog, "Wiring": Wiring}
+    exec(example("testing.md", "Pair("), names)
+    assert names["pair"].b.packets > 1000
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
