@@ -5,31 +5,59 @@ from importlib import import_module
 import pytest
 from cocotb.regression import TestGenerator as CocotbTest
 
+from nvbrick.bringup import c_header
 from nvbrick_tools.pair import PAIR_TOP, pair_verilog
 from nvbrick_tools.simulation import SIMULATORS, Simulation
 
-TOPS = {"pair": PAIR_TOP, "forgery": PAIR_TOP, "partner": "nvbrick_link"}
+BOARD = {"lanes": 4, "rx_clock": True}
+AGAINST_THE_PARTNER = ("packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner")
+
+
+def benches(module, options, names=None, simulators=SIMULATORS):
+    found = vars(import_module(f"nvbrick_cocotb.benches.{module}")).items()
+    label = "".join(f"-{option}_{value:d}" for option, value in options.items())
+    return [
+        pytest.param(simulator, module, name, options, id=f"{simulator}-{module}{label}-{name}")
+        for simulator in simulators
+        for name in names or [name for name, value in found if isinstance(value, CocotbTest)]
+    ]
+
+
+# Each configuration costs Verilator a build, so the variations run on Icarus. The batch engine's
+# tests cover them on Verilator.
 BENCHES = [
-    (module, name)
-    for module in TOPS
-    for name, value in vars(import_module(f"nvbrick_cocotb.benches.{module}")).items()
-    if isinstance(value, CocotbTest)
+    *benches("pair", {}),
+    *benches("forgery", {}),
+    *benches("partner", {}),
+    *benches("frames", {"frames": True}),
+    *benches("registers", {"registers": True}),
+    *benches("registers", {**BOARD, "registers": True}, simulators=["icarus"]),
+    *benches("partner", BOARD, AGAINST_THE_PARTNER, ["icarus"]),
+    *benches("partner", {"lanes": 2}, AGAINST_THE_PARTNER, ["icarus"]),
+    *benches("partner", {"lanes": 1, "rx_clock": True}, AGAINST_THE_PARTNER, ["icarus"]),
 ]
 
 
 def pytest_generate_tests(metafunc):
     chosen = metafunc.config.option.simulator
-    metafunc.parametrize("simulator", [chosen] if chosen else SIMULATORS)
+    cases = [bench for bench in BENCHES if chosen in (None, bench.values[0])]
+    metafunc.parametrize(("simulator", "module", "name", "options"), cases)
 
 
-@pytest.mark.parametrize(("module", "name"), BENCHES)
-def test_bench(module, name, simulator, verilog, request, tmp_path):
-    options = request.config.option
-    top = TOPS[module]
-    source = pair_verilog(verilog()) if top == PAIR_TOP else verilog()
-    folder = options.waves / simulator / name if options.waves else tmp_path
-    outcome = Simulation(source, top, simulator, options.waves and ".fst").run(
-        f"nvbrick_cocotb.benches.{module}", folder, seed=options.seed, tests=rf"\.{name}$"
+def test_bench(simulator, module, name, options, verilog, request, tmp_path):
+    seed, waves = request.config.option.seed, request.config.option.waves
+    top, source = "nvbrick_link", verilog(**options)
+    if module != "partner":
+        top, source = PAIR_TOP, pair_verilog(source)
+    header = tmp_path / "nvbrick.h"
+    header.write_text(c_header())
+
+    outcome = Simulation(source, top, simulator, waves and ".fst").run(
+        f"nvbrick_cocotb.benches.{module}",
+        waves / request.node.callspec.id if waves else tmp_path,
+        seed=seed,
+        tests=rf"\.{name}$",
+        variables={"NVBRICK_C_HEADER": str(header)},
     )
     print(outcome.log.read_text())
     assert not outcome.failures

@@ -34,7 +34,7 @@ class Cable:
         ber: float = 0,
         seed: int = 0,
     ) -> None:
-        wiring = wiring or Wiring()
+        wiring = wiring or Wiring(a.lanes)
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
         self.monitor = Monitor(wiring.lanes)

@@ -20,16 +20,19 @@ CLOCK_PERIOD_NS = 4
 class LinkDriver:
     """Drives the ports of `dut` whose names begin with `prefix`.
 
-    `source` and `sink` are cocotbext-axi's, with one 128-bit beat as their "byte".
+    `source` and `sink` are cocotbext-axi's, with one 128-bit beat as their "byte". On a link built
+    with `--frames` they have `tkeep` and real bytes, and are used directly.
     """
 
     def __init__(self, dut: Any, prefix: str = "") -> None:
         self._dut, self._prefix = dut, prefix
         self.clk, self.rst = self.port("clk"), self.port("rst")
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
+        self.lanes = len(self.port("lane_polarity"))
         self.rst.value = 1
         self.phy_rx.value = 0
         self.port("abandon").value = 0
+        self.port("phy_restart").value = 0
         self.source = self._stream(AxiStreamSource, "s_axis")
         self.sink = self._stream(AxiStreamSink, "m_axis")
         self.began_epoch = False
@@ -38,7 +41,8 @@ class LinkDriver:
     def _stream(self, kind: Any, name: str) -> Any:
         name = self._prefix + name
         logging.getLogger(f"cocotb.{self._dut._name}.{name}").setLevel(logging.WARNING)
-        return kind(AxiStreamBus.from_prefix(self._dut, name), self.clk, self.rst, byte_lanes=1)
+        bus = AxiStreamBus.from_prefix(self._dut, name)
+        return kind(bus, self.clk, self.rst, byte_lanes=None if hasattr(bus, "tkeep") else 1)
 
     def port(self, name: str) -> Any:
         return getattr(self._dut, self._prefix + name)
@@ -51,8 +55,10 @@ class LinkDriver:
         return {name: self[name] for name in COUNTERS}
 
     def start(self) -> None:
-        """Starts the clock, and releases the reset after its first edge."""
+        """Starts the clocks in step, and releases the reset after its first edge."""
         Clock(self.clk, CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+        if hasattr(self._dut, self._prefix + "rx_clk"):
+            Clock(self.port("rx_clk"), CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
         cocotb.start_soon(self._release(self.rst, 1))
 
     async def pulse(self, name: str, cycles: int = 1) -> None:

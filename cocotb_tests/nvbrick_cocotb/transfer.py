@@ -62,8 +62,8 @@ async def carry(a: LinkDriver, b: LinkDriver, patience: int) -> int:
 @cocotb.test
 async def transfer(dut: Any) -> None:
     job = Job(**json.loads(Path(JOB).read_text()))
-    skew = random_skew(random.Random(job.seed), job.skew)
-    wiring = Wiring(delay=job.delay, skew=skew, reverse=job.reverse, invert=job.invert)
+    skew = random_skew(random.Random(job.seed), job.skew, job.lanes)
+    wiring = Wiring(job.lanes, job.delay, skew, job.reverse, job.invert)
     a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
     cable = Cable(a, b, wiring, ber=job.ber, seed=job.seed)
     a.start()

@@ -8,6 +8,7 @@ JOB, INPUT, OUTPUT, REPORT = "job.json", "input", "output", "report.json"
 @dataclass(frozen=True)
 class Job:
     seed: int
+    lanes: int
     ber: float
     reverse: bool
     invert: int

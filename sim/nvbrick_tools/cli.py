@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import send, verilog
+from .commands import registers, send, verilog
 from .errors import ToolError
 
-COMMANDS = {"verilog": verilog, "send": send}
+COMMANDS = {"verilog": verilog, "registers": registers, "send": send}
 
 
 class UsageError(ToolError):

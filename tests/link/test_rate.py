@@ -52,3 +52,11 @@ def test_latency(library, seed, flits, cycles):
     pair.a.offer([flits], packets=1)
     pair.run(100)
     assert (pair.b.packets, pair.b.latency) == (1, cycles)
+
+
+@pytest.mark.parametrize(
+    ("depth", "flits", "delay"), [(256, 18, 40), (512, 18, 136), (1024, 18, 256), (512, 1, 40)]
+)
+def test_the_cable_lengths_in_the_integration_guide(library, rng, depth, flits, delay):
+    pair = loaded(library(buffer_depth=depth), rng, [flits], delay)
+    assert [beats for beats, _ in delivered_in(pair, 18_000)] == [18_000] * 2

@@ -6,11 +6,17 @@ module reset_bench;
   wire [127:0] phy, data;
   wire [79:0] counters;
   wire [7:0] polarity;
+  wire [2:0] notes;
   wire ready, valid, last, user, up, ended, reversed;
   integer cycle, beats = 0;
 
   nvbrick_link link (
-      .clk(clk), .rst(rst), .abandon(1'b0), .phy_tx(phy), .phy_rx(phy),
+      .clk(clk), .rst(rst), .abandon(1'b0), .phy_restart(1'b0),
+      .phy_reset_request(notes[0]), .version_mismatch(notes[1]), .lanes_mismatch(notes[2]),
+`ifdef RX_CLOCK
+      .rx_clk(clk),
+`endif
+      .phy_tx(phy), .phy_rx(phy),
       .s_axis_tdata(count), .s_axis_tvalid(!rst), .s_axis_tlast(count[0]), .s_axis_tready(ready),
       .m_axis_tdata(data), .m_axis_tvalid(valid), .m_axis_tlast(last), .m_axis_tuser(user),
       .m_axis_tready(1'b1), .link_up(up), .epoch_ended(ended),
@@ -28,7 +34,7 @@ module reset_bench;
     for (cycle = 0; cycle < 1600; cycle = cycle + 1) begin
       #2 clk = 1;
       #2 clk = 0;
-      if (^{phy, counters, polarity, ready, valid, last, user, up, ended, reversed} === 1'bx)
+      if (^{phy, notes, counters, polarity, ready, valid, last, user, up, ended, reversed} === 1'bx)
         $display("X in cycle %0d", cycle);
     end
     if (beats > 100 && counters == 0) $display("traffic flows");

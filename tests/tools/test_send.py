@@ -39,6 +39,13 @@ def test_both_simulators_tell_the_same_story(nvbrick, tmp_path, rng, seed):
     assert report["bit_errors"] >= report["crc_errors"] > 0 < report["replays"]
 
 
+def test_fewer_lanes(nvbrick, tmp_path):
+    (tmp_path / "in").write_text("four lanes")
+    options = "--lanes", 4, "--reverse", "--invert", 5, "--skew", 64, "--simulator", "icarus"
+    assert "lanes reversed, polarity 0x05" in nvbrick("send", "in", "-o", "out", *options).stdout
+    assert (tmp_path / "out").read_text() == "four lanes"
+
+
 def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
     recipe = re.search(r"nvbrick (send (?:.*\\\n)*.*)", (ROOT / "Makefile").read_text())[1]
     (tmp_path / "docs").symlink_to(ROOT / "docs")
@@ -85,7 +92,7 @@ def test_a_broken_link_fails_and_leaves_no_output(
     verilog, monkeypatch, capsys, tmp_path, port, fault, cause
 ):
     top, end, rest = verilog().partition("endmodule")
-    declarations, instance, body = top.partition("  nvbrick_link_core ")
+    declarations, instance, body = top.partition("  nvbrick_link_u ")
     body = re.sub(rf"(?<![.\w]){port}\b", f"real_{port}", body)
     width = "[127:0]" if "valid" not in port else ""
     patch = f"wire {width} real_{port};\nassign {port} = {fault};\n"
@@ -108,6 +115,7 @@ def test_a_broken_link_fails_and_leaves_no_output(
         (["in", "--ber", "2"], "between 0 and 0.5"),
         (["in", "--ber", "nan"], "between 0 and 0.5"),
         (["in", "--invert", "0x100"], "between 0 and 255"),
+        (["in", "--lanes", "2", "--invert", "4"], "more than 2 lanes"),
         (["in", "--skew", "65"], "add --max-skew 65"),
         (["in", "--simulator", "other"], "invalid choice"),
         (["in", "--waves", "w.txt"], ".vcd or .fst"),

@@ -9,10 +9,11 @@ from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
 
 PORTS = {
     "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready"
-    " phy_rx[127:0] abandon",
+    " phy_rx[127:0] abandon phy_restart",
     "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser"
     " phy_tx[127:0] link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0]"
-    " replays[15:0] recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]",
+    " replays[15:0] recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]"
+    " phy_reset_request version_mismatch lanes_mismatch",
 }
 
 
@@ -47,7 +48,13 @@ def test_the_file_names_no_path_and_needs_no_escapes(verilog):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"buffer_depth": 64, "max_skew": 0}, {"buffer_depth": 4096, "max_skew": 240}]
+    "options",
+    [
+        {},
+        {"buffer_depth": 64, "max_skew": 0},
+        {"buffer_depth": 4096, "max_skew": 240},
+        {"lanes": 1, "registers": True, "rx_clock": True, "frames": True},
+    ],
 )
 def test_verilator_finds_nothing_to_warn_of(verilog, tmp_path, options):
     (tmp_path / "link.v").write_text(verilog(**options))
@@ -56,14 +63,18 @@ def test_verilator_finds_nothing_to_warn_of(verilog, tmp_path, options):
 
 @pytest.mark.parametrize("generation", ["-g2005", "-g2012"])
 @pytest.mark.parametrize("initial_values", [True, False])
-def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_values):
-    text = verilog()
+@pytest.mark.parametrize("rx_clock", [False, True])
+def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_values, rx_clock):
+    text = verilog(rx_clock=rx_clock)
     if not initial_values:
         text = re.sub(r"^( *reg .*?) += \S+;", r"\1;", text, flags=re.MULTILINE)
     (tmp_path / "link.v").write_text(text)
     bench = Path(__file__).with_name("reset_bench.v")
     icarus = find(ICARUS)
-    icarus.run(["iverilog", generation, "-o", "bench.vvp", bench, "link.v"], tmp_path)
+    icarus.run(
+        ["iverilog", generation, *["-DRX_CLOCK"] * rx_clock, "-o", "bench.vvp", bench, "link.v"],
+        tmp_path,
+    )
     assert icarus.run(["vvp", "bench.vvp"], tmp_path).splitlines()[:3] == ["traffic flows"]
 
 
@@ -76,6 +87,12 @@ def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_va
         (["--buffer-depth", "many"], "--buffer-depth"),
         (["--max-skew", "-1"], "0 to 240 bit times, not -1"),
         (["--max-skew", "241"], "not 241"),
+        (["--lanes", "3"], "--lanes"),
+        (["--lanes", "2", "--max-skew", "200"], "0 to 192 bit times"),
+        (["--name", "a b);"], "a module name is a letter"),
+        (["--name", "1st"], "a module name is a letter"),
+        (["--name", "class"], "keyword"),
+        (["--name", "clk"], "one of its ports"),
         (["-o", "no/such/link.v"], "folder does not exist"),
         (["-o", "."], "is a folder"),
     ],
@@ -85,3 +102,18 @@ def test_impossible_options_are_refused(refuses, tmp_path, arguments, cause):
     result = refuses("verilog", "-o", "link.v", *arguments, cause=cause)
     assert len(result.stderr.splitlines()) == 1
     assert (tmp_path / "link.v").read_text() == "kept"
+
+
+def test_every_module_takes_the_name(nvbrick):
+    text = nvbrick("verilog", "--name", "uplink", "--registers", "--rx-clock", "--frames").stdout
+    modules = re.findall(r"^module (\w+)", text, flags=re.MULTILINE)
+    assert modules[0] == "uplink"
+    assert len(modules) > 30 and all(module.startswith("uplink_") for module in modules[1:])
+    assert "nvbrick_link" not in text
+
+
+def test_an_option_that_is_not_given_leaves_nothing_behind(verilog):
+    with_options = verilog(registers=True, rx_clock=True, frames=True)
+    for trace in ("s_axil", "prbs", "loopback", "rx_clk", "_fifo", "segmenter", "tkeep"):
+        assert trace in with_options
+        assert trace not in verilog()

@@ -20,9 +20,10 @@ def new_rng() -> random.Random:
     return random.Random(random.getrandbits(64))
 
 
-def bad_wiring(rng: random.Random, delay: int = 8) -> Wiring:
-    skew = random_skew(rng, 64)
-    return Wiring(delay=delay, skew=skew, reverse=True, invert=rng.randrange(1, 256))
+def bad_wiring(rng: random.Random, delay: int = 8, lanes: int = 8) -> Wiring:
+    return Wiring(
+        lanes, delay, random_skew(rng, 64, lanes), lanes > 1, rng.randrange(1, 1 << lanes)
+    )
 
 
 def random_packets(

@@ -1,6 +1,7 @@
 """One generated link against the golden partner."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cocotb
@@ -28,12 +29,13 @@ from .common import (
 @cocotb.test
 async def packets_cross_both_ways(dut: Any) -> None:
     rng = new_rng()
-    link, partner, wiring = LinkDriver(dut), Partner(), bad_wiring(rng)
+    link = LinkDriver(dut)
+    partner, wiring = Partner(link.lanes), bad_wiring(rng, lanes=link.lanes)
     cable = await connect(link, partner, wiring)
     # Enough to wrap the packet numbers.
     await exchange(cable, random_packets(rng, 140, [1, 2, 18]), random_packets(rng, 140))
-    assert (link["lane_reversed"], link["lane_polarity"]) == (1, wiring.invert)
-    assert (partner.lane_reversed, partner.lane_polarity) == (True, wiring.invert)
+    assert (link["lane_reversed"], link["lane_polarity"]) == (wiring.reverse, wiring.invert)
+    assert (partner.lane_reversed, partner.lane_polarity) == (wiring.reverse, wiring.invert)
     assert not any(link.counters().values()) and not partner.crc_errors
 
 
@@ -73,7 +75,8 @@ async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
 @cocotb.test
 async def errors_everywhere_lose_nothing_with_the_partner(dut: Any) -> None:
     rng = new_rng()
-    cable = await connect(LinkDriver(dut), Partner(), bad_wiring(rng), ber=3e-4)
+    link = LinkDriver(dut)
+    cable = await connect(link, Partner(link.lanes), bad_wiring(rng, lanes=link.lanes), ber=3e-4)
     await exchange_until_hit_everywhere(cable, rng)
 
 
@@ -137,3 +140,27 @@ async def a_reset_of_either_end_begins_an_epoch(dut: Any) -> None:
     await cable.until(lambda: partner.peer_resets, 5000, "noticing the reset")
     await exchange(cable, random_packets(rng, 5), random_packets(rng, 1))
     assert link.began_epoch and not any(link.counters().values())
+
+
+@cocotb.test
+async def a_mismatch_is_reported_and_never_trains(dut: Any) -> None:
+    link, partner = LinkDriver(dut), Partner()
+    cable = Cable(link, partner)
+    cable.excused = {"b"}
+    link.start()
+    flags = "version_mismatch", "lanes_mismatch"
+    for wrong, reported in (({"version": 2}, (1, 0)), ({"lanes": 4}, (0, 1))):
+        partner.alter_message = partial(replace, **wrong)  # type: ignore[method-assign]
+        if "lanes" in wrong:
+            # Such an end drives only four lanes.
+            cable.ba.cut("zeros", lanes=0xF0)
+        await cable.wait(1500)
+        assert tuple(link[flag] for flag in flags) == reported
+        assert not link.link_up
+
+    cable.ba.cut("zeros")
+    await cable.wait(400)
+    assert not any(link[flag] for flag in flags), "a dead cable is no mismatch"
+    del partner.alter_message
+    cable.ba.restore()
+    await cable.trained()

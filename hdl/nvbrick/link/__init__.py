@@ -2,11 +2,14 @@
 
 from .ack_tracker import AckTracker
 from .config import LinkConfig
+from .core import LinkCore
 from .counter import SaturatingCounter
 from .crc import CrcDivider, CrcGenerator
 from .deframer import Deframer
+from .elastic_buffer import ElasticBuffer
 from .epoch import Epoch
 from .framer import Framer
+from .frames import Reassembler, Segmenter
 from .intake import Intake
 from .link import Link
 from .mark import MarkMatcher
@@ -19,14 +22,18 @@ __all__ = [
     "CrcDivider",
     "CrcGenerator",
     "Deframer",
+    "ElasticBuffer",
     "Epoch",
     "Framer",
     "Intake",
     "Link",
     "LinkConfig",
+    "LinkCore",
     "MarkMatcher",
+    "Reassembler",
     "ReceiveBuffer",
     "ReplayBuffer",
     "SaturatingCounter",
+    "Segmenter",
     "Supervisor",
 ]

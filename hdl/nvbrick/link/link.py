@@ -1,153 +1,154 @@
-"""One end of a link: the brick, and the link layer on it."""
+"""One end of a link, with the options of `LinkConfig`."""
 
-from amaranth import DomainRenamer, Module, ResetInserter, Signal
+from amaranth import ClockDomain, Const, Module, ResetInserter, Signal
 from amaranth.lib import stream, wiring
+from amaranth.lib.cdc import FFSynchronizer, ResetSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from ..phy import Brick, Lanes
-from ..phy.frame import WINDOW_UNIT, EpochState
+from ..bringup import AXI_LITE, BringUp
+from ..bringup.tools import ERROR_COUNTERS
+from ..phy import Lanes, SerdesWatchdog
 from ..phy.lanes import FLIT_BITS
 from .config import LinkConfig
+from .core import LinkCore
 from .counter import COUNTER_BITS, SaturatingCounter
-from .deframer import Deframer
-from .epoch import Epoch
 from .flit import BEAT, DELIVERED_BEAT
-from .framer import Framer
-from .intake import Intake
-from .receive_buffer import ReceiveBuffer
-from .replay_buffer import ReplayBuffer
-from .supervisor import Supervisor
-
-COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
+from .frames import DELIVERED_FRAME_BEAT, FRAME_BEAT, Reassembler, Segmenter
 
 
 class Link(wiring.Component):
     """Carries packets of 1 to 18 beats from `s_axis` to the far end's `m_axis`, once and in order.
 
     The members are the ports of `nvbrick_link`, with `m_axis_tuser` as `m_axis.payload.new_epoch`.
+    `rx_clk`, `s_axil` and `phy_loopback` exist only with the options that add them.
     """
 
     s_axis: stream.Interface
     m_axis: stream.Interface
     phy_tx: Signal
     phy_rx: Signal
+    phy_restart: Signal
+    phy_reset_request: Signal
     link_up: Signal
     epoch_ended: Signal
     abandon: Signal
     lane_reversed: Signal
     lane_polarity: Signal
+    version_mismatch: Signal
+    lanes_mismatch: Signal
     crc_errors: Signal
     replays: Signal
     recoveries: Signal
     peer_resets: Signal
     oversize_packets: Signal
+    rx_clk: Signal
+    s_axil: wiring.PureInterface
+    phy_loopback: Signal
 
     def __init__(self, config: LinkConfig | None = None) -> None:
-        self.config = config or LinkConfig()
-        super().__init__(
-            {
-                "s_axis": In(stream.Signature(BEAT)),
-                "m_axis": Out(stream.Signature(DELIVERED_BEAT)),
-                "phy_tx": Out(FLIT_BITS),
-                "phy_rx": In(FLIT_BITS),
-                "link_up": Out(1),
-                "epoch_ended": Out(1),
-                "abandon": In(1),
-                "lane_reversed": Out(1),
-                "lane_polarity": Out(self.config.lanes),
-                **{name: Out(COUNTER_BITS) for name in COUNTERS},
-            }
-        )
+        self.config = config = config or LinkConfig()
+        members = {
+            "s_axis": In(stream.Signature(FRAME_BEAT if config.frames else BEAT)),
+            "m_axis": Out(
+                stream.Signature(DELIVERED_FRAME_BEAT if config.frames else DELIVERED_BEAT)
+            ),
+            "phy_tx": Out(FLIT_BITS),
+            "phy_rx": In(FLIT_BITS),
+            "phy_restart": In(1),
+            "phy_reset_request": Out(1),
+            "link_up": Out(1),
+            "epoch_ended": Out(1),
+            "abandon": In(1),
+            "lane_reversed": Out(1),
+            "lane_polarity": Out(config.lanes),
+            "version_mismatch": Out(1),
+            "lanes_mismatch": Out(1),
+            **{name: Out(COUNTER_BITS) for name in ERROR_COUNTERS},
+        }
+        if config.rx_clock:
+            members["rx_clk"] = In(1)
+        if config.registers:
+            members["s_axil"] = In(AXI_LITE)
+        if config.rx_clock and config.registers:
+            members["phy_loopback"] = Out(1)
+        super().__init__(members)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config = self.config
-        lanes = Lanes(config.lanes)
+        m.submodules.core = core = LinkCore(self.config)
+        m.submodules.watchdog = watchdog = SerdesWatchdog()
 
-        m.submodules.brick = brick = Brick(lanes, config.max_skew)
-        m.submodules.epoch = epoch = Epoch()
-        m.submodules.supervisor = supervisor = ResetInserter(~brick.up)(Supervisor(lanes))
-        m.submodules.intake = intake = Intake()
-        no_epoch = Signal(init=1)
-        m.submodules.replay = replay = ResetInserter(no_epoch)(ReplayBuffer(config.buffer_depth))
-        m.submodules.framer = framer = Framer()
-        m.submodules.deframer = deframer = DomainRenamer("rx")(Deframer())
-        m.submodules.receive = receive = ReceiveBuffer(config.buffer_depth)
-
-        # From the user to the lanes.
-        wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
-        wiring.connect(m, intake.writer, replay.writer)
-        wiring.connect(m, replay.packets, framer.packets)
+        phy_restart = Signal()
+        m.submodules.restart_synchronizer = FFSynchronizer(self.phy_restart, phy_restart)
+        restart, abandon, clear = phy_restart, self.abandon, Const(0)
+        if self.config.registers:
+            tools = self._add_registers(m, core)
+            restart, abandon, clear = restart | tools.restart, abandon | tools.abandon, tools.clear
+        else:
+            m.d.comb += [self.phy_tx.eq(core.phy_tx), core.phy_rx.eq(self.phy_rx)]
+        m.d.sync += core.abandon.eq(abandon)
         m.d.comb += [
-            replay.rewind.eq(framer.rewind),
-            framer.unsent_number.eq(replay.unsent_number),
-            framer.up.eq(brick.up),
-            brick.tx_flit.eq(framer.flit),
-            self.phy_tx.eq(brick.phy_tx),
+            core.restart.eq(restart),
+            watchdog.excused.eq(core.link_up | restart | abandon),
         ]
 
-        # From the lanes to the user.
-        incoming = deframer.incoming
-        wiring.connect(m, receive.beats, wiring.flipped(self.m_axis))
-        m.d.comb += [
-            brick.phy_rx.eq(self.phy_rx),
-            deframer.flit.eq(brick.rx_flit),
-            deframer.enable.eq(brick.rx_started),
-            receive.incoming.eq(incoming),
-            receive.up.eq(brick.up),
-        ]
+        if self.config.rx_clock:
+            self._add_rx_domain(m, core, phy_restart)
+        self._connect_streams(m, core)
 
-        # Acknowledgements, replay and retraining.
-        abandon = Signal()
-        m.d.sync += abandon.eq(self.abandon)
         m.d.comb += [
-            supervisor.incoming.eq(incoming),
-            supervisor.progress.eq(receive.progress),
-            supervisor.round_trip.eq(brick.round_trip),
-            replay.far_ack.eq(supervisor.far_ack),
-            replay.far_ack_valid.eq(supervisor.alive),
-            framer.ack.eq(receive.ack),
-            framer.ask_replay.eq(supervisor.ask_replay),
-            framer.run_request.eq(supervisor.run_request),
-            framer.may_send.eq(supervisor.may_send),
-            brick.restart.eq(supervisor.give_up | receive.overrun | abandon),
+            self.link_up.eq(core.link_up),
+            self.phy_reset_request.eq(watchdog.request),
+            self.lane_reversed.eq(core.lane_status.reversed),
+            self.lane_polarity.eq(core.lane_status.polarity),
+            self.version_mismatch.eq(core.lane_status.version_mismatch),
+            self.lanes_mismatch.eq(core.lane_status.lanes_mismatch),
         ]
+        for name in ERROR_COUNTERS:
+            counter = SaturatingCounter()
+            m.submodules[f"{name}_counter"] = ResetInserter(clear)(counter)
+            m.d.comb += [counter.event.eq(core.errors[name]), getattr(self, name).eq(counter.count)]
+        return m
 
-        # Epochs, and what the ends tell each other in training.
-        m.d.sync += no_epoch.eq(epoch.state != EpochState.RUNNING)
-        with m.If(brick.heard):
-            m.d.sync += [
-                replay.far_window.eq(brick.far_greeting.window),
-                framer.skip.eq(brick.far_greeting.skip),
-            ]
+    def _connect_streams(self, m: Module, core: LinkCore) -> None:
+        s_axis, m_axis, epoch_ended = core.s_axis, core.m_axis, core.epoch_ended
+        if self.config.frames:
+            m.submodules.segmenter = segmenter = Segmenter()
+            m.submodules.reassembler = reassembler = Reassembler()
+            wiring.connect(m, segmenter.packets, s_axis)
+            wiring.connect(m, m_axis, reassembler.packets)
+            m.d.comb += segmenter.link_epoch_ended.eq(epoch_ended)
+            s_axis, m_axis, epoch_ended = (
+                segmenter.frames,
+                reassembler.frames,
+                segmenter.epoch_ended,
+            )
+        wiring.connect(m, wiring.flipped(self.s_axis), s_axis)
+        wiring.connect(m, m_axis, wiring.flipped(self.m_axis))
+        m.d.comb += self.epoch_ended.eq(epoch_ended)
+
+    def _add_rx_domain(self, m: Module, core: LinkCore, phy_restart: Signal) -> None:
+        """Nothing in it outlasts training, so it is reset whenever its clock is in doubt."""
+        m.domains += (rx := ClockDomain(self.config.rx_domain))
+        was_up = Signal()
+        reset = Signal(init=1)
+        m.d.comb += rx.clk.eq(self.rx_clk)
+        m.d.sync += [was_up.eq(core.brick_up), reset.eq(phy_restart | (was_up & ~core.brick_up))]
+        m.submodules.rx_reset_synchronizer = ResetSynchronizer(reset, domain=rx.name, stages=3)
+
+    def _add_registers(self, m: Module, core: LinkCore) -> BringUp:
+        m.submodules.tools = tools = BringUp(Lanes(self.config.lanes), self.config.rx_domain)
+        wiring.connect(m, wiring.flipped(self.s_axil), tools.bus)
         m.d.comb += [
-            brick.greeting.epoch.eq(epoch.state),
-            brick.greeting.window.eq(receive.window // WINDOW_UNIT),
-            brick.hold.eq(epoch.hold),
-            epoch.heard.eq(brick.heard),
-            epoch.far_state.eq(brick.far_greeting.epoch),
-            epoch.good_header.eq(incoming.header & brick.up),
-            epoch.abandon.eq(abandon),
-            intake.end_epoch.eq(epoch.ended),
-            receive.end_epoch.eq(epoch.ended),
-            self.epoch_ended.eq(intake.epoch_ended),
+            tools.link_tx.eq(core.phy_tx),
+            tools.phy_rx.eq(self.phy_rx),
+            core.phy_rx.eq(tools.link_rx),
+            self.phy_tx.eq(tools.phy_tx),
         ]
-
-        # Status.
-        m.d.comb += [
-            self.link_up.eq(supervisor.alive),
-            self.lane_reversed.eq(brick.lane_reversed),
-            self.lane_polarity.eq(brick.lane_polarity),
-        ]
-        events = {
-            "crc_errors": incoming.error & brick.up,
-            "replays": framer.run_begins & supervisor.alive,
-            "recoveries": supervisor.alive & ~brick.up & ~epoch.ended,
-            "peer_resets": epoch.peer_reset,
-            "oversize_packets": intake.oversize,
-        }
-        for name in COUNTERS:
-            m.submodules[f"{name}_counter"] = counter = SaturatingCounter()
-            m.d.comb += [counter.event.eq(events[name]), getattr(self, name).eq(counter.count)]
-
-        return DomainRenamer({"rx": "sync"})(m)
+        for name in ("link_up", "phase", "epoch", "lane_status", "lane_lead", "traffic"):
+            m.d.comb += getattr(tools, name).eq(getattr(core, name))
+        for name in ERROR_COUNTERS:
+            m.d.comb += tools.counters[name].eq(getattr(self, name))
+        if self.config.rx_clock:
+            m.d.comb += self.phy_loopback.eq(tools.loopback)
+        return tools

@@ -2,6 +2,7 @@
 
 from .aligner import Aligner
 from .brick import Brick
+from .crossing import Crossing
 from .deskew import Deskew
 from .keystream import Keystream
 from .lanes import Lanes
@@ -9,15 +10,18 @@ from .message_reader import MessageReader
 from .receiver import Receiver
 from .trainer import Trainer
 from .transmitter import Transmitter
+from .watchdog import SerdesWatchdog
 
 __all__ = [
     "Aligner",
     "Brick",
+    "Crossing",
     "Deskew",
     "Keystream",
     "Lanes",
     "MessageReader",
     "Receiver",
+    "SerdesWatchdog",
     "Trainer",
     "Transmitter",
 ]

@@ -43,7 +43,7 @@ class Aligner(wiring.Component):
     while `frozen`, so payload cannot disturb a trained lane.
 
     `words` follows `phy_rx` by 1 cycle, and is not corrected for polarity. `sync` pulses 2 cycles
-    after a word that begins a frame.
+    after a word that begins a frame. A lane's words end at bit `offsets[lane]` of `phy_rx`.
     """
 
     phy_rx: data.View
@@ -52,6 +52,7 @@ class Aligner(wiring.Component):
     sync: Signal
     locked: Signal
     inverted: Signal
+    offsets: data.View
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
@@ -63,6 +64,7 @@ class Aligner(wiring.Component):
                 "sync": Out(lanes.count),
                 "locked": Out(lanes.count),
                 "inverted": Out(lanes.count),
+                "offsets": Out(data.ArrayLayout(range(lanes.width), lanes.count)),
             }
         )
 
@@ -94,6 +96,7 @@ class Aligner(wiring.Component):
             offset = Signal.like(candidate, name=f"offset_{lane}")
             with m.If(step & ~self.locked[lane]):
                 m.d.sync += offset.eq(candidate)
+            m.d.comb += self.offsets[lane].eq(offset)
             self._align(m, lane, offset)
             self._detect_sync(m, lane)
         return m

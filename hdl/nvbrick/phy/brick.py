@@ -1,10 +1,11 @@
 """The physical layer."""
 
 from amaranth import DomainRenamer, Module, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
-from .frame import GREETING
+from .crossing import Crossing, synchronized
+from .frame import GREETING, MESSAGE, Phase
 from .lanes import FLIT_BITS, Lanes
 from .receiver import Receiver
 from .trainer import ROUND_TRIP_LIMIT, Trainer
@@ -17,8 +18,8 @@ class Brick(wiring.Component):
     `tx_flit` is sent while `up`. `greeting` goes out in every training frame, and `heard` pulses
     when `far_greeting` has come in. `restart`, `hold` and `round_trip` are the `Trainer`'s.
 
-    `phy_rx`, `rx_flit` and `rx_started` belong to the `rx` domain, which must share the clock and
-    reset of `sync`. `rx_flit` is valid while `rx_started`.
+    `phy_rx`, `rx_flit`, `rx_started` and `lane_lead` belong to `rx_domain`, which may run on a
+    recovered clock. `rx_flit` is valid while `rx_started`.
     """
 
     phy_tx: Signal
@@ -33,11 +34,12 @@ class Brick(wiring.Component):
     greeting: data.View
     far_greeting: data.View
     heard: Signal
-    lane_reversed: Signal
-    lane_polarity: Signal
+    phase: enum.EnumView
+    lane_status: data.View
+    lane_lead: data.View
 
-    def __init__(self, lanes: Lanes, max_skew: int) -> None:
-        self._lanes = lanes
+    def __init__(self, lanes: Lanes, max_skew: int, rx_domain: str = "sync") -> None:
+        self._lanes, self._rx = lanes, rx_domain
         self._receiver = Receiver(lanes, max_skew)
         super().__init__(
             {
@@ -53,22 +55,25 @@ class Brick(wiring.Component):
                 "greeting": In(GREETING),
                 "far_greeting": Out(GREETING),
                 "heard": Out(1),
-                "lane_reversed": Out(1),
-                "lane_polarity": Out(lanes.count),
+                "phase": Out(Phase),
+                "lane_status": Out(lanes.status_layout),
+                "lane_lead": Out(lanes.lead_layout),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        rx = self._rx
         m.submodules.trainer = trainer = Trainer()
         m.submodules.transmitter = transmitter = Transmitter(self._lanes)
-        m.submodules.receiver = receiver = DomainRenamer("rx")(self._receiver)
+        m.submodules.receiver = receiver = DomainRenamer(rx)(self._receiver)
 
         m.d.comb += [
             trainer.restart.eq(self.restart),
             trainer.hold.eq(self.hold),
             trainer.frame_end.eq(transmitter.frame_end),
             trainer.started.eq(transmitter.started),
+            self.phase.eq(trainer.phase),
             self.up.eq(trainer.up),
             self.heard.eq(trainer.heard),
             self.round_trip.eq(trainer.round_trip),
@@ -85,14 +90,23 @@ class Brick(wiring.Component):
             receiver.phy_rx.eq(self.phy_rx),
             self.rx_flit.eq(receiver.flit),
             self.rx_started.eq(receiver.started),
+            self.lane_lead.eq(receiver.lead),
         ]
+
+        # Messages repeat, so the crossing may drop some.
+        m.submodules.message_crossing = messages = Crossing(MESSAGE, rx)
+        m.submodules.status_crossing = status = Crossing(self._lanes.status_layout, rx)
+        # A receiver whose clock has stopped goes on showing `started`.
+        far_started = synchronized(m, receiver.started, rx, "sync") & trainer.armed
         m.d.comb += [
-            receiver.armed.eq(trainer.armed),
-            trainer.frame_heard.eq(receiver.heard),
-            trainer.far_phase.eq(receiver.message.phase),
-            trainer.far_started.eq(receiver.started),
-            self.far_greeting.eq(receiver.message.greeting),
-            self.lane_reversed.eq(receiver.lane_reversed),
-            self.lane_polarity.eq(receiver.lane_polarity),
+            receiver.armed.eq(synchronized(m, trainer.armed, "sync", rx)),
+            messages.i.eq(receiver.message),
+            messages.i_valid.eq(receiver.heard),
+            trainer.frame_heard.eq(messages.o_valid),
+            trainer.far_phase.eq(messages.o.phase),
+            trainer.far_started.eq(far_started),
+            self.far_greeting.eq(messages.o.greeting),
+            status.i.eq(receiver.status),
+            self.lane_status.eq(status.o),
         ]
         return m

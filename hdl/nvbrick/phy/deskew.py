@@ -17,7 +17,7 @@ class Deskew(wiring.Component):
     Each lane writes a ring at its own place in the frame, and all rings are read at the slowest
     lane's. `complete` pulses for each frame that began on all lanes within `max_skew` bit times,
     and `position` is then the place of `deskewed` in its frame. Latency of the slowest lane: 1
-    cycle.
+    cycle, and of the others `delays` more.
     """
 
     words: data.View
@@ -25,6 +25,7 @@ class Deskew(wiring.Component):
     deskewed: data.View
     position: Signal
     complete: Signal
+    delays: data.View
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
         self._lanes = lanes
@@ -36,6 +37,7 @@ class Deskew(wiring.Component):
                 "deskewed": Out(lanes.layout),
                 "position": Out(range(lanes.frame_cycles)),
                 "complete": Out(1),
+                "delays": Out(data.ArrayLayout(range(lanes.frame_cycles), lanes.count)),
             }
         )
 
@@ -76,5 +78,6 @@ class Deskew(wiring.Component):
                 write.en.eq(1),
                 read.addr.eq(self.position),
                 self.deskewed[lane].eq(read.data),
+                self.delays[lane].eq((place - self.position - 1)[:address_bits]),
             ]
         return m

@@ -1,6 +1,6 @@
 """The scrambler's keystream (L3)."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,6 +10,16 @@ from .lanes import FLIT_BITS
 SEED = 0x5A3C96E1
 FAR_TAP = 31
 NEAR_TAP = 28
+
+
+def continued(m: Module, bits: Value, length: int) -> Value:
+    """31 bits of PRBS31, and what follows them, `length` bits in all."""
+    while len(bits) < length:
+        # Squaring the polynomial doubles both taps, so each step can reach further ahead.
+        scale = 1 << (len(bits) // FAR_TAP).bit_length() - 1
+        far, near = FAR_TAP * scale, NEAR_TAP * scale
+        bits = Cat(bits, wire(m, f"from_{len(bits)}", bits[-far:][:near] ^ bits[-near:]))
+    return bits[:length]
 
 
 class Keystream(wiring.Component):
@@ -30,18 +40,12 @@ class Keystream(wiring.Component):
         m = Module()
         state = Signal(FAR_TAP, reset_less=True)
 
-        # Squaring the polynomial doubles both taps, so each step can reach further ahead.
-        bits = state
-        while len(bits) < FLIT_BITS + FAR_TAP:
-            scale = 1 << (len(bits) // FAR_TAP).bit_length() - 1
-            far, near = FAR_TAP * scale, NEAR_TAP * scale
-            bits = Cat(bits, wire(m, f"from_{len(bits)}", bits[-far:][:near] ^ bits[-near:]))
-
+        bits = continued(m, state, FLIT_BITS + FAR_TAP)
         m.d.comb += self.key.eq(bits[:FLIT_BITS])
         with m.If(self.restart):
             m.d.sync += state.eq(SEED)
         with m.Elif(self.advance):
-            m.d.sync += state.eq(bits[FLIT_BITS:][:FAR_TAP])
+            m.d.sync += state.eq(bits[FLIT_BITS:])
         with m.Else():
             m.d.sync += state.eq(0)
         return m

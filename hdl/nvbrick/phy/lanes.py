@@ -34,6 +34,18 @@ class Lanes:
         """A 128-bit port, as one word for each lane."""
         return data.ArrayLayout(self.width, self.count)
 
+    @property
+    def status_layout(self) -> data.StructLayout:
+        """What a receiver has found. `polarity` and `locked` go by the lanes of `phy_rx`."""
+        flags = dict.fromkeys(("reversed", "version_mismatch", "lanes_mismatch"), 1)
+        masks = dict.fromkeys(("polarity", "locked"), self.count)
+        return data.StructLayout({**flags, **masks, "far_version": 4, "far_lanes": 4})
+
+    @property
+    def lead_layout(self) -> data.ArrayLayout:
+        """For each lane, the bit times by which a receiver delays it."""
+        return data.ArrayLayout(range(FRAME_BITS), self.count)
+
     def skew_cycles(self, skew: int) -> int:
         """By how many cycles the words of two lanes can differ when their bits differ by `skew`."""
         # At half a frame, an early lane could not be told from a late one.

@@ -29,8 +29,8 @@ class Receiver(wiring.Component):
     message: data.View
     started: Signal
     flit: Signal
-    lane_reversed: Signal
-    lane_polarity: Signal
+    status: data.View
+    lead: data.View
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
         self._lanes = lanes
@@ -43,8 +43,8 @@ class Receiver(wiring.Component):
                 "message": Out(MESSAGE),
                 "started": Out(1),
                 "flit": Out(FLIT_BITS),
-                "lane_reversed": Out(1),
-                "lane_polarity": Out(lanes.count),
+                "status": Out(lanes.status_layout),
+                "lead": Out(lanes.lead_layout),
             }
         )
 
@@ -65,9 +65,11 @@ class Receiver(wiring.Component):
             reader.sync.eq(aligner.sync[0]),
             reader.inverted.eq(aligner.inverted[0]),
             self.message.eq(reader.message),
-            self.lane_polarity.eq(aligner.inverted),
         ]
+        for lane, lead in enumerate(self.lead):
+            m.d.comb += lead.eq(Cat(~aligner.offsets[lane], deskew.delays[lane]))
 
+        lanes_reversed = Signal()
         all_lanes_seen = Signal()
         m.d.sync += all_lanes_seen.eq(deskew.complete | (all_lanes_seen & ~reader.done))
         message = reader.message
@@ -77,7 +79,26 @@ class Receiver(wiring.Component):
             reader.valid & all_lanes_seen & compatible & outer_lane & ~self.started
         )
         with m.If(self.heard):
-            m.d.sync += self.lane_reversed.eq(message.lane != 0)
+            m.d.sync += lanes_reversed.eq(message.lane != 0)
+
+        # Only lane 0 is needed to see a mismatch, since with another lane count some may be dead.
+        other_version, other_lanes = Signal(), Signal()
+        with m.If(~aligner.locked[0]):
+            m.d.sync += [other_version.eq(0), other_lanes.eq(0)]
+        with m.Elif(reader.valid):
+            m.d.sync += [
+                other_version.eq(message.version != VERSION),
+                other_lanes.eq(message.lanes != lanes.count),
+            ]
+        m.d.comb += [
+            self.status.reversed.eq(lanes_reversed),
+            self.status.polarity.eq(aligner.inverted),
+            self.status.locked.eq(aligner.locked),
+            self.status.version_mismatch.eq(other_version),
+            self.status.lanes_mismatch.eq(other_lanes),
+            self.status.far_version.eq(message.version),
+            self.status.far_lanes.eq(message.lanes),
+        ]
 
         # Until the start, every frame is descrambled as if it were the start.
         frame_end = deskew.position == lanes.frame_cycles - 1
@@ -85,11 +106,11 @@ class Receiver(wiring.Component):
         m.d.sync += self.started.eq(self.armed & (self.started | (self.flit[:START_BITS] == 0)))
 
         words = list(deskew.deskewed)
-        ordered = wire(m, "ordered", Mux(self.lane_reversed, Cat(words[::-1]), Cat(words)))
+        ordered = wire(m, "ordered", Mux(lanes_reversed, Cat(words[::-1]), Cat(words)))
         inverted = Signal(lanes.count, reset_less=True)
         flit = Signal(FLIT_BITS, reset_less=True)
         m.d.sync += [
-            inverted.eq(Mux(self.lane_reversed, aligner.inverted[::-1], aligner.inverted)),
+            inverted.eq(Mux(lanes_reversed, aligner.inverted[::-1], aligner.inverted)),
             flit.eq(lanes.unstripe(ordered) ^ (keystream.key ^ inverted.replicate(lanes.width))),
         ]
         m.d.comb += self.flit.eq(flit)

@@ -1,6 +1,6 @@
 """Export of the hardware as self-contained Verilog-2005."""
 
 from .convert import Port, convert
-from .link import link_verilog
+from .link import DEFAULT_NAME, link_verilog
 
-__all__ = ["Port", "convert", "link_verilog"]
+__all__ = ["DEFAULT_NAME", "Port", "convert", "link_verilog"]

@@ -10,6 +10,8 @@ from unittest.mock import patch
 from amaranth import ClockDomain, Elaboratable, Module, Signal, Value
 from amaranth.back import verilog
 
+from .names import check_module_name
+
 # Yosys leaves out `default` where a value was assigned before the `case`, and relies on Verilog's
 # own rules for widths. The file has no delays, so it suits any timescale.
 WAIVERS = ("CASEINCOMPLETE", "WIDTHEXPAND", "WIDTHTRUNC", "TIMESCALEMOD")
@@ -29,9 +31,10 @@ class Port:
 
 def convert(design: Elaboratable, name: str, ports: Sequence[Port], summary: Sequence[str]) -> str:
     """The same text on every machine, opening with a comment of `summary` and the ports."""
+    check_module_name(name, [port.name for port in ports])
     top = Module()
     top.domains.sync = ClockDomain()
-    top.submodules.core = design
+    top.submodules.u = design
     signals = [Signal(len(port.value), name=port.name) for port in ports]
     for port, signal in zip(ports, signals, strict=True):
         top.d.comb += port.value.eq(signal) if port.direction == "input" else signal.eq(port.value)

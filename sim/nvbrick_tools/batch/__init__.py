@@ -2,6 +2,16 @@
 
 from .bench import Bench, Cable, End, Pair, ScoreboardError
 from .library import Instance, Library
-from .shared import Fill
+from .shared import Fill, Recovery
 
-__all__ = ["Bench", "Cable", "End", "Fill", "Instance", "Library", "Pair", "ScoreboardError"]
+__all__ = [
+    "Bench",
+    "Cable",
+    "End",
+    "Fill",
+    "Instance",
+    "Library",
+    "Pair",
+    "Recovery",
+    "ScoreboardError",
+]

@@ -60,7 +60,10 @@ def _halves(word: int) -> tuple[int, int]:
 
 
 class Bench:
-    """Any number of ends and cables on one clock. Every cycle checks every delivered beat."""
+    """Any number of ends and cables. Every cycle checks every delivered beat.
+
+    An end with `rx_clk` gets it from its cable. Such ends may differ in `ppm` and `next_edge`.
+    """
 
     def __init__(self, seed: int) -> None:
         self.ends: list[End] = []
@@ -103,7 +106,11 @@ class Bench:
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
         for end in ends:
             end.ports[port] = 1
+        # A slow clock can miss a nominal cycle.
+        until = [end.cycles + cycles for end in ends]
         self.run(cycles)
+        while any(end.cycles < count for end, count in zip(ends, until, strict=True)):
+            self.run(1)
         for end in ends:
             end.ports[port] = 0
 

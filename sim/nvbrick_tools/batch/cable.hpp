@@ -25,6 +25,12 @@ class Cable {
         return arrived ^ errors();
     }
 
+    // How many edges the recovered clock makes for one word.
+    int clock_edges() {
+        if (state.recovery == RECOVERY_GLITCHES) return random.next() % 4;
+        return state.recovery == RECOVERY_RUNS;
+    }
+
   private:
     static constexpr unsigned HISTORY = 1024;
     static_assert(HISTORY > MAX_CABLE_CYCLES + 1);

@@ -6,15 +6,20 @@
 #include "scoreboard.hpp"
 #include "shared.hpp"
 
+constexpr int64_t NOMINAL_PERIOD = 1'000'000;
+
 // The interface of module.cpp.
 struct Module {
     void* handle;
     void (*eval)(void*);
     void* (*find_port)(void*, const char*, int*);
 
-    uint8_t* port(const char* name) const {
+    uint8_t* optional_port(const char* name) const {
         int size;
-        if (void* found = find_port(handle, name, &size)) return static_cast<uint8_t*>(found);
+        return static_cast<uint8_t*>(find_port(handle, name, &size));
+    }
+    uint8_t* port(const char* name) const {
+        if (uint8_t* found = optional_port(name)) return found;
         throw std::runtime_error(std::string("the module has no port ") + name);
     }
 };
@@ -38,7 +43,19 @@ class End {
     Scoreboard sent;
     Scoreboard* received = nullptr;
 
+    uint8_t* const rx_clk = module.optional_port("rx_clk");
+
+    int64_t next_edge() const { return state.next_edge; }
+
+    void rx_edge() {
+        *rx_clk = 0;
+        module.eval(module.handle);
+        *rx_clk = 1;
+        module.eval(module.handle);
+    }
+
     void cycle() {
+        state.next_edge += NOMINAL_PERIOD - state.ppm;
         drive();
         clk = 0;
         module.eval(module.handle);

@@ -1,4 +1,5 @@
 // The cycle loop, and its C interface for bench.py.
+#include <algorithm>
 #include <deque>
 
 #include "cable.hpp"
@@ -12,8 +13,36 @@ struct Connection {
 struct Bench {
     std::deque<End> ends;
     std::deque<Connection> connections;
-    int64_t cycle = 0;
+    int64_t stop = 0;
     std::string failure;
+
+    void run(int64_t cycles) {
+        stop += cycles * NOMINAL_PERIOD;
+        for (int64_t now; (now = next_edge()) < stop;) {
+            // All words are sampled before any clock moves them.
+            for (auto& [from, to, cable] : connections) {
+                if (from.next_edge() == now) to.phy_rx.set(cable.step(from.phy_tx.get()));
+            }
+            for (auto& [from, to, cable] : connections) {
+                if (from.next_edge() != now || !to.rx_clk) continue;
+                for (int edges = cable.clock_edges(); edges; edges--) to.rx_edge();
+            }
+            int place = 0;
+            for (End& end : ends) try {
+                if (end.next_edge() == now) end.cycle();
+                place++;
+            } catch (const std::runtime_error& error) {
+                throw std::runtime_error("cycle " + std::to_string(now / NOMINAL_PERIOD) + ", end " +
+                                         std::to_string(place) + ": " + error.what());
+            }
+        }
+    }
+
+    int64_t next_edge() const {
+        int64_t earliest = stop;
+        for (const End& end : ends) earliest = std::min(earliest, end.next_edge());
+        return earliest;
+    }
 };
 
 extern "C" {
@@ -38,21 +67,11 @@ void bench_connect(Bench* bench, int from, int to, CableState* state, uint64_t s
 
 int64_t bench_outstanding(Bench* bench, int end) { return bench->ends[end].sent.outstanding(); }
 
-bool bench_run(Bench* bench, int64_t cycles) {
-    for (const int64_t stop = bench->cycle + cycles; bench->cycle < stop; bench->cycle++) {
-        for (auto& [from, to, cable] : bench->connections) {
-            to.phy_rx.set(cable.step(from.phy_tx.get()));
-        }
-        int place = 0;
-        for (End& end : bench->ends) try {
-            end.cycle();
-            place++;
-        } catch (const std::runtime_error& error) {
-            bench->failure = "cycle " + std::to_string(bench->cycle) + ", end " +
-                             std::to_string(place) + ": " + error.what();
-            return false;
-        }
-    }
+bool bench_run(Bench* bench, int64_t cycles) try {
+    bench->run(cycles);
     return true;
+} catch (const std::runtime_error& error) {
+    bench->failure = error.what();
+    return false;
 }
 }

@@ -18,6 +18,14 @@ class Fill(IntEnum):
     NOISE = 2
 
 
+class Recovery(IntEnum):
+    """What the clock recovered from a cable does."""
+
+    RUNS = 0
+    STOPS = 1
+    GLITCHES = 2
+
+
 class CableState(ctypes.Structure):
     _fields_ = (
         ("lanes", c_int64),
@@ -28,6 +36,7 @@ class CableState(ctypes.Structure):
         ("ber", c_double),
         ("cut_lanes", c_int64),  # mask of receiving lanes
         ("fill", c_int64),
+        ("recovery", c_int64),
         ("flip", c_uint64 * 2),  # errors for the next word that arrives
         ("bit_errors", c_int64),
     )
@@ -54,6 +63,8 @@ class EndState(ctypes.Structure):
         ("dropped", c_int64),  # packets that the end of an epoch took
         ("latency", c_int64),  # of the last packet, from first beat taken to last beat given
         # Both.
+        ("ppm", c_int64),  # by which the clock is fast
+        ("next_edge", c_int64),  # in millionths of a nominal cycle
         ("cycles", c_int64),
         ("cycles_up", c_int64),
     )
@@ -63,7 +74,8 @@ def c_header() -> str:
     c_types: dict[object, str] = {c_int64: "int64_t", c_uint64: "uint64_t", c_double: "double"}
     lines = ["#pragma once", "#include <cstdint>"]
     lines.append(f"constexpr int MAX_CABLE_CYCLES = {MAX_CABLE_CYCLES};")
-    lines += [f"constexpr int FILL_{fill.name} = {fill.value};" for fill in Fill]
+    for choice in (*Fill, *Recovery):
+        lines.append(f"constexpr int {type(choice).__name__.upper()}_{choice.name} = {choice};")
     for structure in (CableState, EndState):
         lines.append(f"struct {structure.__name__} {{")
         fields: Sequence[Any] = structure._fields_

@@ -1,13 +1,18 @@
 """Options and results that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from nvbrick import LinkConfig
 from nvbrick.link.depth import MAX_DEPTH, MIN_DEPTH
+from nvbrick.phy.lanes import LANE_COUNTS
 
 from ..errors import ToolError
+from ..files import publish, require_writable
 
 
 @dataclass(frozen=True)
@@ -43,15 +48,18 @@ def error_rate(text: str) -> float:
 
 def add_link_options(parser: ArgumentParser) -> None:
     default = LinkConfig()
-    group = parser.add_argument_group("the link")
-    group.add_argument(
+    add = parser.add_argument_group("the link").add_argument
+    add(
+        "--lanes", type=int, choices=LANE_COUNTS, default=default.lanes, help="default: %(default)s"
+    )
+    add(
         "--buffer-depth",
         type=int,
         default=default.buffer_depth,
         metavar="FLITS",
         help=f"of each buffer: a power of two, {MIN_DEPTH} to {MAX_DEPTH} (default: %(default)s)",
     )
-    group.add_argument(
+    add(
         "--max-skew",
         type=int,
         default=default.max_skew,
@@ -60,8 +68,41 @@ def add_link_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_port_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("further ports").add_argument
+    add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
+    add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
+    add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
+
+
 def link_config(arguments: Namespace) -> LinkConfig:
+    given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
+    with refusing():
+        return LinkConfig(**given)
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """The hardware refuses what it cannot build with `ValueError`."""
     try:
-        return LinkConfig(buffer_depth=arguments.buffer_depth, max_skew=arguments.max_skew)
+        yield
     except ValueError as error:
         raise ToolError(str(error)) from None
+
+
+def add_output_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+    )
+
+
+def deliver_text(arguments: Namespace, key: str, text: str, found: dict[str, object]) -> Result:
+    """To the file named by `-o`, or else as the command's output."""
+    if not arguments.output:
+        return Result(text, {**found, key: text})
+    require_writable(arguments.output)
+    with TemporaryDirectory() as scratch:
+        finished = Path(scratch, key)
+        finished.write_text(text)
+        publish(finished, arguments.output)
+    return Result("", {**found, "file": str(arguments.output)})

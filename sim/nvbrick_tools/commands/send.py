@@ -51,6 +51,7 @@ def run(arguments: Namespace) -> Result:
     _check(arguments, config)
     job = Job(
         seed=random.randrange(1 << 32) if arguments.seed is None else arguments.seed,
+        lanes=config.lanes,
         ber=arguments.ber,
         reverse=arguments.reverse,
         invert=arguments.invert,
@@ -95,6 +96,8 @@ def _check(arguments: Namespace, config: LinkConfig) -> None:
         raise ToolError(
             f"--skew {arguments.skew} is too much for the link; add --max-skew {arguments.skew}"
         )
+    if arguments.invert >> config.lanes:
+        raise ToolError(f"--invert {arguments.invert:#x} names more than {config.lanes} lanes")
     require_writable(arguments.output)
     if waves := arguments.waves:
         if waves.suffix not in WAVE_FORMATS:

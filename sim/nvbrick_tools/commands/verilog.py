@@ -2,32 +2,26 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from nvbrick.verilog import link_verilog
+from nvbrick.verilog import DEFAULT_NAME, link_verilog
 
-from ..files import publish, require_writable
-from .options import Result, add_link_options, link_config
+from . import options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    options.add_output_option(parser)
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+        "--name",
+        default=DEFAULT_NAME,
+        help="of the module, and the prefix of its submodules (default: %(default)s)",
     )
-    add_link_options(parser)
+    options.add_link_options(parser)
+    options.add_port_options(parser)
 
 
-def run(arguments: Namespace) -> Result:
-    config = link_config(arguments)
-    fields: dict[str, object] = {"module": "nvbrick_link", "options": asdict(config)}
-    if not arguments.output:
-        verilog = link_verilog(config)
-        return Result(verilog, {**fields, "verilog": verilog})
-
-    require_writable(arguments.output)
-    with TemporaryDirectory() as scratch:
-        finished = Path(scratch, "link.v")
-        finished.write_text(link_verilog(config))
-        publish(finished, arguments.output)
-    return Result("", {**fields, "file": str(arguments.output)})
+def run(arguments: Namespace) -> options.Result:
+    config = options.link_config(arguments)
+    with options.refusing():
+        verilog = link_verilog(config, arguments.name)
+    found: dict[str, object] = {"module": arguments.name, "options": asdict(config)}
+    return options.deliver_text(arguments, "verilog", verilog, found)

@@ -1,0 +1,96 @@
+"""Two links built with `--frames`."""
+
+import random
+from typing import Any
+
+import cocotb
+from cocotb.triggers import with_timeout
+from cocotbext.axi import AxiStreamFrame
+
+from ..driver import LinkDriver
+from .common import bad_wiring, new_rng
+from .pair import pair
+
+NEW_EPOCH, CUT_SHORT = 1, 2
+
+
+async def next_frame(reader: LinkDriver) -> Any:
+    return await with_timeout(reader.sink.recv(compact=False), 100, "us")
+
+
+def kept(frame: Any) -> bytes:
+    return bytes(byte for byte, keep in zip(frame.tdata, frame.tkeep, strict=True) if keep)
+
+
+def sparse_frame(rng: random.Random, beats: int) -> Any:
+    density = [rng.choice([0, 0.5, 1, 1]) for _ in range(beats)]
+    keep = [int(rng.random() < share) for share in density for _ in range(16)]
+    return AxiStreamFrame(rng.randbytes(16 * beats), tkeep=keep)
+
+
+@cocotb.test
+async def frames_of_any_length_cross_a_bad_cable(dut: Any) -> None:
+    rng = new_rng()
+    a, b, _ = await pair(dut, bad_wiring(rng), ber=3e-5)
+    lengths = [1, 15, 16, 17, 255, 256, 257, 272, 512, 9000, *rng.sample(range(1, 600), 10)]
+    for pause, stall in ((0, 0), (0.5, 0.3)):
+        a.hesitate(rng, pause=pause)
+        b.hesitate(rng, stall=stall)
+        contents = [rng.randbytes(length) for length in lengths]
+        for content in contents:
+            a.source.send_nowait(content)
+        for content in contents:
+            frame = await next_frame(b)
+            assert kept(frame) == content
+            assert len(frame.tdata) == -(-len(content) // 16) * 16
+
+
+@cocotb.test
+async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
+    rng = new_rng()
+    a, b, _ = await pair(dut)
+    b.hesitate(rng, stall=0.5)
+    frames = [sparse_frame(rng, rng.randint(1, 40)) for _ in range(15)]
+    for frame in frames:
+        a.source.send_nowait(frame)
+    for frame in frames:
+        arrived = await next_frame(b)
+        assert (arrived.tkeep, arrived.tdata) == (frame.tkeep, frame.tdata)
+
+
+@cocotb.test
+async def a_long_frame_fills_the_link(dut: Any) -> None:
+    a, b, cable = await pair(dut)
+    a.source.send_nowait(bytes(12_000))
+    await cable.wait(200)
+    before = cable.monitor.a.payload_flits
+    await cable.wait(340)
+    assert cable.monitor.a.payload_flits - before == 320
+    assert kept(await next_frame(b)) == bytes(12_000)
+
+
+@cocotb.test
+async def a_frame_cut_by_an_epoch_is_closed_and_flagged(dut: Any) -> None:
+    rng = new_rng()
+    a, b, cable = await pair(dut)
+    doomed, following = rng.randbytes(4000), rng.randbytes(100)
+    a.source.send_nowait(doomed)
+    await cable.wait(90)
+    # What was taken before a pause arrives without waiting for the rest.
+    a.source.pause = True
+    await cable.wait(100)
+    arrived = cable.monitor.a.payload_flits
+    assert arrived % 16 and not a["s_axis_tvalid"]
+
+    await a.pulse("abandon")
+    await cable.wait(50)
+    a.source.pause = False
+    await cable.until(lambda: a["epoch_ended"], 300, "epoch_ended")
+    assert a.source.idle()
+    a.source.send_nowait(following)
+
+    cut = await next_frame(b)
+    assert kept(cut) == doomed[: 16 * arrived]
+    assert (cut.tuser[0], cut.tuser[-17], cut.tuser[-1]) == (NEW_EPOCH, 0, CUT_SHORT)
+    whole = await next_frame(b)
+    assert (kept(whole), whole.tuser[0], whole.tuser[-1]) == (following, NEW_EPOCH, 0)

@@ -1,0 +1,159 @@
+"""What the registers show and do."""
+
+from amaranth import Const, DomainRenamer, Module, Mux, ResetInserter, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..phy import Keystream, Lanes
+from ..phy.crossing import Crossing, synchronized
+from ..phy.frame import FILL, SYMBOL_BITS, VERSION
+from ..phy.lanes import FLIT_BITS
+from .axi_lite import AXI_LITE, RegisterFile
+from .prbs import COUNT_BITS, PrbsChecker
+from .register_map import MAGIC
+
+ERROR_COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
+TRAFFIC = data.StructLayout({"tx_flits": 1, "tx_idles": 1, "rx_flits": 1, "rx_idles": 1})
+# Long enough for any recovered clock that runs to see it.
+CLEAR_CYCLES = 8
+
+
+class BringUp(wiring.Component):
+    """Sits between a link's `link_tx` and `link_rx` and the SerDes, and adds a cycle each way.
+
+    `phy_rx`, `link_rx` and `lane_lead` belong to `rx_domain`. If that is not "sync", loopback would
+    need a clock multiplexer, so `loopback` is left to the SerDes.
+    """
+
+    bus: wiring.PureInterface
+    link_tx: Signal
+    link_rx: Signal
+    phy_tx: Signal
+    phy_rx: Signal
+    link_up: Signal
+    phase: Signal
+    epoch: Signal
+    lane_status: data.View
+    lane_lead: data.View
+    traffic: data.View
+    counters: data.View
+    loopback: Signal
+    abandon: Signal
+    restart: Signal
+    clear: Signal
+
+    def __init__(self, lanes: Lanes, rx_domain: str = "sync") -> None:
+        self._lanes, self._rx = lanes, rx_domain
+        super().__init__(
+            {
+                "bus": In(AXI_LITE),
+                "link_tx": In(FLIT_BITS),
+                "link_rx": Out(FLIT_BITS),
+                "phy_tx": Out(FLIT_BITS),
+                "phy_rx": In(FLIT_BITS),
+                "link_up": In(1),
+                "phase": In(2),
+                "epoch": In(2),
+                "lane_status": In(lanes.status_layout),
+                "lane_lead": In(lanes.lead_layout),
+                "traffic": In(TRAFFIC),
+                "counters": In(data.StructLayout(dict.fromkeys(ERROR_COUNTERS, 16))),
+                "loopback": Out(1),
+                "abandon": Out(1),
+                "restart": Out(1),
+                "clear": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.registers = registers = RegisterFile()
+        wiring.connect(m, wiring.flipped(self.bus), registers.bus)
+        control, command = registers.written.control, registers.written.command
+
+        # The epoch ends before the lanes switch, so that no packet reaches the wrong reader. When
+        # loopback ends, the wait also lets the link's pipeline empty.
+        switching = Signal(8)
+        m.d.sync += [switching.eq(switching << 1 | control.loopback)]
+        m.d.comb += [
+            self.loopback.eq(switching[-1]),
+            self.abandon.eq(switching.any() & ~switching.all()),
+            self.restart.eq(command.retrain | control.prbs),
+            self.clear.eq(command.clear),
+        ]
+
+        self._route_lanes(m, control.prbs, command.inject)
+        self._show_state(m, registers.readable)
+        self._show_skew(m, registers.readable)
+        self._check_prbs(m, registers.readable, control.prbs)
+        return m
+
+    def _route_lanes(self, m: Module, prbs: Signal, inject: Signal) -> None:
+        m.submodules.keystream = keystream = Keystream()
+        m.d.comb += [keystream.restart.eq(~prbs), keystream.advance.eq(1)]
+        outgoing = Signal(FLIT_BITS)
+        m.d.sync += outgoing.eq(Mux(prbs, self._lanes.stripe(keystream.key), self.link_tx) ^ inject)
+
+        inside = self.loopback if self._rx == "sync" else 0
+        # The far end must not take looped packets for its own. Fill keeps its clock recovery
+        # locked.
+        fill = Const(FILL, SYMBOL_BITS).replicate(FLIT_BITS // SYMBOL_BITS)
+        m.d.comb += self.phy_tx.eq(Mux(inside, fill, outgoing))
+        m.d[self._rx] += self.link_rx.eq(Mux(inside, outgoing, self.phy_rx))
+
+    def _show_state(self, m: Module, readable: data.View) -> None:
+        status, found = readable.status, self.lane_status
+        m.d.comb += [
+            readable.id.lanes.eq(self._lanes.count),
+            readable.id.version.eq(VERSION),
+            readable.id.magic.eq(MAGIC),
+            status.link_up.eq(self.link_up),
+            status.phase.eq(self.phase),
+            status.epoch.eq(self.epoch),
+            readable.lanes.locked.eq(found.locked),
+            readable.lanes.polarity.eq(found.polarity & found.locked),
+        ]
+        for name in ("reversed", "version_mismatch", "lanes_mismatch", "far_lanes", "far_version"):
+            m.d.comb += status[name].eq(found[name])
+        for name in ERROR_COUNTERS:
+            m.d.comb += readable[name].count.eq(self.counters[name])
+        for name in TRAFFIC.members:
+            event, count = Signal(name=f"{name}_event"), Signal(32, name=name)
+            m.d.sync += [event.eq(self.traffic[name]), count.eq(Mux(self.clear, 0, count + event))]
+            m.d.comb += readable[name].count.eq(count)
+
+    def _show_skew(self, m: Module, readable: data.View) -> None:
+        m.submodules.lead_crossing = lead = Crossing(self._lanes.lead_layout, self._rx)
+        m.d[self._rx] += lead.i.eq(self.lane_lead)
+        for lane in range(self._lanes.count):
+            skew = Signal(readable.skew[lane].bits.shape(), name=f"skew_{lane}")
+            m.d.sync += skew.eq(lead.o[0] - lead.o[lane])
+            m.d.comb += readable.skew[lane].bits.eq(skew)
+
+    def _check_prbs(self, m: Module, readable: data.View, prbs: Signal) -> None:
+        lanes = self._lanes
+        testing, clearing = Signal(), Signal()
+        cleared = Signal(CLEAR_CYCLES)
+        m.d.sync += cleared.eq(cleared << 1 | self.clear)
+        m.d.comb += [testing.eq(prbs), clearing.eq(cleared.any())]
+        rx_testing = synchronized(m, testing, "sync", self._rx)
+        rx_clearing = synchronized(m, clearing, "sync", self._rx)
+
+        result = data.StructLayout({"locked": 1, "errors": COUNT_BITS})
+        m.submodules.prbs_crossing = results = Crossing(
+            data.ArrayLayout(result, lanes.count), self._rx
+        )
+        for lane in range(lanes.count):
+            checker = PrbsChecker(lanes.width)
+            held = ResetInserter(~rx_testing)(checker)
+            m.submodules[f"checker_{lane}"] = DomainRenamer(self._rx)(held)
+            found = results.o[lane]
+            m.d.comb += [
+                checker.word.eq(self.link_rx.word_select(lane, lanes.width)),
+                checker.clear.eq(rx_clearing),
+                results.i[lane].locked.eq(checker.locked),
+                results.i[lane].errors.eq(checker.errors),
+                readable.prbs.locked[lane].eq(found.locked),
+                readable.prbs.bad[lane].eq(prbs & (~found.locked | found.errors.any())),
+                readable.prbs_errors[lane].count.eq(found.errors),
+            ]

@@ -1,0 +1,167 @@
+"""The link layer on its brick: the part that every configuration has."""
+
+from amaranth import DomainRenamer, Module, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..bringup.tools import ERROR_COUNTERS, TRAFFIC
+from ..phy import Brick, Lanes
+from ..phy.frame import WINDOW_UNIT, EpochState
+from ..phy.lanes import FLIT_BITS
+from .config import LinkConfig
+from .deframer import Deframer
+from .elastic_buffer import ElasticBuffer
+from .epoch import Epoch
+from .flit import BEAT, DELIVERED_BEAT
+from .framer import Framer
+from .intake import Intake
+from .receive_buffer import ReceiveBuffer
+from .replay_buffer import ReplayBuffer
+from .supervisor import Supervisor
+
+
+class LinkCore(wiring.Component):
+    """`Link` without its counters and optional parts. `errors` and `traffic` pulse what they count.
+
+    `restart` retrains and loses nothing. `phy_rx` and `lane_lead` belong to `config.rx_domain`.
+    """
+
+    s_axis: stream.Interface
+    m_axis: stream.Interface
+    phy_tx: Signal
+    phy_rx: Signal
+    restart: Signal
+    abandon: Signal
+    link_up: Signal
+    brick_up: Signal
+    epoch_ended: Signal
+    phase: Signal
+    epoch: Signal
+    lane_status: data.View
+    lane_lead: data.View
+    errors: data.View
+    traffic: data.View
+
+    def __init__(self, config: LinkConfig) -> None:
+        self._config = config
+        self._lanes = lanes = Lanes(config.lanes)
+        super().__init__(
+            {
+                "s_axis": In(stream.Signature(BEAT)),
+                "m_axis": Out(stream.Signature(DELIVERED_BEAT)),
+                "phy_tx": Out(FLIT_BITS),
+                "phy_rx": In(FLIT_BITS),
+                "restart": In(1),
+                "abandon": In(1),
+                "link_up": Out(1),
+                "brick_up": Out(1),
+                "epoch_ended": Out(1),
+                "phase": Out(2),
+                "epoch": Out(2),
+                "lane_status": Out(lanes.status_layout),
+                "lane_lead": Out(lanes.lead_layout),
+                "errors": Out(data.StructLayout(dict.fromkeys(ERROR_COUNTERS, 1))),
+                "traffic": Out(TRAFFIC),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config, lanes = self._config, self._lanes
+
+        m.submodules.brick = brick = Brick(lanes, config.max_skew, config.rx_domain)
+        m.submodules.epoch = epoch = Epoch()
+        m.submodules.supervisor = supervisor = ResetInserter(~brick.up)(Supervisor(lanes))
+        m.submodules.intake = intake = Intake()
+        no_epoch = Signal(init=1)
+        m.submodules.replay = replay = ResetInserter(no_epoch)(ReplayBuffer(config.buffer_depth))
+        m.submodules.framer = framer = Framer()
+        m.submodules.deframer = deframer = DomainRenamer(config.rx_domain)(Deframer())
+        m.submodules.receive = receive = ReceiveBuffer(config.buffer_depth)
+
+        # From the user to the lanes.
+        wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
+        wiring.connect(m, intake.writer, replay.writer)
+        wiring.connect(m, replay.packets, framer.packets)
+        m.d.comb += [
+            replay.rewind.eq(framer.rewind),
+            framer.unsent_number.eq(replay.unsent_number),
+            framer.up.eq(brick.up),
+            brick.tx_flit.eq(framer.flit),
+            self.phy_tx.eq(brick.phy_tx),
+        ]
+
+        # From the lanes to the user.
+        incoming = deframer.incoming
+        if config.rx_clock:
+            m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
+            m.d.comb += elastic.i.eq(deframer.incoming)
+            incoming = elastic.o
+        wiring.connect(m, receive.beats, wiring.flipped(self.m_axis))
+        m.d.comb += [
+            brick.phy_rx.eq(self.phy_rx),
+            deframer.flit.eq(brick.rx_flit),
+            deframer.enable.eq(brick.rx_started),
+            receive.incoming.eq(incoming),
+            receive.up.eq(brick.up),
+        ]
+
+        # Acknowledgements, replay and retraining.
+        m.d.comb += [
+            supervisor.incoming.eq(incoming),
+            supervisor.progress.eq(receive.progress),
+            supervisor.round_trip.eq(brick.round_trip),
+            replay.far_ack.eq(supervisor.far_ack),
+            replay.far_ack_valid.eq(supervisor.alive),
+            framer.ack.eq(receive.ack),
+            framer.ask_replay.eq(supervisor.ask_replay),
+            framer.run_request.eq(supervisor.run_request),
+            framer.may_send.eq(supervisor.may_send),
+            brick.restart.eq(supervisor.give_up | receive.overrun | self.restart | self.abandon),
+        ]
+
+        # Epochs, and what the ends tell each other in training.
+        m.d.sync += no_epoch.eq(epoch.state != EpochState.RUNNING)
+        with m.If(brick.heard):
+            m.d.sync += [
+                replay.far_window.eq(brick.far_greeting.window),
+                framer.skip.eq(brick.far_greeting.skip),
+            ]
+        m.d.comb += [
+            brick.greeting.epoch.eq(epoch.state),
+            brick.greeting.window.eq(receive.window // WINDOW_UNIT),
+            brick.greeting.skip.eq(config.rx_clock),
+            brick.hold.eq(epoch.hold),
+            epoch.heard.eq(brick.heard),
+            epoch.far_state.eq(brick.far_greeting.epoch),
+            epoch.good_header.eq(incoming.header & brick.up),
+            epoch.abandon.eq(self.abandon),
+            intake.end_epoch.eq(epoch.ended),
+            receive.end_epoch.eq(epoch.ended),
+            self.epoch_ended.eq(intake.epoch_ended),
+        ]
+
+        # Status.
+        sent_packet_flit = replay.packets.valid & replay.packets.ready
+        got_idle = incoming.header & (incoming.link.length == 0)
+        m.d.comb += [
+            self.link_up.eq(supervisor.alive),
+            self.brick_up.eq(brick.up),
+            self.phase.eq(brick.phase),
+            self.epoch.eq(epoch.state),
+            self.lane_status.eq(brick.lane_status),
+            self.lane_lead.eq(brick.lane_lead),
+            self.errors.crc_errors.eq(incoming.error & brick.up),
+            self.errors.replays.eq(framer.run_begins & supervisor.alive),
+            self.errors.recoveries.eq(supervisor.alive & ~brick.up & ~epoch.ended),
+            self.errors.peer_resets.eq(epoch.peer_reset),
+            self.errors.oversize_packets.eq(intake.oversize),
+        ]
+        with m.If(brick.up):
+            m.d.comb += [
+                self.traffic.tx_flits.eq(sent_packet_flit),
+                self.traffic.tx_idles.eq(~sent_packet_flit),
+                self.traffic.rx_flits.eq((incoming.header | incoming.payload) & ~got_idle),
+                self.traffic.rx_idles.eq(got_idle),
+            ]
+        return m

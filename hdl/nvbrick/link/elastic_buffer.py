@@ -1,0 +1,48 @@
+"""The deframer's output, moved from the recovered clock to the flit clock (L6, F6)."""
+
+from amaranth import Module, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..phy.crossing import Crossing
+from .flit import INCOMING
+
+DEPTH = 16
+# Above what the synchronisers alone keep in the FIFO.
+HIGH_WATER = 8
+
+
+class ElasticBuffer(wiring.Component):
+    """`i` belongs to `domain` and `o` to `sync`, where it may have gaps. Latency: about 5 cycles.
+
+    If the far clock is the faster, idles and marks are dropped; the next header repeats all that
+    they say. Should the FIFO overflow all the same, that becomes an `error`, and so a replay.
+    """
+
+    i: data.View
+    o: data.View
+
+    def __init__(self, domain: str) -> None:
+        self._domain = domain
+        super().__init__({"i": In(INCOMING), "o": Out(INCOMING)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.crossing = crossing = Crossing(INCOMING, self._domain, DEPTH)
+
+        filling = Signal()
+        overflowed = Signal()
+        spare = filling & (self.i.link.length == 0)
+        needed = self.i.payload | self.i.error | (self.i.header & ~spare)
+        m.d[self._domain] += [
+            filling.eq(crossing.i_level >= HIGH_WATER),
+            overflowed.eq(crossing.i_valid & ~crossing.i_ready),
+        ]
+        m.d.comb += [crossing.i.eq(self.i), crossing.i_valid.eq(needed | overflowed)]
+        with m.If(overflowed):
+            m.d.comb += [crossing.i.header.eq(0), crossing.i.payload.eq(0), crossing.i.error.eq(1)]
+
+        m.d.comb += self.o.eq(crossing.o)
+        with m.If(~crossing.o_valid):
+            m.d.comb += [self.o.header.eq(0), self.o.payload.eq(0), self.o.error.eq(0)]
+        return m

@@ -1,0 +1,22 @@
+"""A FuseSoC generator that runs `nvbrick verilog`."""
+
+import sys
+
+from fusesoc.capi2.generator import Generator
+
+from nvbrick_tools.cli import main
+
+generator = Generator()
+parameters = generator.config or {}
+file_name = f"{parameters.get('name', 'nvbrick_link')}.v"
+
+arguments = ["verilog", f"--output={file_name}"]
+for parameter, value in parameters.items():
+    option = "--" + parameter.replace("_", "-")
+    if value is not False:
+        arguments.append(option if value is True else f"{option}={value}")
+if status := main(arguments):
+    sys.exit(status)
+
+generator.add_files([file_name], file_type="verilogSource-2005")
+generator.write()
