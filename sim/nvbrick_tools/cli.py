@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import registers, send, verilog
+from .commands import registers, send, synth, verilog
 from .errors import ToolError
 
-COMMANDS = {"verilog": verilog, "registers": registers, "send": send}
+COMMANDS = {"verilog": verilog, "registers": registers, "send": send, "synth": synth}
 
 
 class UsageError(ToolError):

@@ -50,7 +50,6 @@ def lane_map(simulate, lanes):
         async def bench(ctx, transmitter=transmitter, seen=seen, probing=probing):
             ctx.set(transmitter.start, 1)
             await ctx.tick().until(transmitter.started)
-            ctx.set(transmitter.up, 1)
             for bit in range(128):
                 ctx.set(transmitter.flit, probing << bit)
                 await ctx.tick()

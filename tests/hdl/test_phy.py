@@ -40,9 +40,9 @@ def test_the_transmitter_sends_the_models_frames_and_flits(simulate, rng, lanes)
         ctx.set(transmitter.greeting, greeting)
         await ctx.tick().until(transmitter.frame_end)
         ctx.set(transmitter.start, 1)
+        await ctx.tick()
         for word in frame_words(Message(lanes=lanes, phase=1, **greeting), lanes):
             assert await sent(ctx) == word
-        ctx.set(transmitter.up, 1)
         for key in islice(keystream(), 50):
             ctx.set(transmitter.flit, flit := rng.getrandbits(128))
             assert await sent(ctx) == stripe(flit ^ key, lanes)

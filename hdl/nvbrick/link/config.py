@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..phy.lanes import Lanes
-from .depth import address_bits
+from .ram import address_bits
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class LinkCore(wiring.Component):
         config, lanes = self._config, self._lanes
 
         m.submodules.brick = brick = Brick(lanes, config.max_skew, config.rx_domain)
-        m.submodules.epoch = epoch = Epoch()
+        m.submodules.epochs = epoch = Epoch()
         m.submodules.supervisor = supervisor = ResetInserter(~brick.up)(Supervisor(lanes))
         m.submodules.intake = intake = Intake()
         no_epoch = Signal(init=1)

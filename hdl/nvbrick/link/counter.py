@@ -19,7 +19,8 @@ class SaturatingCounter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         event = Signal()
-        m.d.sync += event.eq(self.event)
-        with m.If(event & ~self.count.all()):
+        nearly_full = Signal()
+        m.d.sync += [event.eq(self.event), nearly_full.eq(self.count[1:].all())]
+        with m.If(event & ~(nearly_full & self.count[0])):
             m.d.sync += self.count.eq(self.count + 1)
         return m

@@ -13,6 +13,9 @@ from .flit import CRC_BITS, HEADER
 
 POLYNOMIAL = 0x372313B
 
+# A flit is reduced in slices, each two LUTs deep. The last has the CRC field, which is nearly free.
+SLICES = ((0, 26), (26, 52), (52, 78), (78, FLIT_BITS))
+
 
 def _in_wire_order(polynomial: int) -> int:
     return int(f"{polynomial:0{CRC_BITS}b}"[::-1], 2)
@@ -39,13 +42,16 @@ def _start_state() -> int:
     return _in_wire_order(state)
 
 
-def _reduce(bits: Value, top_exponent: int) -> Value:
-    """The remainder of `bits`, where bit 0 stands for x^`top_exponent`."""
-    # Whole columns in a balanced tree simulate some ten times faster than one parity a bit.
-    terms = [
+def _terms(bits: Value, top_exponent: int) -> list[Value]:
+    """The remainder of each of `bits`, where bit 0 stands for x^`top_exponent`."""
+    # Whole columns simulate some ten times faster than one parity for each output bit.
+    return [
         Mux(bit, Const(_power_of_x(top_exponent - place), CRC_BITS), 0)
         for place, bit in enumerate(bits)
     ]
+
+
+def _sum(terms: list[Value]) -> Value:
     while len(terms) > 1:
         terms = [*terms[2:], terms[0] ^ terms[1]]
     return terms[0]
@@ -69,13 +75,14 @@ class CrcDivider(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        of_flit = Signal(CRC_BITS, reset_less=True)
+        of_slices = [Signal(CRC_BITS, name=f"of_bits_from_{low}", reset_less=True) for low, _ in SLICES]
         state = Signal(CRC_BITS, init=_start_state(), reset_less=True)
         remainder = Signal(CRC_BITS, reset_less=True)
 
-        total = wire(m, "total", _reduce(state, FLIT_BITS + CRC_BITS - 1) ^ of_flit)
+        for of_slice, (low, high) in zip(of_slices, SLICES, strict=True):
+            m.d.sync += of_slice.eq(_sum(_terms(self.flit[low:high], FLIT_BITS - 1 - low)))
+        total = wire(m, "total", _sum([*_terms(state, FLIT_BITS + CRC_BITS - 1), *of_slices]))
         m.d.sync += [
-            of_flit.eq(_reduce(self.flit, FLIT_BITS - 1)),
             state.eq(Mux(self.ends_codeword, state.init, total)),
             remainder.eq(total),
         ]
@@ -84,27 +91,31 @@ class CrcDivider(wiring.Component):
 
 
 class CrcGenerator(wiring.Component):
-    """Fills in the CRC of each header, whose CRC field must be zero. Latency: 2 cycles."""
+    """Fills in the CRC of each header, whose CRC field must be zero. Latency: 2 cycles.
+
+    `sealed` is zero after a cycle without `enable`.
+    """
 
     flit: Signal
     is_header: Signal
+    enable: Signal
     sealed: Signal
 
     def __init__(self) -> None:
-        super().__init__({"flit": In(FLIT_BITS), "is_header": In(1), "sealed": Out(FLIT_BITS)})
+        super().__init__({"flit": In(FLIT_BITS), "is_header": In(1), "enable": In(1, init=1), "sealed": Out(FLIT_BITS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.divider = divider = CrcDivider()
 
         flit_1 = Signal(FLIT_BITS, reset_less=True)
-        flit_2 = Signal(FLIT_BITS, reset_less=True)
+        flit_2 = Signal(FLIT_BITS)
         is_header_2 = Signal()
         m.d.sync += [
             flit_1.eq(self.flit),
-            flit_2.eq(flit_1),
+            flit_2.eq(Mux(self.enable, flit_1, 0)),
             divider.ends_codeword.eq(self.is_header),
-            is_header_2.eq(divider.ends_codeword),
+            is_header_2.eq(self.enable & divider.ends_codeword),
         ]
         m.d.comb += [divider.flit.eq(self.flit), self.sealed.eq(flit_2)]
         with m.If(is_header_2):

@@ -21,7 +21,7 @@ class Framer(wiring.Component):
     `ask_replay` inverts `nak` in the next header (R7).
 
     `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
-    `up` the framer sends marks, so that coming up begins with a run. The source goes back to its
+    `up` `flit` is zero, and the pipeline behind it fills with marks, so that coming up begins with a run. The source goes back to its
     oldest packet during `rewind` (R6).
     """
 
@@ -82,7 +82,7 @@ class Framer(wiring.Component):
                 header.link.nak.eq(nak),
                 header.crc.eq(0),
             ]
-        m.d.comb += [crc.flit.eq(flit), self.flit.eq(crc.sealed)]
+        m.d.comb += [crc.flit.eq(flit), crc.enable.eq(self.up), self.flit.eq(crc.sealed)]
 
         run_wanted = Signal()
         marks_sent = Signal(range(RUN_MARKS))

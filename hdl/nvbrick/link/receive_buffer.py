@@ -3,13 +3,14 @@
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from .depth import address_bits
+from .ram import address_bits, block_ram
 from .flit import DELIVERED_BEAT, INCOMING, NUMBER_BITS
 
 NOT_OPEN = 127
 
-# The test for a full buffer is a cycle old and so errs early. No promise includes these flits.
+# The test for a full buffer is 2 cycles old and so errs early. No promise includes these flits.
 SPARE_FLITS = 4
 
 
@@ -50,7 +51,7 @@ class ReceiveBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.flits = flits = memory.Memory(shape=DELIVERED_BEAT, depth=self._depth, init=[])
+        m.submodules.flits = flits = block_ram(DELIVERED_BEAT, self._depth)
 
         # In ring order: fetched <= committed <= written. Only checked packets lie below
         # `committed`.
@@ -64,7 +65,7 @@ class ReceiveBuffer(wiring.Component):
         waiting = Signal(self._pointer_bits)
         accepted_then = Signal(NUMBER_BITS)
         m.d.sync += [waiting.eq(committed - fetched), accepted_then.eq(accepted)]
-        with m.If(waiting < self._depth - self.window - SPARE_FLITS):
+        with m.If(waiting[exact_log2(SPARE_FLITS) :] < (self._depth - self.window) // SPARE_FLITS - 1):
             m.d.sync += self.ack.eq(accepted_then)
         with m.If(self.end_epoch):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(NOT_OPEN)]
@@ -96,11 +97,11 @@ class ReceiveBuffer(wiring.Component):
         store = wanted & ~full
         begins = incoming.header & is_packet & in_order & ~full
 
-        m.d.sync += stored.eq(written - fetched)
+        nearly_all = stored[exact_log2(SPARE_FLITS) : -1].all()
+        m.d.sync += [stored.eq(written - fetched), full.eq(nearly_all)]
         m.d.comb += [
-            full.eq(stored >= self._depth - 1),
-            # The address is free, so what is not kept can be written as well.
-            write.en.eq(~full),
+            # The address is always free, so what is not kept can be written as well.
+            write.en.eq(1),
             write.addr.eq(written),
             write.data.data.eq(incoming.data),
             write.data.last.eq(incoming.last),

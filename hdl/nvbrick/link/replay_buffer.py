@@ -1,13 +1,13 @@
 """The transmitter's store of packets, which keeps each until it is acknowledged (R1, R5, R6)."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..phy.frame import GREETING, WINDOW_UNIT
 from .ack_tracker import COUNT_BITS, AckTracker
-from .depth import address_bits
+from .ram import address_bits, block_ram
 from .flit import BEAT, LENGTH_BITS, NUMBER_BITS, OUTGOING
 from .intake import PACKET_WRITER
 
@@ -50,10 +50,9 @@ class ReplayBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.flits = flits = memory.Memory(shape=BEAT, depth=self._depth, init=[])
-        m.submodules.lengths = lengths = memory.Memory(
-            shape=LENGTH_BITS, depth=self._depth, init=[]
-        )
+        m.submodules.flits = flits = block_ram(BEAT, self._depth)
+        extent = data.StructLayout({"length": LENGTH_BITS, "end": self._pointer_bits})
+        m.submodules.extents = extents = block_ram(extent, self._depth)
         m.submodules.acks = acks = AckTracker(self._pointer_bits)
         m.d.comb += [
             acks.far_ack.eq(self.far_ack),
@@ -64,8 +63,8 @@ class ReplayBuffer(wiring.Component):
         # In ring order: oldest_address <= fetched <= committed <= written <= ceiling.
         committed = Signal(self._pointer_bits)
         written = Signal(self._pointer_bits)
-        self._write(m, flits, lengths, committed, written)
-        overtaken = self._read(m, flits, lengths, committed, acks)
+        self._write(m, flits, extents, committed, written)
+        overtaken = self._read(m, flits, extents, committed, acks)
         self._find_room(m, written, acks, overtaken)
         return m
 
@@ -73,21 +72,22 @@ class ReplayBuffer(wiring.Component):
         self,
         m: Module,
         flits: memory.Memory,
-        lengths: memory.Memory,
+        extents: memory.Memory,
         committed: Signal,
         written: Signal,
     ) -> None:
         writer = self.writer
-        flit, length = flits.write_port(), lengths.write_port()
+        flit, extent = flits.write_port(), extents.write_port()
         m.d.comb += [
             flit.addr.eq(written),
             flit.data.data.eq(writer.data),
             flit.data.last.eq(writer.commit),
             flit.en.eq(writer.store),
-            # The length belongs with the header, but is known only at the last beat.
-            length.addr.eq(committed),
-            length.data.eq(writer.length),
-            length.en.eq(writer.store),
+            # The extent belongs with the header, but is known only at the last beat.
+            extent.addr.eq(committed),
+            extent.data.length.eq(writer.length),
+            extent.data.end.eq(written + 1),
+            extent.en.eq(writer.store),
         ]
         with m.If(writer.discard):
             m.d.sync += written.eq(committed)
@@ -100,12 +100,12 @@ class ReplayBuffer(wiring.Component):
         self,
         m: Module,
         flits: memory.Memory,
-        lengths: memory.Memory,
+        extents: memory.Memory,
         committed: Signal,
         acks: AckTracker,
     ) -> Signal:
         packets = self.packets
-        flit, length = flits.read_port(), lengths.read_port()
+        flit, extent = flits.read_port(), extents.read_port()
 
         fetched = Signal(self._pointer_bits)
         loaded = Signal()
@@ -119,15 +119,15 @@ class ReplayBuffer(wiring.Component):
         m.d.comb += [
             flit.addr.eq(fetched),
             flit.en.eq(fetch),
-            length.addr.eq(fetched),
-            length.en.eq(fetch),
+            extent.addr.eq(fetched),
+            extent.en.eq(fetch),
             packets.valid.eq(loaded & ~(first & held_back)),
             packets.payload.data.eq(flit.data.data),
             packets.payload.first.eq(first),
-            packets.payload.length.eq(length.data),
+            packets.payload.length.eq(extent.data.length),
             packets.payload.number.eq(number),
-            acks.sent.eq(taken & flit.data.last & (number == acks.unsent)),
-            acks.sent_end.eq(fetched),
+            acks.sent.eq(taken & first & (number == acks.unsent)),
+            acks.sent_end.eq(extent.data.end),
         ]
         with m.If(fetch):
             m.d.sync += loaded.eq(fetched != committed)
@@ -135,7 +135,7 @@ class ReplayBuffer(wiring.Component):
                 m.d.sync += fetched.eq(fetched + 1)
         with m.If(taken):
             m.d.sync += first.eq(flit.data.last)
-            with m.If(flit.data.last):
+            with m.If(first):
                 m.d.sync += number.eq(number + 1)
         with m.If(seek):
             m.d.sync += [
@@ -160,7 +160,7 @@ class ReplayBuffer(wiring.Component):
         window = Signal(range(own_window + 1))
         m.d.sync += window.eq(Mux(self.far_window < own_window, self.far_window, own_window))
 
-        # Delayed to match `overtaken`: acknowledged flits stay until the reader has left them.
+        # Delayed to match `overtaken`: acknowledged packets stay until the reader has left them, or is inside the last, where it never stops and so outruns the writer.
         oldest_address = Signal(self._pointer_bits)
         ceiling = Signal(self._pointer_bits)
         room = Signal(self._pointer_bits)

@@ -117,7 +117,7 @@ class Aligner(wiring.Component):
         # All bits or none are flipped. Groups that overlap by one bit test that in a LUT each.
         groups = [flipped[start : start + 4] for start in range(0, SYMBOL_BITS - 1, 3)]
         uniform = Cat(group.all() | ~group.any() for group in groups).all()
-        is_sync = wire(m, f"is_sync_{lane}", uniform & ~self.frozen)
-        m.d.sync += self.sync[lane].eq(is_sync)
-        with m.If(is_sync):
-            m.d.sync += self.inverted[lane].eq(flipped[0])
+        was_flipped = Signal(name=f"was_flipped_{lane}", reset_less=True)
+        m.d.sync += [self.sync[lane].eq(uniform & ~self.frozen), was_flipped.eq(flipped[0])]
+        with m.If(self.sync[lane]):
+            m.d.sync += self.inverted[lane].eq(was_flipped)

@@ -15,7 +15,7 @@ from .transmitter import Transmitter
 class Brick(wiring.Component):
     """Trains by itself, and then carries one flit a cycle each way, with no back-pressure.
 
-    `tx_flit` is sent while `up`. `greeting` goes out in every training frame, and `heard` pulses
+    `tx_flit` must be zero unless `up` was high in the cycle before. `greeting` goes out in every training frame, and `heard` pulses
     when `far_greeting` has come in. `restart`, `hold` and `round_trip` are the `Trainer`'s.
 
     `phy_rx`, `rx_flit`, `rx_started` and `lane_lead` belong to `rx_domain`, which may run on a
@@ -82,7 +82,6 @@ class Brick(wiring.Component):
             transmitter.phase.eq(trainer.phase),
             transmitter.greeting.eq(self.greeting),
             transmitter.start.eq(trainer.start),
-            transmitter.up.eq(trainer.up),
             transmitter.flit.eq(self.tx_flit),
             self.phy_tx.eq(transmitter.phy_tx),
         ]

@@ -11,15 +11,26 @@ SEED = 0x5A3C96E1
 FAR_TAP = 31
 NEAR_TAP = 28
 
+# From 66 bits, each of a flit's other bits is the XOR of just two, by the squared polynomial: 56 lie
+# ahead and 6 behind. Those XORs then fit into the LUTs that use the key.
+STATE = slice(6, 72)
+
 
 def continued(m: Module, bits: Value, length: int) -> Value:
-    """31 bits of PRBS31, and what follows them, `length` bits in all."""
+    """At least 31 bits of PRBS31, and what follows them, `length` bits in all."""
     while len(bits) < length:
         # Squaring the polynomial doubles both taps, so each step can reach further ahead.
         scale = 1 << (len(bits) // FAR_TAP).bit_length() - 1
         far, near = FAR_TAP * scale, NEAR_TAP * scale
         bits = Cat(bits, wire(m, f"from_{len(bits)}", bits[-far:][:near] ^ bits[-near:]))
     return bits[:length]
+
+
+def _first_state() -> int:
+    bits = SEED
+    for place in range(FAR_TAP, STATE.stop):
+        bits |= ((bits >> place - FAR_TAP ^ bits >> place - NEAR_TAP) & 1) << place
+    return bits >> STATE.start
 
 
 class Keystream(wiring.Component):
@@ -38,14 +49,15 @@ class Keystream(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        state = Signal(FAR_TAP, reset_less=True)
+        state = Signal(STATE.stop - STATE.start, reset_less=True)
 
-        bits = continued(m, state, FLIT_BITS + FAR_TAP)
+        behind = state[2 * FAR_TAP - STATE.start :][: STATE.start] ^ state[: STATE.start]
+        bits = Cat(wire(m, "behind", behind), continued(m, state, FLIT_BITS + len(state)))
         m.d.comb += self.key.eq(bits[:FLIT_BITS])
         with m.If(self.restart):
-            m.d.sync += state.eq(SEED)
+            m.d.sync += state.eq(_first_state())
         with m.Elif(self.advance):
-            m.d.sync += state.eq(bits[FLIT_BITS:])
+            m.d.sync += state.eq(bits[FLIT_BITS:][STATE])
         with m.Else():
             m.d.sync += state.eq(0)
         return m

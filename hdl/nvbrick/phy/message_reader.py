@@ -47,8 +47,12 @@ class MessageReader(wiring.Component):
         ]
 
         position = Signal(range(lanes.frame_cycles))
-        index, copy = position[:-2], position[-2:]
+        index = position[:-2]
+        later_copy = Signal()
+        quarter_ends = index == (1 << len(index)) - 1
         m.d.sync += position.eq(position + 1)
+        with m.If(quarter_ends):
+            m.d.sync += later_copy.eq(~position[-2:].all())
 
         latest = Signal(data.ArrayLayout(8, MESSAGE.size // 8), reset_less=True)
         faults = Signal(len(latest))
@@ -56,9 +60,13 @@ class MessageReader(wiring.Component):
             word_index, symbol = divmod(1 + byte, lanes.width // SYMBOL_BITS)
             value = bits.word_select(symbol, 8)
             miscoded = ~well_coded.word_select(symbol, 8).all()
-            differs = (copy != 0) & (value != latest[byte])
-            m.d.sync += faults[byte].eq((index == word_index) & (miscoded | differs))
-            with m.If(index == word_index):
+            differs = later_copy & (value != latest[byte])
+            here = Signal(name=f"at_byte_{byte}")
+            m.d.sync += [
+                here.eq(index == (word_index - 1) % (1 << len(index))),
+                faults[byte].eq(here & (miscoded | differs)),
+            ]
+            with m.If(here):
                 m.d.sync += latest[byte].eq(value)
 
         # The verdict falls at word 0 of the next frame, before its first copy replaces `latest`.

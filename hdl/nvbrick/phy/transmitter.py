@@ -4,22 +4,22 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..wire import wire
 from .frame import FILL, GREETING, MESSAGE, QUARTER_BITS, SYMBOL_BITS, SYNC, VERSION, Phase, encode
 from .keystream import Keystream
 from .lanes import FLIT_BITS, Lanes
 
 
 class Transmitter(wiring.Component):
-    """Sends frames until `start`, then scrambled zeros, and `flit` while `up` (T1, T9).
+    """Sends frames until `start`, and then `flit`, which must be zero until `started` (T1, T9).
 
-    `phase` and `greeting` are sampled, and `start` takes effect, in a cycle with `frame_end`.
+    `phase` and `greeting` are sampled, with `start`, in a cycle with `frame_end`. The frame or the start that they choose reaches the lanes 3 cycles later.
     When `start` falls, zeros follow at once, and then frames. Latency: 1 cycle.
     """
 
     phase: enum.EnumView
     greeting: data.View
     start: Signal
-    up: Signal
     flit: Signal
     frame_end: Signal
     started: Signal
@@ -32,7 +32,6 @@ class Transmitter(wiring.Component):
                 "phase": In(Phase),
                 "greeting": In(GREETING),
                 "start": In(1),
-                "up": In(1),
                 "flit": In(FLIT_BITS),
                 "frame_end": Out(1),
                 "started": Out(1),
@@ -45,41 +44,34 @@ class Transmitter(wiring.Component):
         lanes = self._lanes
         m.submodules.keystream = keystream = Keystream()
 
+        # Frames are composed a cycle ahead of the lanes.
         position = Signal(range(lanes.frame_cycles))
         message = Signal(MESSAGE, init={"version": VERSION, "lanes": lanes.count})
-        in_frame = Signal()
-        sending = Signal()
-
+        composing, starting = Signal(), Signal()
         m.d.sync += [
             position.eq(position + 1),
             self.frame_end.eq(position == lanes.frame_cycles - 2),
+            starting.eq(self.frame_end & self.start & ~self.started),
+            self.started.eq(self.start & (self.started | starting)),
         ]
         with m.If(self.frame_end):
             m.d.sync += [
                 message.phase.eq(self.phase),
                 message.greeting.eq(self.greeting),
-                in_frame.eq(~self.start),
-                self.started.eq(self.start),
+                composing.eq(~self.start),
             ]
-        with m.If(~self.start):
-            m.d.sync += self.started.eq(0)
+        frame_word = self._frame_word(m, message, position, composing)
 
-        m.d.comb += [
-            sending.eq(self.started & self.start),
-            keystream.restart.eq(self.frame_end & self.start & ~self.started),
-            keystream.advance.eq(sending),
-        ]
-
-        # The key is zero during frames, so one gate a bit serves all three things that are sent.
-        frame_word = Mux(in_frame, self._frame_word(m, message, position), 0)
-        plain = Mux(self.up, lanes.stripe(self.flit), frame_word)
-        with m.If(sending | in_frame):
-            m.d.sync += self.phy_tx.eq(plain ^ lanes.stripe(keystream.key))
-        with m.Else():
+        # At most one of the key and the frame is not zero, so one LUT a bit serves both.
+        m.d.comb += [keystream.restart.eq(starting), keystream.advance.eq(self.started)]
+        scrambled = wire(m, "scrambled", self.flit ^ keystream.key)
+        in_frame = Signal()
+        m.d.sync += [in_frame.eq(composing), self.phy_tx.eq(lanes.stripe(scrambled) ^ frame_word)]
+        with m.If(~in_frame & ~(self.started & self.start)):
             m.d.sync += self.phy_tx.eq(0)
         return m
 
-    def _frame_word(self, m: Module, message: data.View, position: Signal) -> Value:
+    def _frame_word(self, m: Module, message: data.View, position: Signal, composing: Signal) -> Value:
         lanes = self._lanes
         index, quarter_number = position[:-2], position[-2:]
 
@@ -100,5 +92,10 @@ class Transmitter(wiring.Component):
             for bit in range(lane.bit_length())
             if lane >> bit & 1
         )
-        common = quarter.word_select(index, lanes.width).replicate(lanes.count)
-        return common ^ Mux(index == number_word, Const(swaps, FLIT_BITS), 0)
+        common = Signal(lanes.width)
+        at_number = Signal()
+        m.d.sync += [
+            common.eq(Mux(composing, quarter.word_select(index, lanes.width), 0)),
+            at_number.eq(composing & (index == number_word)),
+        ]
+        return common.replicate(lanes.count) ^ Mux(at_number, Const(swaps, FLIT_BITS), 0)

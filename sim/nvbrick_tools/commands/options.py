@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nvbrick import LinkConfig
-from nvbrick.link.depth import MAX_DEPTH, MIN_DEPTH
+from nvbrick.link.ram import MAX_DEPTH, MIN_DEPTH
 from nvbrick.phy.lanes import LANE_COUNTS
+from nvbrick.verilog import DEFAULT_NAME, link_verilog
 
 from ..errors import ToolError
 from ..files import publish, require_writable
@@ -68,7 +69,14 @@ def add_link_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_port_options(parser: ArgumentParser) -> None:
+def add_module_options(parser: ArgumentParser) -> None:
+    """All that `generate` needs."""
+    parser.add_argument(
+        "--name",
+        default=DEFAULT_NAME,
+        help="of the module, and the prefix of its submodules (default: %(default)s)",
+    )
+    add_link_options(parser)
     add = parser.add_argument_group("further ports").add_argument
     add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
     add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
@@ -77,12 +85,20 @@ def add_port_options(parser: ArgumentParser) -> None:
 
 def link_config(arguments: Namespace) -> LinkConfig:
     given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
-    with refusing():
+    with _refusing():
         return LinkConfig(**given)
 
 
+def generate(arguments: Namespace) -> tuple[str, dict[str, object]]:
+    """The Verilog, and how `--json` describes it."""
+    config = link_config(arguments)
+    with _refusing():
+        verilog = link_verilog(config, arguments.name)
+    return verilog, {"module": arguments.name, "options": asdict(config)}
+
+
 @contextmanager
-def refusing() -> Iterator[None]:
+def _refusing() -> Iterator[None]:
     """The hardware refuses what it cannot build with `ValueError`."""
     try:
         yield

@@ -1,5 +1,8 @@
-"""The sizes that the two packet buffers can have."""
+"""The RAMs behind the two packet buffers."""
 
+from typing import Any
+
+from amaranth.lib import memory
 from amaranth.utils import exact_log2
 
 # The smallest still holds the longest packet in its window. The largest is past what 127 packets
@@ -15,3 +18,11 @@ def address_bits(depth: int) -> int:
             f" not {depth}"
         )
     return int(exact_log2(depth))
+
+
+def block_ram(shape: Any, depth: int) -> memory.Memory:
+    """A RAM whose user never uses a read of the address being written.
+
+    Told so, synthesis leaves out a register and a multiplexer for every bit.
+    """
+    return memory.Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})

@@ -1,0 +1,62 @@
+"""Measure the link's area and clock rate on an ECP5, with Yosys and nextpnr."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+
+from ..synthesis import DEVICES, Area, Netlist, Timing, area_by_block, versions
+from . import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", choices=DEVICES, default="um5g-85k", help="default: %(default)s")
+    add(
+        "--seeds",
+        type=options.whole_number(0, 100),
+        default=3,
+        metavar="N",
+        help="place and route with seeds 1 to N; 0 gives only the area (default: %(default)s)",
+    )
+    add("--xilinx", action="store_true", help="also count the cells of synth_xilinx")
+    options.add_module_options(parser)
+
+
+def run(arguments: Namespace) -> options.Result:
+    verilog, found = options.generate(arguments)
+    netlist = Netlist(verilog, arguments.name)
+    total, blocks = area_by_block(netlist)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        seeds = range(1, arguments.seeds + 1)
+        timings = list(pool.map(partial(netlist.place_and_route, arguments.device), seeds))
+
+    found |= {"device": DEVICES[arguments.device], "tools": versions(), **asdict(total)}
+    found["blocks"] = {name: asdict(area) for name, area in blocks.items()}
+    lines = [f"{'':20}{'LUTs':>7}{'flip-flops':>12}{'block RAMs':>12}"]
+    lines += [_row(name, area) for name, area in {**blocks, "total": total}.items()]
+    if timings:
+        best = max(timings, key=lambda timing: timing.mhz)
+        found |= {"mhz": best.mhz, "mhz_by_seed": [timing.mhz for timing in timings]}
+        found["critical_path"] = best.critical_path
+        lines += _describe(DEVICES[arguments.device], timings, best)
+    if arguments.xilinx:
+        found["xilinx_cells"] = cells = netlist.xilinx_cells()
+        lines += ["", "synth_xilinx: " + ", ".join(f"{n:,} {kind}" for kind, n in cells.items())]
+    return options.Result("\n".join([*lines, ""]), found)
+
+
+def _row(name: str, area: Area) -> str:
+    return f"{name:20}{area.luts:7,}{area.flip_flops:12,}{area.block_rams:12,}"
+
+
+def _describe(device: str, timings: list[Timing], best: Timing) -> list[str]:
+    rates = ", ".join(f"{timing.mhz}" for timing in timings)
+    return [
+        "",
+        f"{best.mhz} MHz on the {device} (by seed: {rates})",
+        "",
+        f"Critical path, seed {best.seed}:",
+        *(f"  {step['ns']:5.2f} ns  {step['kind']:9} {step['name']}" for step in best.critical_path),
+    ]

@@ -1,0 +1,93 @@
+"""Counting the cells of a flattened ECP5 netlist, by the block that they serve."""
+
+import re
+from bisect import bisect
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Any
+
+from .flow import Netlist
+from .harness import INSTANCE
+
+# A carry cell takes two LUTs, and a 16 x 4 RAM takes six.
+LUTS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
+FLIP_FLOP = "TRELLIS_FF"
+BLOCK_RAMS = ("DP16KD", "PDPW16KD")
+HARNESS_BLOCK = "port registers"
+TOP_BLOCK = "glue and counters"
+# These only wire other blocks together.
+CONTAINERS = ("core", "brick", "receiver")
+
+
+@dataclass
+class Area:
+    luts: int = 0
+    flip_flops: int = 0
+    block_rams: int = 0
+
+    def add(self, kind: str) -> None:
+        self.luts += LUTS.get(kind, 0)
+        self.flip_flops += kind == FLIP_FLOP
+        self.block_rams += kind in BLOCK_RAMS
+
+
+def area_by_block(netlist: Netlist) -> tuple[Area, dict[str, Area]]:
+    """The total, and its parts. The harness's registers are left out.
+
+    Flattening mixes the blocks' logic, so a LUT counts for the nearest register or RAM that it feeds.
+    """
+    cells = {name: cell for name, cell in netlist.cells().items() if cell["type"] != "$scopeinfo"}
+    blocks = _blocks_of_storage(cells, netlist.verilog)
+    driver = {bit: name for name, cell in cells.items() for bit in _bits(cell, "output")}
+    pending = deque(blocks)
+    while pending:
+        name = pending.popleft()
+        for source in filter(None, map(driver.get, _bits(cells[name], "input"))):
+            if source not in blocks:
+                blocks[source] = TOP_BLOCK if blocks[name] == HARNESS_BLOCK else blocks[name]
+                pending.append(source)
+
+    total, parts = Area(), defaultdict[str, Area](Area)
+    for name, cell in cells.items():
+        if (block := blocks.get(name, TOP_BLOCK)) != HARNESS_BLOCK:
+            total.add(cell["type"])
+            parts[block].add(cell["type"])
+    return total, dict(sorted(parts.items(), key=lambda part: -part[1].luts))
+
+
+def _bits(cell: Any, direction: str) -> list[int]:
+    ports = (port for port, way in cell["port_directions"].items() if way == direction)
+    return [bit for port in ports for bit in cell["connections"][port]]
+
+
+def _blocks_of_storage(cells: dict[str, Any], verilog: str) -> dict[str, str]:
+    """A flip-flop remembers its line in the Verilog, and a RAM keeps its hierarchical name."""
+    lines = enumerate(verilog.splitlines(), start=1)
+    modules = [(number, line.split()[1]) for number, line in lines if line.startswith("module ")]
+    paths = {modules[0][1].partition("(")[0]: ""}
+    for parent, body in re.findall(r"^module (\w+)(.*?)^endmodule", verilog, flags=re.M | re.S):
+        for module, instance in re.findall(r"^  (\w+) +(\w+) +\($", body, flags=re.MULTILINE):
+            paths[module] = f"{paths[parent]}.{instance}"
+
+    blocks = {}
+    for name, cell in cells.items():
+        if cell["type"] == FLIP_FLOP:
+            source = cell["attributes"].get("src", "")
+            if "harness.v" in source:
+                blocks[name] = HARNESS_BLOCK
+            elif found := re.search(r"link\.v:(\d+)", source):
+                _, module = modules[bisect(modules, (int(found[1]), "~")) - 1]
+                blocks[name] = _block(paths.get(module, "").split(".")[2:])
+        elif cell["type"] in (*BLOCK_RAMS, "TRELLIS_DPR16X4"):
+            # The name ends with the memory's own, and two indices.
+            blocks[name] = _block(name.removeprefix(INSTANCE).split(".")[2:-3])
+    return blocks
+
+
+def _block(path: list[str]) -> str:
+    inner = next((name for name in path if name not in CONTAINERS), None)
+    if inner is None:
+        return "receiver" if "receiver" in path else TOP_BLOCK
+    if inner == "keystream":
+        return "receiver"
+    return TOP_BLOCK if inner.endswith(("_counter", "_synchronizer")) else inner
