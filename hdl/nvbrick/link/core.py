@@ -143,7 +143,7 @@ class LinkCore(wiring.Component):
 
         # Status.
         sent_packet_flit = replay.packets.valid & replay.packets.ready
-        got_idle = incoming.header & (incoming.link.length == 0)
+        got_idle = incoming.header & incoming.empty
         m.d.comb += [
             self.link_up.eq(supervisor.alive),
             self.brick_up.eq(brick.up),

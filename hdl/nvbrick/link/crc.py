@@ -3,12 +3,16 @@
 A remainder is held in wire order: its bit 0 is the coefficient of x^24.
 """
 
-from amaranth import Const, Module, Mux, Signal, Value
+from functools import reduce
+from operator import xor
+
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
 from ..wire import wire
+from .xor_matrix import multiply
 from .flit import CRC_BITS, HEADER
 
 POLYNOMIAL = 0x372313B
@@ -30,31 +34,15 @@ def _power_of_x(exponent: int) -> int:
     return _in_wire_order(remainder)
 
 
-def _start_state() -> int:
-    """The preset of all ones, divided by x^25.
-
-    A serial CRC multiplies its input by x^25. Here the CRC field's own 25 bits do that, which
-    leaves 25 columns of the matrix trivial, so the preset has to start 25 steps earlier.
-    """
-    state = (1 << CRC_BITS) - 1
-    for _ in range(CRC_BITS):
-        state = (state ^ POLYNOMIAL if state & 1 else state) >> 1
-    return _in_wire_order(state)
+def _preset_term() -> int:
+    """What the preset adds to a codeword's remainder: as much as inverting its first 25 bits."""
+    return reduce(xor, (_power_of_x(FLIT_BITS - 1 - place) for place in range(CRC_BITS)))
 
 
-def _terms(bits: Value, top_exponent: int) -> list[Value]:
-    """The remainder of each of `bits`, where bit 0 stands for x^`top_exponent`."""
-    # Whole columns simulate some ten times faster than one parity for each output bit.
-    return [
-        Mux(bit, Const(_power_of_x(top_exponent - place), CRC_BITS), 0)
-        for place, bit in enumerate(bits)
-    ]
-
-
-def _sum(terms: list[Value]) -> Value:
-    while len(terms) > 1:
-        terms = [*terms[2:], terms[0] ^ terms[1]]
-    return terms[0]
+def _reduce(m: Module, bits: Value, top_exponent: int) -> Value:
+    """The remainder of `bits`, where bit 0 stands for x^`top_exponent`."""
+    columns = [_power_of_x(top_exponent - place) for place in range(len(bits))]
+    return multiply(m, columns, bits, CRC_BITS)
 
 
 class CrcDivider(wiring.Component):
@@ -75,17 +63,17 @@ class CrcDivider(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        of_slices = [Signal(CRC_BITS, name=f"of_bits_from_{low}", reset_less=True) for low, _ in SLICES]
-        state = Signal(CRC_BITS, init=_start_state(), reset_less=True)
         remainder = Signal(CRC_BITS, reset_less=True)
+        afresh = Signal()
 
-        for of_slice, (low, high) in zip(of_slices, SLICES, strict=True):
-            m.d.sync += of_slice.eq(_sum(_terms(self.flit[low:high], FLIT_BITS - 1 - low)))
-        total = wire(m, "total", _sum([*_terms(state, FLIT_BITS + CRC_BITS - 1), *of_slices]))
-        m.d.sync += [
-            state.eq(Mux(self.ends_codeword, state.init, total)),
-            remainder.eq(total),
-        ]
+        of_slices = []
+        for low, high in SLICES:
+            of_slice = Signal(CRC_BITS, name=f"of_bits_from_{low}", reset_less=True)
+            m.d.sync += of_slice.eq(_reduce(m, self.flit[low:high], FLIT_BITS - 1 - low))
+            of_slices.append(of_slice)
+        of_flit = wire(m, "of_flit", reduce(xor, of_slices), keep=True)
+        carried = Mux(afresh, _preset_term(), _reduce(m, remainder, FLIT_BITS + CRC_BITS - 1))
+        m.d.sync += [remainder.eq(carried ^ of_flit), afresh.eq(self.ends_codeword)]
         m.d.comb += self.remainder.eq(remainder)
         return m
 

@@ -5,6 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
+from ..wire import is_zero
 from .crc import CrcDivider
 from .flit import HEADER, INCOMING, LENGTH_BITS, MAX_PACKET_FLITS
 from .mark import MARK_LIKENESS, RUN_MARKS, MarkMatcher
@@ -67,7 +68,7 @@ class Deframer(wiring.Component):
         ]
 
         framed = Signal()
-        good = is_legal_header_2 & (divider.remainder == 0)
+        good = is_legal_header_2 & is_zero(m, "remainder", divider.remainder)
         failed = ends_codeword_2 & ~good
         m.d.sync += framed.eq(self.enable & (follows_run_2 | (framed & ~failed)))
 
@@ -81,6 +82,7 @@ class Deframer(wiring.Component):
             (self.incoming.header, framed & good),
             (self.incoming.payload, framed & ~ends_codeword_2),
             (self.incoming.error, framed & failed),
+            (self.incoming.empty, flit_2.link.length == 0),
             (self.incoming.last, is_last_2),
         ):
             label_3 = Signal()

@@ -32,7 +32,7 @@ class ElasticBuffer(wiring.Component):
 
         filling = Signal()
         overflowed = Signal()
-        spare = filling & (self.i.link.length == 0)
+        spare = filling & self.i.empty
         needed = self.i.payload | self.i.error | (self.i.header & ~spare)
         m.d[self._domain] += [
             filling.eq(crossing.i_level >= HIGH_WATER),

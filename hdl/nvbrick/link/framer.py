@@ -65,7 +65,6 @@ class Framer(wiring.Component):
         m.d.comb += [
             self.packets.ready.eq(~offered.first | may_begin),
             taken.eq(self.packets.valid & self.packets.ready),
-            self.rewind.eq(marking),
         ]
 
         nak = self._nak(m)
@@ -87,6 +86,8 @@ class Framer(wiring.Component):
         run_wanted = Signal()
         marks_sent = Signal(range(RUN_MARKS))
         m.d.sync += self.run_begins.eq(0)
+        # It ends early by the time that the source takes to find its place.
+        m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < RUN_MARKS - 3)))
         with m.If(~self.up):
             m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
         with m.Elif(marking):

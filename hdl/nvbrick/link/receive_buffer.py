@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from .ram import address_bits, block_ram
+from ..wire import are_equal, wire
 from .flit import DELIVERED_BEAT, INCOMING, NUMBER_BITS
 
 NOT_OPEN = 127
@@ -59,8 +60,8 @@ class ReceiveBuffer(wiring.Component):
         committed = Signal(self._pointer_bits)
         written = Signal(self._pointer_bits)
         accepted = Signal(NUMBER_BITS)
-        self._write(m, flits, fetched, committed, written, accepted)
-        self._read(m, flits, fetched, committed)
+        commits = self._write(m, flits, fetched, committed, written, accepted)
+        self._read(m, flits, fetched, committed, commits)
 
         waiting = Signal(self._pointer_bits)
         accepted_then = Signal(NUMBER_BITS)
@@ -79,7 +80,8 @@ class ReceiveBuffer(wiring.Component):
         committed: Signal,
         written: Signal,
         accepted: Signal,
-    ) -> None:
+    ) -> Signal:
+        """Returns a signal that is set when `committed` is about to move."""
         incoming = self.incoming
         write = flits.write_port()
 
@@ -90,12 +92,13 @@ class ReceiveBuffer(wiring.Component):
         new_epoch = Signal(init=1)
         stored = Signal(self._pointer_bits)
         full = Signal()
+        commits = Signal()
 
-        in_order = incoming.link.number == expected
-        is_packet = incoming.link.length != 0
-        wanted = (incoming.header & is_packet & in_order) | (incoming.payload & keeping)
-        store = wanted & ~full
-        begins = incoming.header & is_packet & in_order & ~full
+        in_order = wire(m, "in_order", are_equal(m, "number", incoming.link.number, expected), keep=True)
+        is_packet = ~incoming.empty
+        may_begin = wire(m, "may_begin", incoming.header & is_packet & ~full, keep=True)
+        begins = may_begin & in_order
+        store = begins | (incoming.payload & keeping & ~full)
 
         nearly_all = stored[exact_log2(SPARE_FLITS) : -1].all()
         m.d.sync += [stored.eq(written - fetched), full.eq(nearly_all)]
@@ -114,15 +117,20 @@ class ReceiveBuffer(wiring.Component):
             m.d.sync += expected.eq(expected + 1)
         with m.If(incoming.header):
             whole = begins & incoming.last
+            m.d.comb += commits.eq(whole | (keeping & after_payload))
             m.d.sync += [
                 keeping.eq(begins),
                 committed.eq(Mux(whole, written + 1, written)),
                 accepted.eq(Mux(whole, expected + 1, expected)),
                 new_epoch.eq(new_epoch & ~keeping & ~whole),
             ]
-        with m.If(wanted & full):
+        # A header that is refused has stored nothing, so there is no hurry to say so.
+        refused = Signal()
+        m.d.sync += refused.eq(incoming.header & is_packet & in_order & full)
+        with m.If(refused | (incoming.payload & keeping & full)):
             m.d.sync += self.overrun.eq(1)
         with m.If(incoming.error | ~self.up | self.overrun):
+            m.d.comb += commits.eq(0)
             m.d.sync += [
                 written.eq(committed),
                 committed.eq(committed),
@@ -140,8 +148,9 @@ class ReceiveBuffer(wiring.Component):
         with m.If(incoming.header | incoming.payload | incoming.error):
             m.d.sync += after_payload.eq(incoming.payload)
         m.d.sync += self.progress.eq(incoming.header & (after_payload | up_to_date))
+        return commits
 
-    def _read(self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal) -> None:
+    def _read(self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal, commits: Signal) -> None:
         beats = self.beats
         read = flits.read_port()
         fetch = beats.ready | ~beats.valid
@@ -153,7 +162,11 @@ class ReceiveBuffer(wiring.Component):
             beats.payload.last.eq(read.data.last & beats.valid),
             beats.payload.new_epoch.eq(read.data.new_epoch & beats.valid),
         ]
+        # `more` is `fetched != committed`, worked out a cycle ahead.
+        more = Signal()
+        following = Signal.like(fetched, init=1)
+        m.d.sync += more.eq(commits | Mux(fetch & more, ~are_equal(m, "end", following, committed), more))
         with m.If(fetch):
-            m.d.sync += beats.valid.eq(fetched != committed)
-            with m.If(fetched != committed):
-                m.d.sync += fetched.eq(fetched + 1)
+            m.d.sync += beats.valid.eq(more)
+            with m.If(more):
+                m.d.sync += [fetched.eq(following), following.eq(following + 1)]

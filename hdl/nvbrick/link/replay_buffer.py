@@ -64,7 +64,7 @@ class ReplayBuffer(wiring.Component):
         committed = Signal(self._pointer_bits)
         written = Signal(self._pointer_bits)
         self._write(m, flits, extents, committed, written)
-        overtaken = self._read(m, flits, extents, committed, acks)
+        overtaken = self._read(m, flits, extents, committed, written, acks)
         self._find_room(m, written, acks, overtaken)
         return m
 
@@ -102,6 +102,7 @@ class ReplayBuffer(wiring.Component):
         flits: memory.Memory,
         extents: memory.Memory,
         committed: Signal,
+        written: Signal,
         acks: AckTracker,
     ) -> Signal:
         packets = self.packets
@@ -129,9 +130,16 @@ class ReplayBuffer(wiring.Component):
             acks.sent.eq(taken & first & (number == acks.unsent)),
             acks.sent_end.eq(extent.data.end),
         ]
+        # `more` is `fetched != committed`, worked out a cycle ahead, and a cycle late after a seek.
+        more = Signal()
+        newest = Signal(self._pointer_bits, reset_less=True)
+        with m.If(self.writer.commit):
+            m.d.sync += newest.eq(written)
+        left = Mux(fetch & more, fetched != newest, fetched != committed)
+        m.d.sync += more.eq(self.writer.commit | left)
         with m.If(fetch):
-            m.d.sync += loaded.eq(fetched != committed)
-            with m.If(fetched != committed):
+            m.d.sync += loaded.eq(more)
+            with m.If(more):
                 m.d.sync += fetched.eq(fetched + 1)
         with m.If(taken):
             m.d.sync += first.eq(flit.data.last)
@@ -142,6 +150,7 @@ class ReplayBuffer(wiring.Component):
                 fetched.eq(acks.oldest_address),
                 number.eq(acks.oldest),
                 loaded.eq(0),
+                more.eq(0),
                 first.eq(1),
             ]
 

@@ -116,7 +116,8 @@ class Aligner(wiring.Component):
         flipped = wire(m, f"flipped_{lane}", symbol ^ SYNC)
         # All bits or none are flipped. Groups that overlap by one bit test that in a LUT each.
         groups = [flipped[start : start + 4] for start in range(0, SYMBOL_BITS - 1, 3)]
-        uniform = Cat(group.all() | ~group.any() for group in groups).all()
+        agreed = Cat(group.all() | ~group.any() for group in groups)
+        uniform = wire(m, f"agreed_{lane}", agreed, keep=True).all()
         was_flipped = Signal(name=f"was_flipped_{lane}", reset_less=True)
         m.d.sync += [self.sync[lane].eq(uniform & ~self.frozen), was_flipped.eq(flipped[0])]
         with m.If(self.sync[lane]):

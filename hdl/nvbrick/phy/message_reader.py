@@ -4,6 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..wire import are_equal
 from .frame import MESSAGE, SYMBOL_BITS
 from .lanes import Lanes
 
@@ -60,7 +61,7 @@ class MessageReader(wiring.Component):
             word_index, symbol = divmod(1 + byte, lanes.width // SYMBOL_BITS)
             value = bits.word_select(symbol, 8)
             miscoded = ~well_coded.word_select(symbol, 8).all()
-            differs = later_copy & (value != latest[byte])
+            differs = later_copy & ~are_equal(m, f"byte_{byte}", value, latest[byte])
             here = Signal(name=f"at_byte_{byte}")
             m.d.sync += [
                 here.eq(index == (word_index - 1) % (1 << len(index))),

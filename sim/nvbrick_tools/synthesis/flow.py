@@ -1,6 +1,7 @@
 """Running Yosys and nextpnr. Every result is cached."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,11 @@ def _yosys(sources: dict[str, str], script: str) -> Path:
     return cached_folder("yosys", [*sources.values(), script, *versions().values()], build)
 
 
+def _short(name: str) -> str:
+    """Yosys names a cell after a signal near it, and then every cell on the way there."""
+    return re.sub(r"^link\.u\.|_(LUT4|CCU2C|TRELLIS).*", "", name)
+
+
 @dataclass(frozen=True)
 class Timing:
     seed: int
@@ -90,8 +96,9 @@ class Netlist:
         edge = f"posedge {clock}"
         path = next(p["path"] for p in report["critical_paths"] if p["from"] == p["to"] == edge)
         steps = [
-            {"ns": round(step["delay"], 2), "kind": step["type"], "name": step.get("net") or step["to"]["cell"]}
+            {"ns": round(step["delay"], 2), "kind": step["type"], "name": _short(step.get("net") or step["to"]["cell"])}
             for step in path
+            if step["delay"] or step is path[-1]
         ]
         return Timing(seed, round(mhz, 1), steps)
 
