@@ -8,8 +8,8 @@ LUT_INPUTS = 4
 def wire(m: Module, name: str, value: Value, *, keep: bool = False) -> Signal:
     """Amaranth repeats an expression at each use, which slows simulators. A signal is shared.
 
-    `keep` asks synthesis to leave the signal in place. Yosys takes a block RAM's slow output for the
-    time that any logic may use, and would otherwise turn a tree of gates into a chain.
+    `keep` asks synthesis to leave the signal in place. Yosys takes a block RAM's slow output for
+    the time that any logic may use, and would otherwise turn a tree of gates into a chain.
     """
     signal = Signal(len(value), name=name, attrs={"keep": 1} if keep else {})
     m.d.comb += signal.eq(value)

@@ -1,6 +1,6 @@
 """Striping a flit across the lanes (L1, L2)."""
 
-from functools import cache
+from functools import cache, lru_cache
 from operator import getitem
 
 from .bits import FLIT_BITS, FLIT_BYTES
@@ -20,6 +20,7 @@ def stripe(flit: int, lanes: int) -> int:
     return _permute(flit, _byte_tables(lanes, False))
 
 
+@lru_cache(maxsize=1024)  # a word is read as it leaves, as it arrives, and by the partner
 def unstripe(word: int, lanes: int) -> int:
     """The inverse of `stripe`."""
     return _permute(word, _byte_tables(lanes, True))

@@ -76,3 +76,12 @@ def test_an_error_in_any_bit_is_counted_and_replayed_once(library, rng, seed, si
     pair.drain()
     assert (pair.a.ports["replays"], pair.a.ports["crc_errors"]) == (128, 0)
     assert pair.b.ports["replays"] == pair.b.ports["recoveries"] == 0
+
+
+@pytest.mark.parametrize(("ber", "floor"), [(1e-6, 0.98), (1e-5, 0.86), (1e-4, 0.27), (3e-4, 0.08)])
+def test_goodput(library, ber, floor):
+    # A fixed seed, because this is a figure and not a search for faults.
+    pair = Pair(library(), 1, Wiring(delay=8))
+    pair.train()
+    noisy(pair, ber, [17]).run(500_000)
+    assert (pair.a.beats + pair.b.beats) / 1_000_000 >= floor

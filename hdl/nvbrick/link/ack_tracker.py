@@ -54,7 +54,8 @@ class AckTracker(wiring.Component):
             m.d.sync += self.unsent.eq(self.unsent + 1)
         m.d.comb += [write.addr.eq(self.unsent), write.en.eq(record)]
 
-        # One acknowledgement at a time is measured, judged and applied, so each sees the last's result.
+        # One acknowledgement at a time is measured, judged and applied, so each sees the last's
+        # result.
         acked = Signal(COUNT_BITS)
         advance = Signal(NUMBER_BITS, reset_less=True)
         outstanding = Signal(NUMBER_BITS, reset_less=True)

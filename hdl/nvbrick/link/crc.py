@@ -12,8 +12,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
 from ..wire import wire
-from .xor_matrix import multiply
 from .flit import CRC_BITS, HEADER
+from .xor_matrix import multiply
 
 POLYNOMIAL = 0x372313B
 
@@ -90,7 +90,14 @@ class CrcGenerator(wiring.Component):
     sealed: Signal
 
     def __init__(self) -> None:
-        super().__init__({"flit": In(FLIT_BITS), "is_header": In(1), "enable": In(1, init=1), "sealed": Out(FLIT_BITS)})
+        super().__init__(
+            {
+                "flit": In(FLIT_BITS),
+                "is_header": In(1),
+                "enable": In(1, init=1),
+                "sealed": Out(FLIT_BITS),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -25,7 +25,16 @@ OUTGOING = data.StructLayout(
 )
 
 # From the deframer. At most one of `header` (a good one), `payload` and `error` is set. A header
-# has its link field in `link`, and only its transaction field in `data`, and is `empty` if it is an idle or a mark.
+# has its link field in `link`, and only its transaction field in `data`, and is `empty` if it is an
+# idle or a mark.
 INCOMING = data.StructLayout(
-    {"data": FLIT_BITS, "link": LINK_FIELD, "header": 1, "payload": 1, "last": 1, "error": 1, "empty": 1}
+    {
+        "data": FLIT_BITS,
+        "link": LINK_FIELD,
+        "header": 1,
+        "payload": 1,
+        "last": 1,
+        "error": 1,
+        "empty": 1,
+    }
 )

@@ -21,8 +21,8 @@ class Framer(wiring.Component):
     `ask_replay` inverts `nak` in the next header (R7).
 
     `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
-    `up` `flit` is zero, and the pipeline behind it fills with marks, so that coming up begins with a run. The source goes back to its
-    oldest packet during `rewind` (R6).
+    `up` `flit` is zero, and the pipeline behind it fills with marks, so that coming up begins with
+    a run. The source goes back to its oldest packet during `rewind` (R6).
     """
 
     packets: stream.Interface

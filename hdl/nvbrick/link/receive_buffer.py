@@ -5,9 +5,9 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from .ram import address_bits, block_ram
 from ..wire import are_equal, wire
 from .flit import DELIVERED_BEAT, INCOMING, NUMBER_BITS
+from .ram import address_bits, block_ram
 
 NOT_OPEN = 127
 
@@ -66,7 +66,9 @@ class ReceiveBuffer(wiring.Component):
         waiting = Signal(self._pointer_bits)
         accepted_then = Signal(NUMBER_BITS)
         m.d.sync += [waiting.eq(committed - fetched), accepted_then.eq(accepted)]
-        with m.If(waiting[exact_log2(SPARE_FLITS) :] < (self._depth - self.window) // SPARE_FLITS - 1):
+        with m.If(
+            waiting[exact_log2(SPARE_FLITS) :] < (self._depth - self.window) // SPARE_FLITS - 1
+        ):
             m.d.sync += self.ack.eq(accepted_then)
         with m.If(self.end_epoch):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(NOT_OPEN)]
@@ -94,7 +96,9 @@ class ReceiveBuffer(wiring.Component):
         full = Signal()
         commits = Signal()
 
-        in_order = wire(m, "in_order", are_equal(m, "number", incoming.link.number, expected), keep=True)
+        in_order = wire(
+            m, "in_order", are_equal(m, "number", incoming.link.number, expected), keep=True
+        )
         is_packet = ~incoming.empty
         may_begin = wire(m, "may_begin", incoming.header & is_packet & ~full, keep=True)
         begins = may_begin & in_order
@@ -150,7 +154,9 @@ class ReceiveBuffer(wiring.Component):
         m.d.sync += self.progress.eq(incoming.header & (after_payload | up_to_date))
         return commits
 
-    def _read(self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal, commits: Signal) -> None:
+    def _read(
+        self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal, commits: Signal
+    ) -> None:
         beats = self.beats
         read = flits.read_port()
         fetch = beats.ready | ~beats.valid
@@ -165,7 +171,9 @@ class ReceiveBuffer(wiring.Component):
         # `more` is `fetched != committed`, worked out a cycle ahead.
         more = Signal()
         following = Signal.like(fetched, init=1)
-        m.d.sync += more.eq(commits | Mux(fetch & more, ~are_equal(m, "end", following, committed), more))
+        m.d.sync += more.eq(
+            commits | Mux(fetch & more, ~are_equal(m, "end", following, committed), more)
+        )
         with m.If(fetch):
             m.d.sync += beats.valid.eq(more)
             with m.If(more):

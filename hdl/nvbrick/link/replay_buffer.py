@@ -6,10 +6,11 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..phy.frame import GREETING, WINDOW_UNIT
+from ..wire import are_equal, wire
 from .ack_tracker import COUNT_BITS, AckTracker
-from .ram import address_bits, block_ram
 from .flit import BEAT, LENGTH_BITS, NUMBER_BITS, OUTGOING
 from .intake import PACKET_WRITER
+from .ram import address_bits, block_ram
 
 # Both limits act a few cycles late, and leave room for what passes meanwhile.
 PACKET_LIMIT = 124
@@ -135,7 +136,8 @@ class ReplayBuffer(wiring.Component):
         newest = Signal(self._pointer_bits, reset_less=True)
         with m.If(self.writer.commit):
             m.d.sync += newest.eq(written)
-        left = Mux(fetch & more, fetched != newest, fetched != committed)
+        at_newest = wire(m, "at_newest", are_equal(m, "newest", fetched, newest), keep=True)
+        left = Mux(more, ~(fetch & at_newest), ~are_equal(m, "end", fetched, committed))
         m.d.sync += more.eq(self.writer.commit | left)
         with m.If(fetch):
             m.d.sync += loaded.eq(more)
@@ -169,7 +171,8 @@ class ReplayBuffer(wiring.Component):
         window = Signal(range(own_window + 1))
         m.d.sync += window.eq(Mux(self.far_window < own_window, self.far_window, own_window))
 
-        # Delayed to match `overtaken`: acknowledged packets stay until the reader has left them, or is inside the last, where it never stops and so outruns the writer.
+        # Delayed to match `overtaken`: acknowledged packets stay until the reader has left them, or
+        # is inside the last, where it never stops and so outruns the writer.
         oldest_address = Signal(self._pointer_bits)
         ceiling = Signal(self._pointer_bits)
         room = Signal(self._pointer_bits)

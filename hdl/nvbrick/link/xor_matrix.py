@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations
+from operator import xor
 
 from amaranth import Cat, Module, Value
 
@@ -15,11 +16,20 @@ Group = tuple[int, ...]
 def multiply(m: Module, columns: Sequence[int], bits: Value, height: int) -> Value:
     """The XOR of those `columns` whose bit in `bits` is set. Two LUTs deep for rows of up to 16."""
     rows = _factor(tuple(columns), height)
-    terms = {
-        group: wire(m, "term", Cat(bits[place] for place in group).xor(), keep=len(group) > 1)
-        for group in dict.fromkeys(group for row in rows for group in row)
-    }
-    return Cat(Cat(terms[group] for group in row).xor() for row in rows)
+
+    def term(group: Group) -> Value:
+        return _parity(bits[place] for place in group)
+
+    # The rows spell their terms out, which lets Verilator compute each row as one masked parity.
+    # Synthesis merges the copies with these, and so keeps them as shared LUTs.
+    shared = dict.fromkeys(group for row in rows for group in row if len(group) > 1)
+    wire(m, "terms", Cat(map(term, shared)), keep=True)
+    return Cat(_parity(map(term, row)) for row in rows)
+
+
+def _parity(bits: Iterable[Value]) -> Value:
+    """A chain of XORs, since simulators gather the bits of `Cat().xor()` one by one."""
+    return reduce(xor, bits)
 
 
 @cache
@@ -33,8 +43,8 @@ def _factor(columns: tuple[int, ...], height: int) -> list[list[Group]]:
                 if places.issuperset(group):
                     places.difference_update(group)
                     row.append(group)
-    for places, row in zip(map(sorted, left), rows, strict=True):
-        row += [tuple(places[at : at + LUT_INPUTS]) for at in range(0, len(places), LUT_INPUTS)]
+    for rest, row in zip(map(sorted, left), rows, strict=True):
+        row += [tuple(rest[at : at + LUT_INPUTS]) for at in range(0, len(rest), LUT_INPUTS)]
     return rows
 
 

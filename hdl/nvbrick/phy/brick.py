@@ -15,8 +15,9 @@ from .transmitter import Transmitter
 class Brick(wiring.Component):
     """Trains by itself, and then carries one flit a cycle each way, with no back-pressure.
 
-    `tx_flit` must be zero unless `up` was high in the cycle before. `greeting` goes out in every training frame, and `heard` pulses
-    when `far_greeting` has come in. `restart`, `hold` and `round_trip` are the `Trainer`'s.
+    `tx_flit` must be zero unless `up` was high in the cycle before. `greeting` goes out in every
+    training frame, and `heard` pulses when `far_greeting` has come in. `restart`, `hold` and
+    `round_trip` are the `Trainer`'s.
 
     `phy_rx`, `rx_flit`, `rx_started` and `lane_lead` belong to `rx_domain`, which may run on a
     recovered clock. `rx_flit` is valid while `rx_started`.

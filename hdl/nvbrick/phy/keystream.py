@@ -11,8 +11,8 @@ SEED = 0x5A3C96E1
 FAR_TAP = 31
 NEAR_TAP = 28
 
-# From 66 bits, each of a flit's other bits is the XOR of just two, by the squared polynomial: 56 lie
-# ahead and 6 behind. Those XORs then fit into the LUTs that use the key.
+# From 66 bits, each of a flit's other bits is the XOR of just two, by the squared polynomial: 56
+# lie ahead and 6 behind. Those XORs then fit into the LUTs that use the key.
 STATE = slice(6, 72)
 
 

@@ -13,8 +13,9 @@ from .lanes import FLIT_BITS, Lanes
 class Transmitter(wiring.Component):
     """Sends frames until `start`, and then `flit`, which must be zero until `started` (T1, T9).
 
-    `phase` and `greeting` are sampled, with `start`, in a cycle with `frame_end`. The frame or the start that they choose reaches the lanes 3 cycles later.
-    When `start` falls, zeros follow at once, and then frames. Latency: 1 cycle.
+    `phase` and `greeting` are sampled, with `start`, in a cycle with `frame_end`. The frame or the
+    start that they choose reaches the lanes 3 cycles later. When `start` falls, zeros follow at
+    once, and then frames. Latency: 1 cycle.
     """
 
     phase: enum.EnumView
@@ -71,7 +72,9 @@ class Transmitter(wiring.Component):
             m.d.sync += self.phy_tx.eq(0)
         return m
 
-    def _frame_word(self, m: Module, message: data.View, position: Signal, composing: Signal) -> Value:
+    def _frame_word(
+        self, m: Module, message: data.View, position: Signal, composing: Signal
+    ) -> Value:
         lanes = self._lanes
         index, quarter_number = position[:-2], position[-2:]
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import re
 import sys
 import weakref
@@ -14,9 +15,13 @@ from ..toolchain import VERILATOR, find, require_compiler
 # Without initial values in the source, registers start from the instance's seed.
 FLAGS = (
     *("--cc", "--exe", "-O3", "--prefix", "Vmodule", "-o", "module.so"),
+    # This pass would undo the form in which the CRC's rows are one masked parity each.
+    "-fno-dfg",
+    *(("-CFLAGS", "-mpopcnt") if platform.machine() == "x86_64" else ()),
     *("--x-initial", "unique", "--x-assign", "fast"),
     *("-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared"),
 )
+OPTIMISE = "OPT_FAST=-O2"
 
 
 class Library:
@@ -35,11 +40,11 @@ class Library:
             ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
             (folder / "ports.inc").write_text("".join(f"{way}PUT({name})\n" for way, name in ports))
             jobs = f"-j{os.cpu_count()}"
-            verilator.run(
-                ["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", "OPT_FAST=-O2"], folder
-            )
+            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", OPTIMISE], folder)
 
-        folder = cached_folder("batch", [verilog, top, shim, verilator.version, *FLAGS], build)
+        folder = cached_folder(
+            "batch", [verilog, top, shim, verilator.version, *FLAGS, OPTIMISE], build
+        )
         self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
         self.code.module_create.restype = ctypes.c_void_p
         self.code.module_port.restype = ctypes.c_void_p

@@ -27,6 +27,8 @@ from .options import Result, add_link_options, error_rate, link_config, whole_nu
 
 MAX_FILE_BYTES = 256 << 20
 PATIENCE_CYCLES = 50_000
+# cocotb would otherwise rewrite the assertions of every module that it imports, on every run.
+PLAIN_ASSERTIONS = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -71,7 +73,9 @@ def run(arguments: Namespace) -> Result:
         simulation = Simulation(verilog, PAIR_TOP, arguments.simulator, waves and waves.suffix)
         print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
         with _progress(folder / OUTPUT, size):
-            outcome = simulation.run("nvbrick_cocotb.transfer", folder, seed=job.seed)
+            outcome = simulation.run(
+                "nvbrick_cocotb.transfer", folder, seed=job.seed, variables=PLAIN_ASSERTIONS
+            )
 
         if outcome.waves:
             publish(outcome.waves, waves)

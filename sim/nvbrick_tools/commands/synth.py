@@ -58,5 +58,8 @@ def _describe(device: str, timings: list[Timing], best: Timing) -> list[str]:
         f"{best.mhz} MHz on the {device} (by seed: {rates})",
         "",
         f"Critical path, seed {best.seed}:",
-        *(f"  {step['ns']:5.2f} ns  {step['kind']:9} {step['name']}" for step in best.critical_path),
+        *(
+            f"  {step['ns']:5.2f} ns  {step['kind']:9} {step['name']}"
+            for step in best.critical_path
+        ),
     ]

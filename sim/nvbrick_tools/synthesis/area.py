@@ -34,7 +34,8 @@ class Area:
 def area_by_block(netlist: Netlist) -> tuple[Area, dict[str, Area]]:
     """The total, and its parts. The harness's registers are left out.
 
-    Flattening mixes the blocks' logic, so a LUT counts for the nearest register or RAM that it feeds.
+    Flattening mixes the blocks' logic, so a LUT counts for the nearest register or RAM that it
+    feeds.
     """
     cells = {name: cell for name, cell in netlist.cells().items() if cell["type"] != "$scopeinfo"}
     blocks = _blocks_of_storage(cells, netlist.verilog)
