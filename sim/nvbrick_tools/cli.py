@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import registers, send, synth, verilog
+from .commands import registers, send, soak, synth, verilog
 from .errors import ToolError
 
-COMMANDS = {"verilog": verilog, "registers": registers, "send": send, "synth": synth}
+COMMANDS = {"verilog": verilog, "registers": registers, "send": send, "soak": soak, "synth": synth}
 
 
 class UsageError(ToolError):

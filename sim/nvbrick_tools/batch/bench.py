@@ -93,7 +93,7 @@ class Bench:
 
     def run(self, cycles: int) -> None:
         if not self._engine.bench_run(self._handle, ctypes.c_int64(cycles)):
-            raise ScoreboardError(f"{self._failure()}; seed {self._seed}")
+            raise ScoreboardError(f"{self._failure()} (engine seed {self._seed})")
 
     def run_until(self, done: Callable[[], object], limit: int, step: int = 16) -> int:
         """The cycles that it took, rounded up to `step`."""
@@ -101,7 +101,7 @@ class Bench:
             if done():
                 return elapsed
             self.run(step)
-        raise ScoreboardError(f"still waiting after {limit} cycles; seed {self._seed}")
+        raise ScoreboardError(f"still waiting after {limit} cycles (engine seed {self._seed})")
 
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
         for end in ends:

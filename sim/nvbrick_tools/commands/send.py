@@ -4,16 +4,10 @@ import hashlib
 import json
 import random
 import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from rich.console import Console
-from rich.progress import DownloadColumn, Progress
 
 from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
@@ -22,6 +16,7 @@ from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
 from ..errors import ToolError
 from ..files import publish, require_writable, snapshot
 from ..pair import PAIR_TOP, pair_verilog
+from ..progress import show_progress
 from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
 from .options import Result, add_link_options, error_rate, link_config, whole_number
 
@@ -72,7 +67,8 @@ def run(arguments: Namespace) -> Result:
         verilog = pair_verilog(link_verilog(config))
         simulation = Simulation(verilog, PAIR_TOP, arguments.simulator, waves and waves.suffix)
         print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
-        with _progress(folder / OUTPUT, size):
+        (folder / OUTPUT).touch()
+        with show_progress(lambda: (folder / OUTPUT).stat().st_size, size, "bytes"):
             outcome = simulation.run(
                 "nvbrick_cocotb.transfer", folder, seed=job.seed, variables=PLAIN_ASSERTIONS
             )
@@ -109,33 +105,6 @@ def _check(arguments: Namespace, config: LinkConfig) -> None:
         if waves.resolve() in (arguments.file.resolve(), arguments.output.resolve()):
             raise ToolError(f"--waves would overwrite {waves}")
         require_writable(waves)
-
-
-@contextmanager
-def _progress(growing: Path, size: int) -> Iterator[None]:
-    """Follows the size of a file: as a bar on a terminal, and as a line now and then in a log."""
-    console = Console(stderr=True)
-    finished = threading.Event()
-    growing.touch()
-
-    def follow() -> None:
-        if not console.is_terminal:
-            while not finished.wait(5):
-                print(f"Received {growing.stat().st_size:,} of {size:,} bytes", file=sys.stderr)
-            return
-        columns = *Progress.get_default_columns(), DownloadColumn()
-        with Progress(*columns, console=console, transient=True) as bar:
-            task = bar.add_task("Receiving", total=size)
-            while not finished.wait(0.1):
-                bar.update(task, completed=growing.stat().st_size)
-
-    thread = threading.Thread(target=follow)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join()
 
 
 def _sha256(path: Path) -> str:

@@ -1,0 +1,122 @@
+"""One piece of a soak: a fresh pair of links, run from a seed. Any worker can run any piece."""
+
+import random
+from dataclasses import astuple, dataclass
+from functools import cache
+from typing import Self
+
+from nvbrick import LinkConfig
+from nvbrick.verilog import DEFAULT_NAME, link_verilog
+from nvbrick_cocotb import random_skew
+from nvbrick_model import Wiring
+
+from ..batch import Fill, Library, Pair
+
+MIXED = 0
+MEAN_CYCLES_BETWEEN_FAULTS = 100_000
+FAULTS = ("cut", "lane", "replug", "stall", "phy_restart", "abandon", "rst")
+
+
+@dataclass(frozen=True)
+class Point:
+    ber: float
+    size: int
+    """Flits a packet, or `MIXED`."""
+    delay: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Both directions together."""
+
+    cycles: int = 0
+    flits: int = 0
+    packets: int = 0
+    bit_errors: int = 0
+    faults: int = 0
+    dropped_by_resets: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def goodput(self) -> float:
+        """The share of cycles that deliver a flit."""
+        return self.flits / (2 * self.cycles)
+
+
+@cache
+def library(config: LinkConfig) -> Library:
+    return Library(link_verilog(config), DEFAULT_NAME)
+
+
+@dataclass(frozen=True)
+class Shard:
+    config: LinkConfig
+    point: Point
+    cycles: int
+    faults: bool
+    seed: int
+
+    def run(self) -> Tally:
+        """Raises `ScoreboardError` if anything is lost, repeated, reordered, corrupted or stuck."""
+        rng = random.Random(self.seed)
+        pair = Pair(library(self.config), self.seed, self._wiring(rng), back=self._wiring(rng))
+        for end in pair.ends:
+            end.offer([self.point.size] if self.point.size else range(1, 19))
+        pair.train()
+        pair.run(self.point.delay + 500)
+        before = self._tally(pair, 0)
+
+        pair.ab.ber = pair.ba.ber = self.point.ber
+        faults, stop = 0, pair.a.cycles + self.cycles
+        while (left := stop - pair.a.cycles) > 0:
+            quiet = rng.randrange(2 * MEAN_CYCLES_BETWEEN_FAULTS) if self.faults else left
+            pair.run(min(quiet, left))
+            if quiet < left:
+                self._strike(pair, rng)
+                faults += 1
+        after = self._tally(pair, faults)
+
+        pair.ab.ber = pair.ba.ber = 0
+        if faults:
+            # A reset that the far end has yet to notice could take the last packet away.
+            pair.run(8000)
+        pair.drain()
+        return Tally(*(b - a for a, b in zip(astuple(before), astuple(after), strict=True)))
+
+    def _wiring(self, rng: random.Random) -> Wiring:
+        lanes = self.config.lanes
+        skew = random_skew(rng, self.config.max_skew, lanes)
+        return Wiring(lanes, self.point.delay, skew, rng.random() < 0.5, rng.getrandbits(lanes))
+
+    def _strike(self, pair: Pair, rng: random.Random) -> None:
+        end, cable = rng.choice(pair.ends), rng.choice(pair.cables)
+        cycles = rng.choice([2, 40, 700, 5000])
+        match fault := rng.choice(FAULTS):
+            case "cut" | "lane" | "replug":
+                lanes = 1 << rng.randrange(self.config.lanes) if fault == "lane" else 0xFF
+                cable.cut(rng.choice(list(Fill)), lanes)
+                pair.run(cycles)
+                if fault == "replug":
+                    cable.rewire(self._wiring(rng))
+                cable.restore()
+            case "stall":
+                end.stall = 1
+                pair.run(cycles)
+                end.stall = 0
+            case port:
+                pair.pulse(port, end, cycles=cycles)
+
+    @staticmethod
+    def _tally(pair: Pair, faults: int) -> Tally:
+        a, b = pair.a, pair.b
+        errors = pair.ab.bit_errors + pair.ba.bit_errors
+        return Tally(
+            a.cycles,
+            a.beats + b.beats,
+            a.packets + b.packets,
+            errors,
+            faults,
+            a.dropped + b.dropped,
+        )
