@@ -117,3 +117,8 @@ def test_an_option_that_is_not_given_leaves_nothing_behind(verilog):
     for trace in ("s_axil", "prbs", "loopback", "rx_clk", "_fifo", "segmenter", "tkeep"):
         assert trace in with_options
         assert trace not in verilog()
+
+
+def test_every_combinational_block_runs_at_time_zero(verilog):
+    text = verilog(registers=True, rx_clock=True, frames=True)
+    assert text.count("always @*") == len(re.findall(r"always @\* begin\s+if \(wake_up", text)) > 0

@@ -70,6 +70,8 @@ def _tidy(text: str, name: str, ports: Sequence[Port]) -> str:
     # and Icarus leaves their outputs at X. A constant wire is an event in both languages.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "wake_up ", text)
     text = text.replace("reg wake_up  = 0;", "wire wake_up = 1'b0;")
+    # It forgets the blocks that only copy a signal, which hang in the same way.
+    text = re.sub(r"always @\*\n(.*;)\n", r"always @* begin\n    if (wake_up) begin end\n\1\n  end\n", text)
 
     # The banner holds a path from Yosys's own build, and most attributes are notes for Amaranth's
     # tools.
