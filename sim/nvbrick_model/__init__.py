@@ -7,7 +7,7 @@ A *word* is the 128-bit value on a port in one cycle.
 from . import crc, flit, lanes, scrambler, training
 from .channel import Channel, Wiring
 from .flit import Header
-from .monitor import Deadlines, Monitor, ProtocolError, Statistics, Violation
+from .monitor import Deadlines, EndMonitor, Event, Monitor, ProtocolError, Statistics, Violation
 from .packet import Packet
 from .partner import Partner
 from .scoreboard import Scoreboard
@@ -16,6 +16,8 @@ from .training import Message
 __all__ = [
     "Channel",
     "Deadlines",
+    "EndMonitor",
+    "Event",
     "Header",
     "Message",
     "Monitor",

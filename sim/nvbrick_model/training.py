@@ -58,6 +58,12 @@ class Message:
     skip: int = 0
     reserved: int = 0
 
+    @property
+    def state(self) -> str:
+        """Such as "LOCKED, epoch PAIRED"."""
+        phase, epoch = (*Phase.__members__, "3")[self.phase], (*Epoch.__members__, "3")[self.epoch]
+        return f"{phase}, epoch {epoch}"
+
     def pack(self) -> int:
         return pack_fields(self, _FIELDS)
 

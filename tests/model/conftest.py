@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
+from nvbrick_model import Channel, EndMonitor, Monitor, Packet, Partner, Wiring
 
 
 class Link:
@@ -15,10 +15,15 @@ class Link:
         self.ab = Channel(wiring or Wiring(lanes), seed=1)
         self.ba = Channel(wiring or Wiring(lanes), seed=2)
         self.monitor = Monitor(lanes, **monitor_options)
+        self.end_monitors = []
         self.rng = Random(3)
         self.cycle = 0
         self._a_rx = self._b_rx = 0
         self._pipes = [deque([0] * pipeline) for _ in range(4)]
+
+    def watch_each_end(self, **options):
+        self.end_monitors = [EndMonitor(self.ab.wiring.lanes, name=end, **options) for end in "ab"]
+        return self
 
     def _delay(self, pipe, word):
         self._pipes[pipe].append(word)
@@ -30,6 +35,10 @@ class Link:
             b_tx = self._delay(2, self.b.step(self._delay(3, self._b_rx)))
             self._a_rx, self._b_rx = self.ba.step(b_tx), self.ab.step(a_tx)
             self.monitor.step(a_tx, self._a_rx, b_tx, self._b_rx)
+            ports = (a_tx, self._a_rx), (b_tx, self._b_rx)
+            for monitor, (tx, rx) in zip(self.end_monitors, ports, strict=False):
+                monitor.sends(tx)
+                monitor.receives(rx)
             self.cycle += 1
 
     def run_until(self, condition, limit=20_000):

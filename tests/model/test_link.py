@@ -293,6 +293,7 @@ def test_random_faults_give_no_violation(make_link, monkeypatch, lanes, deframer
     monkeypatch.setattr("nvbrick_model.partner.trainer.SILENT_CYCLES", silence)
     rng = Random(silence + lanes)
     link = make_link(lanes, crooked(lanes, rng.choice([0, 32, 256])), rng.choice([0, 5, 20]))
+    link.watch_each_end()
     for _ in range(20):
         end, channel = rng.choice([link.a, link.b]), rng.choice([link.ab, link.ba])
         link.send(end, 10)
@@ -307,6 +308,7 @@ def test_random_faults_give_no_violation(make_link, monkeypatch, lanes, deframer
     link.drain()
     link.run(5000)
     trade(link, 10)
+    assert [monitor.violations for monitor in link.end_monitors] == [[], []]
 
 
 def test_the_example_in_the_docs(capsys):

@@ -398,7 +398,7 @@ def invents_a_peer_reset(link, patch):
 
 @pytest.mark.parametrize(("case", "rule", "text"), CASES)
 def test_rule_fires(make_link, monkeypatch, case, rule, text):
-    link = make_link()
+    link = make_link().watch_each_end()
     case(link, monkeypatch.setattr)
 
     def found():
@@ -407,6 +407,11 @@ def test_rule_fires(make_link, monkeypatch, case, rule, text):
     link.run_until(found, limit=4000)
     assert found()[0].rule == rule, found()
     assert text in found()[0].message
+
+    # An end's own ports are enough, though a deadline may be longer.
+    alone = link.end_monitors[0].violations
+    link.run_until(lambda: alone, limit=200)
+    assert alone[0].rule == rule, alone
 
 
 def test_deadlines_are_the_users_to_set(make_link):

@@ -7,6 +7,15 @@ runs only from one that *surely* was.
 
 from .deadlines import Deadlines
 from .link import Monitor
-from .report import ProtocolError, Statistics, Violation
+from .lone import EndMonitor
+from .report import Event, ProtocolError, Statistics, Violation
 
-__all__ = ["Deadlines", "Monitor", "ProtocolError", "Statistics", "Violation"]
+__all__ = [
+    "Deadlines",
+    "EndMonitor",
+    "Event",
+    "Monitor",
+    "ProtocolError",
+    "Statistics",
+    "Violation",
+]

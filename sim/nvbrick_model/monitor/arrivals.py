@@ -18,6 +18,8 @@ _ACK_BITS = Header(ack=ones(7), nak=1).pack()
 
 
 class Arrivals:
+    """Knows what the far end sent, so it can tell damage from data."""
+
     far_sent: deque[SentFlit | None]
 
     def __init__(
@@ -49,13 +51,15 @@ class Arrivals:
         if self._descrambler is None:
             return None
         alignment, keys = self._descrambler
-        scrambled = self._finder.flit(alignment)
+        return self._descramble(self._finder.flit(alignment), next(keys))
+
+    def _descramble(self, scrambled: int, key: int) -> int:
         sent = self.far_sent[self._latency]
         if self._start_is_intact:
             self._follow_start(sent, scrambled)
-        if sent and sent.scrambled != scrambled and stage == Stage.UP:
+        if sent and sent.scrambled != scrambled and self._training.stage == Stage.UP:
             self._count_hit(sent, sent.scrambled ^ scrambled)
-        return scrambled ^ next(keys)
+        return scrambled ^ key
 
     def _follow_frames(self) -> None:
         finder = self._finder
@@ -70,6 +74,10 @@ class Arrivals:
             self._moved_at = now
         if not finder.frame or not all(lane.intact for lane in finder.frame):
             return
+        if self._moved_at > self._intact_at and finder.alignment:
+            order = "reversed" if finder.reversed else "in order"
+            found = f"{order}, polarity 0x{finder.polarity:02X}, skew {finder.alignment.skew} bits"
+            self._report.event("lanes", found)
         if now - self._intact_at != self._frame_cycles:
             self._intact_since = now
         self._intact_at = now
@@ -93,13 +101,15 @@ class Arrivals:
             if sent and sent.scrambled == scrambled and sent.kind != "payload":
                 self._descrambler = alignment, islice(keystream(), sent.index, None)
                 self._latency = latency
-                self._start_is_intact = (
-                    sent.index == 0
-                    and self._intact_at == self._report.cycle - 1
-                    and self._lanes_are_surely_found()
-                    and self._moved_at < self._training.locked_at
-                )
+                self._start_is_intact = sent.index == 0 and self._surely_looks_for_start()
                 return
+
+    def _surely_looks_for_start(self) -> bool:
+        return (
+            self._intact_at == self._report.cycle - 1
+            and self._lanes_are_surely_found()
+            and self._moved_at < self._training.locked_at
+        )
 
     def _follow_start(self, sent: SentFlit | None, scrambled: int) -> None:
         if not sent or sent.scrambled != scrambled:

@@ -21,6 +21,7 @@ class EndWatcher:
         deadlines: Deadlines,
         report: Report,
         on_packet: Callable[[str, Packet], None] | None,
+        arrivals: type[Arrivals] = Arrivals,
     ) -> None:
         self._deadlines = deadlines
         self._report = report
@@ -29,7 +30,7 @@ class EndWatcher:
         self._flits = FlitRules(deadlines, report)
         self._packets = PacketRules(report, on_packet)
         self._decoder = Decoder(lanes, deadlines.cable + frame_cycles(lanes), self, report)
-        self._arrivals = Arrivals(lanes, deadlines, self._training, report)
+        self._arrivals = arrivals(lanes, deadlines, self._training, report)
         self._far_message = Message()
         self._receiver_stops_at = NEVER
 
@@ -40,11 +41,11 @@ class EndWatcher:
     def sends(self, word: int) -> None:
         self._report.cycle += 1
         self._decoder.step(word)
-
-    def receives(self, word: int) -> None:
         if self._report.cycle == self._receiver_stops_at:
             self._arrivals.stop_descrambling()
             self._flits = FlitRules(self._deadlines, self._report)
+
+    def receives(self, word: int) -> None:
         flit = self._arrivals.step(word)
         if flit is None:
             return
@@ -62,6 +63,9 @@ class EndWatcher:
             self._report.statistics.framing_losses += up
             self._report.statistics.doubtful_losses += up and not sure
             self._flits.on_bad_arrival()
+            if up:
+                fault = "a reserved length" if codeword.crc_is_right else "a bad CRC"
+                self._report.event("error", fault if sure else f"{fault}, perhaps while lost")
 
     # The decoder's listener.
 
@@ -76,7 +80,7 @@ class EndWatcher:
 
     def on_start(self) -> None:
         self._training.on_start()
-        self._far_message = self._training.far.message or self._far_message
+        self._far_message = self._training.far_message or self._far_message
         if self._training.epochs.shown == Epoch.RUNNING:
             self._packets.resume(self._deadlines.pipeline)
         else:  # E6: every epoch begins this way

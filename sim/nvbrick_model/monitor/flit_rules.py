@@ -71,7 +71,9 @@ class FlitRules:
         self._answer_nak.check(self._report.cycle)
         if header.is_mark:
             statistics.marks += 1
-            statistics.runs += not self._marks_in_a_row
+            if not self._marks_in_a_row:
+                statistics.runs += 1
+                self._report.event("run", "marks, so that the far end can find the headers")
             self._marks_in_a_row += 1
             self._mark_at = self._report.cycle
             self._answer_nak.release()
@@ -92,6 +94,7 @@ class FlitRules:
         if header.nak == self._nak:
             return
         self._nak = header.nak
+        self._report.event("nak", "asks for a replay")
         self._invert_nak.release()
         sure_since = self.framing.sure_since
         if self._header_at == NEVER and self.framing.loss_at == NEVER:

@@ -6,13 +6,14 @@ from ..bits import FLIT_BITS
 from ..packet import Packet
 from .deadlines import Deadlines
 from .end import EndWatcher
-from .report import ProtocolError, Report, Violation
+from .report import Event, ProtocolError, Report, Violation
 
 
 class Monitor:
     """Watches the ports of ends "a" and "b" from their reset on. For loopback, pass one end twice.
 
-    `on_packet(end, packet)` is called for each packet's first whole transmission.
+    `on_packet(end, packet)` is called for each packet's first whole transmission, and
+    `on_event(event)` for everything that a log of the link would show.
     """
 
     def __init__(
@@ -20,11 +21,12 @@ class Monitor:
         lanes: int = 8,
         deadlines: Deadlines | None = None,
         on_packet: Callable[[str, Packet], None] | None = None,
+        on_event: Callable[[Event], None] | None = None,
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each end and rule."""
         deadlines = deadlines or Deadlines()
-        report_a, report_b = Report("a", self.violations), Report("b", self.violations)
+        report_a, report_b = (Report(end, self.violations, on_event) for end in "ab")
         self.a = report_a.statistics
         self.b = report_b.statistics
         self._a = EndWatcher(lanes, deadlines, report_a, on_packet)

@@ -32,8 +32,10 @@ class PacketRules:
         advance = (ack - self._far_ack) % NUMBERS
         if self._far_ack + advance <= self._begun:  # R5
             self._far_ack += advance
-        for header, _ in codeword.checked_packets():
-            self._accepted += header.number == self._accepted % NUMBERS  # R2
+        for header, payload in codeword.checked_packets():
+            expected = header.number == self._accepted % NUMBERS  # R2
+            self._accepted += expected
+            self._report.packet("received" if expected else "dropped", header, payload)
 
     def resume(self, pipeline: int) -> None:
         """The epoch goes on after a restart, which may have caught a packet in each stage (R1)."""
@@ -125,10 +127,12 @@ class PacketRules:
             self._completed += 1
             self._packets[number] = packet
             self._flits_before[(number + 1) % NUMBERS] = self._flits_before[number] + header.length
+            self._report.packet("packet", header, payload)
             if self._on_packet:
                 self._on_packet(self._report.end, packet)
             return
         statistics.replayed_packets += 1
+        self._report.packet("replay", header, payload)
         original = self._packets.get(number, packet)
         if packet != original:
             self._report.violation("R6", f"packet {number} unchanged", original.difference(packet))

@@ -1,7 +1,11 @@
-"""What the monitor finds: violations and statistics."""
+"""What the monitor finds: violations, events and statistics."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from ..flit import Header
+from ..packet import Packet
 
 MAX_VIOLATIONS_PER_RULE = 10  # for each end, so that one noisy fault cannot hide another
 NEVER = -(1 << 60)
@@ -17,6 +21,20 @@ class Violation:
 
     def __str__(self) -> str:
         return f"cycle {self.cycle}: end {self.end} breaks {self.rule}: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that an end sent or that reached it, in the cycle in which that was certain."""
+
+    cycle: int
+    end: str
+    kind: str
+    """Sent: "training", "restart", "run", "nak", "packet" or "replay". Arrived: "lanes", "frame",
+    "received", "dropped" or "error". Or "violation"."""
+    detail: str = ""
+    number: int | None = None
+    packet: Packet | None = None
 
 
 class ProtocolError(AssertionError):
@@ -54,18 +72,32 @@ class Statistics:
 class Report:
     """One end's clock and findings."""
 
-    def __init__(self, end: str, violations: list[Violation]) -> None:
+    def __init__(
+        self, end: str, violations: list[Violation], on_event: Callable[[Event], None] | None
+    ) -> None:
         self.end = end
         self.cycle = -1
         self.statistics = Statistics()
         self._violations = violations
         self._counts: Counter[str] = Counter()
+        self._on_event = on_event
+
+    def event(self, kind: str, detail: str) -> None:
+        if self._on_event:
+            self._on_event(Event(self.cycle, self.end, kind, detail))
+
+    def packet(self, kind: str, header: Header, payload: tuple[int, ...]) -> None:
+        if self._on_event:
+            packet = Packet(header.transaction, payload)
+            detail = f"number {header.number}, {packet}"
+            self._on_event(Event(self.cycle, self.end, kind, detail, header.number, packet))
 
     def violation(self, rule: str, expected: str, seen: str) -> None:
         self._counts[rule] += 1
         if self._counts[rule] <= MAX_VIOLATIONS_PER_RULE:
             message = f"expected {expected}, saw {seen}"
             self._violations.append(Violation(rule, self.cycle, self.end, message))
+            self.event("violation", f"{rule}: {message}")
 
 
 class Duty:

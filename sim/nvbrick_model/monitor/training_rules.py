@@ -21,9 +21,9 @@ class Stage(IntEnum):
 
 
 class TrainingRules:
-    far: "TrainingRules"
-
     def __init__(self, lanes: int, deadlines: Deadlines, report: Report) -> None:
+        self.far: TrainingRules | None = None
+        """None if only this end is watched."""
         self.stage = Stage.RESTARTING
         self.epochs = EpochRules(deadlines, report)
         self.message: Message | None = None
@@ -34,6 +34,8 @@ class TrainingRules:
         self._deadlines = deadlines
         self._report = report
         self._deaf_until = self._heard_at = self._unheard_at = NEVER
+        self._arrived: Message | None = None
+        self._may_be_start_at = NEVER
         self._heard_phases: set[int] = set()
         self._far_start_seen = False
         self._ready = Duty(report, "T6", "a READY frame", deadlines.phase)
@@ -42,9 +44,16 @@ class TrainingRules:
         self.first_run = Duty(report, "F7", "a run", deadlines.first_run)
         self._duties = (self._ready, self._start, self._give_up, self.first_run)
 
+    @property
+    def far_message(self) -> Message | None:
+        return self.far.message if self.far else self._arrived
+
     # What reaches the end.
 
     def may_hear(self, message: Message) -> None:
+        if _differ(message, self._arrived):
+            self._report.event("frame", f"the far end shows {message.state}")
+        self._arrived = message
         if self.stage == Stage.RESTARTING or self._report.cycle < self._deaf_until:
             self._unheard_at = self._report.cycle
             return
@@ -63,6 +72,9 @@ class TrainingRules:
         elif self.stage in (Stage.READY, Stage.STARTED) and message.phase == Phase.SEEKING:
             self._give_up.impose(now)
 
+    def may_see_start(self) -> None:
+        self._may_be_start_at = self._report.cycle
+
     def surely_see_start(self) -> None:
         now = self._report.cycle
         self._far_start_seen = True
@@ -74,7 +86,9 @@ class TrainingRules:
     # What the end sends.
 
     def on_restart(self) -> None:
-        self._report.statistics.restarts += self.stage != Stage.RESTARTING
+        if self.stage != Stage.RESTARTING:
+            self._report.statistics.restarts += 1
+            self._report.event("restart", f"from {self.stage.name}")
         self.stage = Stage.RESTARTING
         self._heard_phases.clear()
         self._far_start_seen = False
@@ -90,6 +104,8 @@ class TrainingRules:
         if message.phase == Phase.SEEKING and (self.stage != Stage.SEEKING or abandoned):
             self.on_restart()  # T4: it may have gone straight on from its last frame
             self._deaf_until = began - self._deadlines.restart + self._deadlines.deaf
+        if self.stage == Stage.RESTARTING or _differ(message, self.message):
+            self._report.event("training", message.state)
         self._check_deadlines(began)
         if message.phase != self.stage:
             self._change_phase(Stage(message.phase), began)
@@ -98,6 +114,7 @@ class TrainingRules:
 
     def on_start(self) -> None:
         now = self._report.cycle
+        self._report.event("training", "started")
         if self.stage != Stage.READY:
             self._report.violation("T8", "a READY frame before the start", self.stage.name)
         elif Phase.READY not in self._heard_phases and not self._far_has_started():
@@ -114,6 +131,7 @@ class TrainingRules:
 
     def on_up(self) -> None:
         now = self._report.cycle
+        self._report.event("training", "up")
         if now - self.started_at < self._frame_cycles:
             seen = str(now - self.started_at)
             self._report.violation("T9", f"{self._frame_cycles} zero flits or more", seen)
@@ -124,7 +142,9 @@ class TrainingRules:
 
     def _far_has_started(self) -> bool:
         # How much of a damaged start is enough is the receiver's choice (T9), so any will do.
-        return self.far.started_at > self._deaf_until
+        if self.far:
+            return self.far.started_at > self._deaf_until
+        return self._may_be_start_at > self._deaf_until
 
     def _check_fields(self, messages: list[Message]) -> bool:
         """Check T2, and say whether the phase and the epoch state mean anything."""
@@ -170,8 +190,15 @@ class TrainingRules:
         if self.stage < Stage.LOCKED:
             return
         limits = self._deadlines
-        far_start_arrived = self.far.started_at + limits.cable + self._frame_cycles
-        quiet = cycle - max(self._heard_at, far_start_arrived, self.locked_at)
+        quiet = cycle - max(self._heard_at, self.locked_at)
+        if self.far:
+            quiet = min(quiet, cycle - self.far.started_at - limits.cable - self._frame_cycles)
+        else:  # it may have seen a damaged start at the last moment, and be on its way up
+            quiet -= limits.phase + self._frame_cycles + limits.first_run
         if quiet > limits.training_timeout + limits.pipeline:
             expected = f"a restart after {limits.training_timeout} cycles with nothing heard"
             self._report.violation("T10", expected, f"{self.stage.name} after {quiet}")
+
+
+def _differ(message: Message, last: Message | None) -> bool:
+    return not last or (message.phase, message.epoch) != (last.phase, last.epoch)
