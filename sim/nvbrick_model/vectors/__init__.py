@@ -1,0 +1,21 @@
+"""Known-answer vectors, as docs/decode.md describes them."""
+
+from ..training import VERSION
+from . import wire
+from .exchange import exchange
+
+FORMAT_VERSION = 1
+"""Of the layout and the choice of cases. What is on the wire changes only with `VERSION`."""
+
+
+def known_answers() -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "protocol_version": VERSION,
+        "crc": wire.crc_cases(),
+        "codewords": wire.codeword_cases(),
+        "keystream": wire.keystream_cases(),
+        "striping": wire.striping_cases(),
+        "training": wire.training_cases(),
+        "exchange": exchange(),
+    }
