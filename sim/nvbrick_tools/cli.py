@@ -8,10 +8,17 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import registers, send, synth, verilog
+from .commands import decode, registers, send, synth, vectors, verilog
 from .errors import ToolError
 
-COMMANDS = {"verilog": verilog, "registers": registers, "send": send, "synth": synth}
+COMMANDS = {
+    "verilog": verilog,
+    "registers": registers,
+    "send": send,
+    "synth": synth,
+    "decode": decode,
+    "vectors": vectors,
+}
 
 
 class UsageError(ToolError):
@@ -43,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         result = COMMANDS[arguments.command].run(arguments)
         report = json.dumps({"ok": True, **result.fields}) + "\n" if arguments.json else result.text
         print(report, end="", flush=True)
+        if cause := result.fields.get("error"):  # a failure whose findings are still wanted
+            return _fail(str(cause), argv=[])
     except ToolError as error:
         return _fail(str(error), argv, status=2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:

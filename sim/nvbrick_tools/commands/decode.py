@@ -1,0 +1,83 @@
+"""List the training, packets, errors and replays in a waveform file, and any broken rule."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+from nvbrick_model.lanes import LANE_COUNTS
+from nvbrick_model.vectors.wire import hexes
+
+from ..errors import ToolError
+from ..waves import Dump, Entry, find_links, watch
+from ..waves.links import PORT_BITS, option_for
+from .options import Result
+
+TOTALS = {
+    "packet": "sent",
+    "replay": "replayed",
+    "received": "received",
+    "dropped": "dropped",
+    "error": "errors",
+    "restart": "restarts",
+    "violation": "violations",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("waves", type=Path, metavar="WAVES", help="a VCD or FST file that includes the reset")
+    add("--scope", action="append", default=[], help="of a link; may be repeated (default: all)")
+    add("--lanes", type=int, choices=LANE_COUNTS, help="default: lane_polarity's width, or else 8")
+    add = parser.add_argument_group("signals that have other names").add_argument
+    for port in PORT_BITS:
+        add(option_for(port), metavar="SIGNAL")
+
+
+def run(arguments: Namespace) -> Result:
+    dump = Dump(arguments.waves)
+    named = {port: name for port in PORT_BITS if (name := getattr(arguments, port))}
+    links = find_links(dump.signals, arguments.scope, named, arguments.lanes)
+    entries, cycles, faults = watch(dump, links)
+    if faults and not entries:
+        raise ToolError(faults[0])
+
+    counts = Counter((event.end, event.kind) for _, event in entries)
+    totals = {
+        link.name: {"lanes": link.lanes, "cycles": cycles[link.name]}
+        | {total: counts[link.name, kind] for kind, total in TOTALS.items()}
+        for link in links
+    }
+    broken = [event for _, event in entries if event.kind == "violation"]
+    faults += [f"cycle {event.cycle}: {event.end}: {event.detail}" for event in broken[:1]]
+    fields: dict[str, object] = {"ok": False, "error": faults[0]} if faults else {}
+    if arguments.json:
+        events = [_fields(dump, entry) for entry in entries]
+        return Result("", fields | {"links": totals, "events": events})
+    verdict = "" if faults else "no rule broken\n"
+    return Result(f"{_listing(dump, entries, totals)}\n{_summary(totals)}{verdict}", fields)
+
+
+def _fields(dump: Dump, entry: Entry) -> dict[str, object]:
+    time, event = entry
+    fields = {"cycle": event.cycle, "time": dump.time(time), "link": event.end}
+    fields |= {"kind": event.kind, "detail": event.detail}
+    if event.packet:
+        fields |= {"number": event.number, "beats": hexes(event.packet.beats)}
+    return fields
+
+
+def _listing(dump: Dump, entries: list[Entry], totals: dict[str, dict[str, int]]) -> str:
+    width = max(map(len, totals))
+    rows = [("cycle", "time", "link", "event", "")]
+    rows += [(str(e.cycle), dump.time(time), e.end, e.kind, e.detail) for time, e in entries]
+    return "".join(
+        f"{cycle:>7} {time:>14}  {link:{width}}  {kind:9}  {detail}".rstrip() + "\n"
+        for cycle, time, link, kind, detail in rows
+    )
+
+
+def _summary(totals: dict[str, dict[str, int]]) -> str:
+    return "".join(
+        f"{name}: {', '.join(f'{what} {count:,}' for what, count in counts.items())}\n"
+        for name, counts in totals.items()
+    )

@@ -1,0 +1,151 @@
+"""Finding the links among a dump's signals."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from nvbrick_model.bits import FLIT_BITS
+from nvbrick_model.lanes import LANE_COUNTS
+
+from ..errors import ToolError
+from .dump import Signal
+
+PORT_BITS = {"phy_tx": FLIT_BITS, "phy_rx": FLIT_BITS, "clk": 1, "rx_clk": 1, "rst": 1}
+# The link's own submodules, which repeat its ports.
+_INNER_SCOPES = ("u", "core", "brick")
+# Verilator's copy of the top level's ports.
+_ROOT_COPY = "$rootio."
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    lanes: int
+    phy_tx: Signal
+    phy_rx: Signal
+    clk: Signal
+    rx_clk: Signal
+    """`clk` again, if the link has only one clock."""
+    rst: Signal | None
+
+    @property
+    def signals(self) -> list[Signal]:
+        return [s for s in (self.phy_tx, self.phy_rx, self.clk, self.rx_clk, self.rst) if s]
+
+
+def option_for(port: str) -> str:
+    return "--" + port.replace("_", "-")
+
+
+def find_links(
+    signals: Mapping[str, Signal],
+    scopes: Sequence[str],
+    named: Mapping[str, str],
+    lanes: int | None,
+) -> list[Link]:
+    """The links in `scopes`, or else all. `named` gives the signals of ports with other names.
+
+    A *stem* is what comes before a port's name, such as "top.link." or "top.a_".
+    """
+    given = {
+        port: signals[_choose(name, signals, option_for(port))] for port, name in named.items()
+    }
+    stems = [name.removesuffix("phy_tx") for name in signals if name.endswith("phy_tx")]
+    if scopes:
+        # An instance "a" comes later, and so wins over the ports "a_*" that lead to it.
+        by_name = {_name(stem): stem for stem in sorted(stems, key=lambda s: s.endswith("."))}
+        chosen = (_choose(scope.rstrip("._"), by_name, "--scope") for scope in scopes)
+        stems = list(dict.fromkeys(by_name[name] for name in chosen))
+    elif "phy_tx" in given:
+        name = given["phy_tx"].name
+        stems = [name.removesuffix("phy_tx") if name.endswith("phy_tx") else _scope(name)]
+    elif stems:
+        stems = _distinct(stems, signals)
+    else:
+        raise ToolError("no signal is called phy_tx; name the link's with --phy-tx and --phy-rx")
+    if len(stems) > 1 and (ports := given.keys() & {"phy_tx", "phy_rx"}):
+        names = _listing([_name(stem) for stem in stems])
+        raise ToolError(f"{option_for(min(ports))} is ambiguous; add one --scope of {names}")
+    return [_link(stem, signals, given, lanes) for stem in stems]
+
+
+def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:
+    """One stem for each link, whose ports show at many levels: the instance's, if it was dumped."""
+    # If none is whole, one that is not gives the message.
+    stems = [stem for stem in stems if stem + "phy_rx" in signals] or stems[:1]
+    stems = [stem for stem in stems if not stem.startswith(_ROOT_COPY)] or stems
+    instances = {stem for stem in stems if stem.endswith(".")}
+    children = Counter(_scope(stem[:-1]) for stem in instances)
+
+    def is_inner(stem: str) -> bool:
+        parent = _scope(stem[:-1])
+        only_child = parent in instances and children[parent] == 1
+        return only_child and stem[len(parent) : -1] in _INNER_SCOPES
+
+    stems = [stem for stem in stems if not is_inner(stem)]
+    outer = {scope for stem in stems for scope in _scopes_above(_scope(stem))}
+    stems = [stem for stem in stems if _scope(stem) not in outer]
+    return sorted({signals[stem + "phy_tx"].key: stem for stem in reversed(stems)}.values())
+
+
+def _link(
+    stem: str, signals: Mapping[str, Signal], given: Mapping[str, Signal], lanes: int | None
+) -> Link:
+    def optional(port: str) -> Signal | None:
+        signal = given.get(port) or signals.get(stem + port)
+        if port in ("clk", "rst"):  # links in one scope may share these
+            signal = signal or signals.get(_scope(stem) + port)
+        if signal and signal.bits != PORT_BITS[port]:
+            raise ToolError(f"{signal.name} has {signal.bits} bits, not {PORT_BITS[port]}")
+        return signal
+
+    def required(port: str) -> Signal:
+        if signal := optional(port):
+            return signal
+        alike = [n for n, s in signals.items() if s.bits == PORT_BITS[port] and port[-3:] in n]
+        hint = f", perhaps as one of {_listing(alike)}" if alike else ""
+        raise ToolError(f"there is no signal {stem}{port}; name it with {option_for(port)}{hint}")
+
+    if lanes is None:
+        polarity = signals.get(stem + "lane_polarity")
+        lanes = polarity.bits if polarity else LANE_COUNTS[0]
+        if lanes not in LANE_COUNTS:
+            raise ToolError(f"{stem}lane_polarity has {lanes} bits; add --lanes")
+    tx, rx, clk = required("phy_tx"), required("phy_rx"), required("clk")
+    return Link(_name(stem), lanes, tx, rx, clk, optional("rx_clk") or clk, optional("rst"))
+
+
+def _choose(wanted: str, names: Collection[str], option: str) -> str:
+    """The one name that is `wanted`, or that is with its outer scopes left off."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if name.endswith("." + wanted)]
+    matches = [name for name in matches if not name.startswith(_ROOT_COPY)] or matches
+    if len(matches) > 1:
+        raise ToolError(f"{option} {wanted} is ambiguous; choose from {_listing(matches)}")
+    if not matches:
+        hint = f"; the file has {_listing(names)}" if names else ""
+        raise ToolError(f"{option} {wanted} matches nothing{hint}")
+    return matches[0]
+
+
+def _listing(names: Collection[str]) -> str:
+    listed = sorted(names, key=lambda name: (name.count("."), name))[:_MOST_LISTED]
+    more = len(names) - len(listed)
+    return ", ".join(listed) + (f" and {more:,} more" if more else "")
+
+
+def _name(stem: str) -> str:
+    return stem.rstrip("._") or "link"
+
+
+def _scope(name: str) -> str:
+    """Up to the last dot, and with it."""
+    return name[: name.rfind(".") + 1]
+
+
+def _scopes_above(scope: str) -> Iterator[str]:
+    while scope:
+        scope = _scope(scope[:-1])
+        yield scope

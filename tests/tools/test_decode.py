@@ -1,0 +1,242 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from nvbrick_model import Channel, Packet, Partner, Wiring
+from nvbrick_tools import cli
+from nvbrick_tools.toolchain import ICARUS, find
+
+ROOT = Path(__file__).parents[2]
+PACKETS = [Packet(0x100 + number, (number, 2, 3)) for number in range(4)]
+RESET = 3
+PORTS = {"clk": 1, "rst": 1, "phy_tx": 128, "phy_rx": 128}
+
+
+def record(lanes):
+    """One end's `phy_tx` and `phy_rx`, as both ends send PACKETS and one bit is lost each way."""
+    a, b = Partner(lanes), Partner(lanes)
+    ab, ba = (Channel(Wiring(lanes, delay=10, reverse=True, invert=1)) for _ in "ab")
+    for packet in PACKETS:
+        a.send(packet)
+        b.send(packet)
+    words, a_rx, b_rx, flipped = [], 0, 0, False
+    while a.pending or b.pending:
+        if a._sender.inside_packet and not flipped:
+            ab.flip(1)
+            ba.flip(1)
+            flipped = True
+        a_tx = a.step(a_rx)
+        a_rx, b_rx = ba.step(b.step(b_rx)), ab.step(a_tx)
+        words.append((a_tx, a_rx))
+    return words
+
+
+@pytest.fixture(scope="module")
+def cycles():
+    """The values of PORTS in each cycle."""
+    return [(1, "x", "z"), *[(1, 0, "z")] * (RESET - 1), *[(0, *words) for words in record(8)]]
+
+
+def vcd(cycles, stems=("top.link.",), names=PORTS):
+    """Values change at the very time of the rising edge, and before the clock in the file."""
+    lines = ["$timescale 100ps $end"]
+    for index, stem in enumerate(stems):
+        *scopes, prefix = stem.split(".")
+        lines += [f"$scope module {scope} $end" for scope in scopes]
+        for code, name, bits in zip("abcd", names, PORTS.values(), strict=True):
+            if name:
+                lines.append(f"$var wire {bits} {code}{index} {prefix}{name} $end")
+        lines += ["$upscope $end"] * len(scopes)
+    lines.append("$enddefinitions $end")
+    for cycle, values in enumerate([*cycles, cycles[-1]]):
+        lines.append(f"#{40 * cycle}")
+        for index in range(len(stems)):
+            for code, value in zip("bcd", values, strict=True):
+                lines.append(f"b{value if isinstance(value, str) else f'{value:b}'} {code}{index}")
+        lines += [f"1a{index}" for index in range(len(stems))]
+        lines += [f"#{40 * cycle + 20}", *(f"0a{index}" for index in range(len(stems)))]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.fixture
+def decode(tmp_path, capfd):
+    """The JSON for a file or its content. Checks that the status and standard error agree."""
+
+    def run(waves, *options):
+        if not isinstance(waves, Path):
+            content, waves = waves, tmp_path / "waves"
+            waves.write_bytes(content.encode() if isinstance(content, str) else content)
+        capfd.readouterr()
+        status = cli.main(["decode", str(waves), "--json", *options])
+        output, errors = capfd.readouterr()
+        report = json.loads(output)
+        expected = (0, "") if report["ok"] else (1, f"nvbrick: error: {report['error']}\n")
+        assert (status, errors) == expected
+        assert errors.count("\n") <= 1
+        return report
+
+    return run
+
+
+def events(report, kind):
+    return [event for event in report["events"] if event["kind"] == kind]
+
+
+def packets(report, kind):
+    return [Packet.from_beats(int(beat, 16) for beat in e["beats"]) for e in events(report, kind)]
+
+
+def test_one_link_on_a_bad_cable_is_told_in_full_and_not_blamed(decode, cycles):
+    report = decode(vcd(cycles))
+    assert report["ok"]
+    assert packets(report, "packet") == packets(report, "replay") == PACKETS
+    assert packets(report, "received") == PACKETS
+    assert len(events(report, "error")) == 1
+    assert events(report, "lanes")[0]["detail"] == "reversed, polarity 0x01, skew 0 bits"
+
+
+def test_a_broken_rule_fails_at_its_cycle_and_keeps_the_events(decode, nvbrick, tmp_path, cycles):
+    cycle = len(cycles) - 3
+    _, tx, rx = cycles[cycle]
+    report = decode(vcd([*cycles[:cycle], (0, tx ^ 1, rx), *cycles[cycle + 1 :]]))
+    assert f"cycle {cycle}: top.link: C2: expected" in report["error"]
+    # The edge that samples a value is the one after the edge that launched it.
+    (broken,) = events(report, "violation")
+    assert (broken["cycle"], broken["time"]) == (cycle, f"{4 * (cycle + 1)} ns")
+    assert packets(report, "packet") == PACKETS
+
+    result = nvbrick("decode", "waves")
+    assert result.returncode == 1
+    assert re.search(rf"^ +{cycle} +{broken['time']}  top.link  violation  C2", result.stdout, re.M)
+    assert result.stdout.endswith("errors 1, restarts 0, violations 1\n")
+
+
+@pytest.mark.parametrize(("simulator", "name"), [("icarus", "w.vcd"), ("verilator", "w.fst")])
+def test_the_waves_of_send(decode, nvbrick, tmp_path, rng, seed, simulator, name):
+    content = rng.randbytes(1024)
+    (tmp_path / "in").write_bytes(content)
+    options = "--simulator", simulator, "--waves", name, "--seed", seed, "--json"
+    cable = "--ber", "1e-4", "--reverse", "--invert", "0xA5", "--skew", 40
+    sent = json.loads(nvbrick("send", "in", "-o", "out", *options, *cable).stdout)
+    report = decode(tmp_path / name)
+    assert report["ok"], report["error"]
+    assert list(report["links"]) == ["nvbrick_pair.a", "nvbrick_pair.b"]
+    flits = [flit for packet in packets(report, "received") for flit in packet.payload]
+    assert b"".join(flit.to_bytes(16, "little") for flit in flits) == content
+    assert len(events(report, "error")) >= sent["crc_errors"]
+    assert events(report, "lanes")[-1]["detail"] == "reversed, polarity 0xA5, skew 40 bits"
+
+    whole = (tmp_path / name).read_bytes()
+    assert "truncated" in decode(whole[: len(whole) // 2].rstrip())["error"]
+
+
+def test_two_boards_with_their_own_clocks_and_four_lanes(decode, verilog, tmp_path):
+    bench = (ROOT / "examples/verilog/two_boards.v").read_text()
+    dump = 'initial begin $dumpfile("w.fst"); $dumpvars(2, two_boards); end endmodule'
+    bench = re.sub(r"\b(camera|host)_link\b", "nvbrick_link", bench).replace("endmodule", dump)
+    # Half a cycle behind, the slower clock loses a whole one while packets flow.
+    bench = bench.replace("always #2.0006", "initial #2 forever #2.0006")
+    (tmp_path / "bench.v").write_text(bench + verilog(lanes=4, rx_clock=True, frames=True))
+    icarus = find(ICARUS)
+    icarus.run(["iverilog", "-o", "bench.vvp", "bench.v"], tmp_path)
+    icarus.run(["vvp", "bench.vvp", "-fst"], tmp_path)
+    report = decode(tmp_path / "w.fst")
+    assert report["ok"], report["error"]
+    camera, host = report["links"].values()
+    assert (host["lanes"], host["errors"], host["received"], camera["sent"]) == (4, 1, 70, 70)
+    assert camera["replayed"] > 0
+    wrong_clock = decode(tmp_path / "w.fst", "--scope", "host", "--rx-clk", "host.clk")
+    assert wrong_clock["links"]["two_boards.host"]["received"] < 70
+
+
+@pytest.mark.parametrize(
+    ("stems", "options", "links"),
+    [
+        (["top."], [], ["top"]),
+        (["top.", "top.dut.", "top.dut.u.", "top.dut.u.core."], [], ["top.dut"]),
+        (["top.", "top.u.", "top.v."], [], ["top.u", "top.v"]),
+        (["$rootio.a_", "top.a_", "top.b_"], [], ["top.a", "top.b"]),
+        (["top.a_", "top.b_", "top.a.", "top.b."], ["--scope", "b"], ["top.b"]),
+    ],
+)
+def test_each_link_is_found_once(decode, cycles, stems, options, links):
+    assert list(decode(vcd(cycles[:50], stems), *options)["links"]) == links
+
+
+def test_signals_and_lanes_can_be_named(decode):
+    waves = vcd([(0, *words) for words in [(0, 0), *record(2)]], names=["ck", "", "out", "in"])
+    options = "--clk", "ck", "--phy-tx", "link.out", "--phy-rx", "top.link.in"
+    assert packets(decode(waves, *options, "--lanes", "2"), "received") == PACKETS
+    assert "T1" in decode(waves, *options)["error"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "options", "cause"),
+    [
+        ({"names": ["clk", "rst", "", "phy_rx"]}, [], "no signal is called phy_tx"),
+        ({"names": ["clk", "rst", "phy_tx", ""]}, [], "no signal top.link.phy_rx"),
+        ({"names": ["aclk", "", "phy_tx", "phy_rx"]}, [], "--clk, perhaps as one of top.link.aclk"),
+        ({}, ["--phy-rx", "clk"], "top.link.clk has 1 bits, not 128"),
+        ({}, ["--clk", "rst"], "top.link.rst never rises"),
+        ({}, ["--scope", "other"], "matches nothing; the file has top.link"),
+        ({"stems": ["a.x.", "b.x."]}, ["--scope", "x"], "ambiguous; choose from a.x, b.x"),
+        ({"stems": ["a.", "b."]}, ["--phy-rx", "a.phy_rx"], "ambiguous; add one --scope of a, b"),
+    ],
+)
+def test_missing_and_ambiguous_signals(decode, cycles, layout, options, cause):
+    assert cause in decode(vcd(cycles[:50], **layout), *options)["error"]
+
+
+def test_a_dump_must_hold_a_reset(decode, cycles):
+    assert "begins after top.link began training" in decode(vcd(cycles[-100:]))["error"]
+    assert "never leaves reset" in decode(vcd(cycles[:RESET]))["error"]
+    report = decode(vcd(cycles[-100:] + cycles))
+    assert report["ok"]
+    assert packets(report, "packet") == PACKETS
+    assert "before this reset" in events(report, "unknown")[0]["detail"]
+
+
+def test_x_is_a_fault_only_on_phy_tx_after_reset(decode, cycles):
+    before = [(0, 0, "x"), (0, "x", "x")]
+    assert "phy_tx is X or Z in cycle 1" in decode(vcd(before))["error"]
+    report = decode(vcd([*before, *cycles[:50], (0, cycles[50][1], "1x"), *cycles[51:]]))
+    assert report["ok"]
+    assert [event["cycle"] for event in events(report, "unknown")] == [52]
+    assert "cycle 50: top.link: phy_tx is X" in decode(vcd([*cycles[:50], (0, "x", 0)]))["error"]
+
+
+@pytest.mark.parametrize("edge", ["", "1a0\n"])  # Icarus may still write that time's changes
+def test_a_pause_in_the_dump_breaks_no_rule(decode, cycles, edge):
+    pause = f"#4000\nxa0\n{edge}#4400\n"
+    report = decode(re.sub(r"#4000\n.*#4400\n", pause, vcd(cycles), flags=re.S))
+    assert report["ok"]
+    assert "clk is X" in report["events"][-1]["detail"]
+
+
+def test_a_truncated_vcd_is_decoded_as_far_as_it_goes(decode, cycles):
+    whole = vcd(cycles)
+    for length in (len(whole) - 2, whole.rindex("#") + 2, whole.rindex(" d0") - 9):
+        report = decode(whole[:length])
+        assert "is truncated" in report["error"]
+        assert packets(report, "packet") == PACKETS
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: "", "not a VCD or FST file"),
+        (lambda text: "some text\n", "not a VCD or FST file"),
+        (lambda text: text[:100], "truncated or damaged"),
+        (lambda text: text + "#1\n1a0\n", "time goes backwards"),
+        (lambda text: text + "b1?1 c0\n", "truncated or damaged"),
+    ],
+)
+def test_a_bad_file_gets_one_line(decode, cycles, spoil, cause):
+    assert cause in decode(spoil(vcd(cycles[:50])))["error"]
+
+
+def test_no_file(decode, tmp_path):
+    assert "No such file" in decode(tmp_path / "missing")["error"]
+    assert "not a regular file" in decode(tmp_path)["error"]
