@@ -2,5 +2,6 @@
 
 from .cable import Cable, random_skew
 from .driver import LinkDriver
+from .stream_checker import StreamChecker, StreamError
 
-__all__ = ["Cable", "LinkDriver", "random_skew"]
+__all__ = ["Cable", "LinkDriver", "StreamChecker", "StreamError", "random_skew"]

@@ -21,18 +21,19 @@ class LinkDriver:
     """Drives the ports of `dut` whose names begin with `prefix`.
 
     `source` and `sink` are cocotbext-axi's, with one 128-bit beat as their "byte". On a link built
-    with `--frames` they have `tkeep` and real bytes, and are used directly.
+    with `--frames` they have `tkeep` and real bytes, and are used directly. `lanes` defaults
+    to the width of `lane_polarity`, or to 8 without that port.
     """
 
-    def __init__(self, dut: Any, prefix: str = "") -> None:
+    def __init__(self, dut: Any, prefix: str = "", lanes: int | None = None) -> None:
         self._dut, self._prefix = dut, prefix
         self.clk, self.rst = self.port("clk"), self.port("rst")
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
-        self.lanes = len(self.port("lane_polarity"))
+        self.lanes = lanes or (len(self.port("lane_polarity")) if self.has("lane_polarity") else 8)
         self.rst.value = 1
         self.phy_rx.value = 0
-        self.port("abandon").value = 0
-        self.port("phy_restart").value = 0
+        for name in filter(self.has, ("abandon", "phy_restart")):
+            self.port(name).value = 0
         self.source = self._stream(AxiStreamSource, "s_axis")
         self.sink = self._stream(AxiStreamSink, "m_axis")
         self.began_epoch = False
@@ -44,6 +45,9 @@ class LinkDriver:
         bus = AxiStreamBus.from_prefix(self._dut, name)
         return kind(bus, self.clk, self.rst, byte_lanes=None if hasattr(bus, "tkeep") else 1)
 
+    def has(self, name: str) -> bool:
+        return hasattr(self._dut, self._prefix + name)
+
     def port(self, name: str) -> Any:
         return getattr(self._dut, self._prefix + name)
 
@@ -54,12 +58,12 @@ class LinkDriver:
     def counters(self) -> dict[str, int]:
         return {name: self[name] for name in COUNTERS}
 
-    def start(self) -> None:
-        """Starts the clocks in step, and releases the reset after its first edge."""
+    def start(self, reset_cycles: int = 1) -> None:
+        """Starts the clocks in step, and releases the reset after this many edges."""
         Clock(self.clk, CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
-        if hasattr(self._dut, self._prefix + "rx_clk"):
+        if self.has("rx_clk"):
             Clock(self.port("rx_clk"), CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
-        cocotb.start_soon(self._release(self.rst, 1))
+        cocotb.start_soon(self._release(self.rst, reset_cycles))
 
     async def pulse(self, name: str, cycles: int = 1) -> None:
         """Raises an input such as `rst` or `abandon`."""
@@ -86,7 +90,7 @@ class LinkDriver:
         frame = await self.sink.recv(compact=False)
         packet = Packet.from_beats(frame.tdata)
         assert packet.beats == tuple(frame.tdata), "bits 127:83 of a first beat are not 0"
-        self.began_epoch = bool(frame.tuser[0])
+        self.began_epoch = bool(frame.tuser and frame.tuser[0])
         return packet
 
     def hesitate(self, rng: random.Random, *, pause: float = 0, stall: float = 0) -> None:

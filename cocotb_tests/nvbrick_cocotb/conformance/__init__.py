@@ -1,0 +1,10 @@
+"""The suite behind `nvbrick check`: any design with the link's ports, against the partner."""
+
+from .case import Case
+from .delivery import DELIVERY
+from .faults import FAULTS
+from .misbehaviour import MISBEHAVIOUR
+
+CASES = {case.name: case for case in (*DELIVERY, *FAULTS, *MISBEHAVIOUR)}
+
+__all__ = ["CASES", "Case"]
