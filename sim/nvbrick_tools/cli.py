@@ -8,10 +8,16 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import registers, send, synth, verilog
+from .commands import check, registers, send, synth, verilog
 from .errors import ToolError
 
-COMMANDS = {"verilog": verilog, "registers": registers, "send": send, "synth": synth}
+COMMANDS = {
+    "verilog": verilog,
+    "registers": registers,
+    "send": send,
+    "check": check,
+    "synth": synth,
+}
 
 
 class UsageError(ToolError):
@@ -41,8 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(argv)
         result = COMMANDS[arguments.command].run(arguments)
-        report = json.dumps({"ok": True, **result.fields}) + "\n" if arguments.json else result.text
+        verdict = {"ok": False, "error": result.failure} if result.failure else {"ok": True}
+        report = json.dumps({**verdict, **result.fields}) + "\n" if arguments.json else result.text
         print(report, end="", flush=True)
+        if result.failure:
+            return _fail(result.failure, argv=())
     except ToolError as error:
         return _fail(str(error), argv, status=2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,9 @@ WAVE_FORMATS = (".vcd", ".fst")
 # cocotb's runner lets these override its arguments.
 OVERRIDES = ("WAVES", "GUI", "PYTEST_CURRENT_TEST", "COCOTB_TEST_FILTER", "COCOTB_RANDOM_SEED")
 
+# cocotb would otherwise rewrite the assertions of every module that it imports, on every run.
+PLAIN_ASSERTIONS = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
+
 # Only the ports need to be visible, and Verilator optimises the rest.
 PORTS_ONLY = '`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n'
 
@@ -40,7 +43,15 @@ class Outcome:
 class Simulation:
     """A design built for one simulator. `waves` is one of `WAVE_FORMATS`, or None for speed."""
 
-    def __init__(self, verilog: str, top: str, simulator: str, waves: str | None = None) -> None:
+    def __init__(
+        self,
+        verilog: str,
+        top: str,
+        simulator: str,
+        waves: str | None = None,
+        flags: Sequence[str] = (),
+    ) -> None:
+        self._more_flags = flags
         self._verilog, self._top, self._simulator, self._waves = verilog, top, simulator, waves
         self._tool = find(SIMULATORS[simulator])
         inputs = [verilog, top, self._tool.version, cocotb.__version__, str(libs_dir)]
@@ -89,13 +100,13 @@ class Simulation:
                 log_file=log,
             )
         if not results.exists():
-            raise ToolError(f"{self._simulator} stopped early: {first_error(log.read_text())}")
+            raise ToolError(f"{self._simulator} stopped early: {first_error(_text(log))}")
         return _read_results(results, log, waves)
 
     def _flags(self) -> list[str]:
         if self._simulator == "icarus":
-            return [f"-DWAVES={self._waves}"]
-        flags = ["--no-public-flat-rw", "-O3"]
+            return [f"-DWAVES={self._waves}", *self._more_flags]
+        flags = ["--no-public-flat-rw", "-O3", *self._more_flags]
         if self._waves == ".fst":
             flags.append("--trace-fst")
             if prefix := self._tool.prefix:
@@ -137,8 +148,13 @@ class Simulation:
             with patch.dict(os.environ, environment, clear=True):
                 yield
         except (RuntimeError, SystemExit, ValueError) as error:
-            cause = first_error(log.read_text()) if log.exists() else error
+            cause = first_error(_text(log)) if log.exists() else error
             raise ToolError(f"{self._simulator} failed: {cause}") from error
+
+
+def _text(log: Path) -> str:
+    """A design may print any bytes."""
+    return log.read_text(errors="replace")
 
 
 def _read_results(results: Path, log: Path, waves: Path | None) -> Outcome:

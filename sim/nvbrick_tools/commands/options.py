@@ -22,6 +22,8 @@ class Result:
 
     text: str
     fields: dict[str, object]
+    failure: str | None = None
+    """Why the command failed, if it has findings to show all the same."""
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:

@@ -22,13 +22,11 @@ from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
 from ..errors import ToolError
 from ..files import publish, require_writable, snapshot
 from ..pair import PAIR_TOP, pair_verilog
-from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
+from ..simulation import PLAIN_ASSERTIONS, SIMULATORS, WAVE_FORMATS, Simulation
 from .options import Result, add_link_options, error_rate, link_config, whole_number
 
 MAX_FILE_BYTES = 256 << 20
 PATIENCE_CYCLES = 50_000
-# cocotb would otherwise rewrite the assertions of every module that it imports, on every run.
-PLAIN_ASSERTIONS = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,0 +1,211 @@
+"""Run the conformance suite on any Verilog that has the link's ports."""
+
+import random
+import shlex
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nvbrick import LinkConfig
+from nvbrick.phy.lanes import LANE_COUNTS
+from nvbrick_cocotb.conformance import CASES, Case
+from nvbrick_cocotb.conformance.job import Job
+
+from ..checking.design import LENIENT, Design, read_design
+from ..checking.harness import HARNESS_TOP, harness_verilog, match_ports
+from ..checking.junit import junit_xml
+from ..checking.verdict import HANG, Verdict, run_case
+from ..errors import ToolError
+from ..files import publish, require_writable
+from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
+from .options import Result, whole_number
+
+PATIENCE_CYCLES = 8000
+TIMEOUT_SECONDS = 20
+FIRST_CASE = next(iter(CASES))
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", type=Path, nargs="+", metavar="SOURCE", help="Verilog or SystemVerilog files")
+    add("--top", required=True, metavar="NAME", help="the module to check")
+    add("--junit", type=Path, metavar="FILE", help="results as JUnit XML, written on failure too")
+    add("--seed", type=whole_number(0, 2**63 - 1), metavar="N", help="default: a new one")
+    add("--simulator", choices=SIMULATORS, default="icarus", help="default: icarus, which sees X")
+    add(
+        "--test",
+        default="",
+        metavar="PATTERN",
+        help=f"a name, part of one or a glob: {', '.join(CASES)}",
+    )
+    add(
+        "--waves",
+        type=Path,
+        metavar="FILE",
+        help="a .vcd or .fst file, of the first failed case or else the last",
+    )
+    add(
+        "--timeout",
+        type=whole_number(1, 86_400),
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="for one cycle, after which the simulator counts as hung (default: %(default)s)",
+    )
+
+    add = parser.add_argument_group("the design").add_argument
+    add(
+        "--port",
+        type=_renaming,
+        action="append",
+        default=[],
+        metavar="DOCUMENTED=ACTUAL",
+        help="a port with another name; may be repeated",
+    )
+    add("--lanes", type=int, choices=LANE_COUNTS, help="default: the width of lane_polarity, or 8")
+    add(
+        "--max-skew",
+        type=whole_number(0, 240),
+        metavar="BITS",
+        help="the skew that it tolerates (default: what a generated source states, or 64)",
+    )
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    documented, _, actual = text.partition("=")
+    if not documented or not actual:
+        raise ArgumentTypeError(f"{text!r} is not of the form DOCUMENTED=ACTUAL, such as clk=clock")
+    return documented, actual
+
+
+def run(arguments: Namespace) -> Result:
+    cases = _select(arguments.test)
+    _check_outputs(arguments)
+    top, simulator, waves = arguments.top, arguments.simulator, arguments.waves
+    design = read_design(arguments.sources, top, simulator)
+    ports = match_ports(design, dict(arguments.port))
+    if all(case.needs and case.needs not in ports for case in cases):
+        raise ToolError(f"nothing to run: {cases[0].name} needs the port {cases[0].needs}")
+    skews = arguments.max_skew, design.max_skew, LinkConfig().max_skew
+    job = Job(
+        case="",
+        seed=random.randrange(1 << 32) if arguments.seed is None else arguments.seed,
+        lanes=_lanes(arguments.lanes, design, ports.get("lane_polarity")),
+        max_skew=next(skew for skew in skews if skew is not None),
+        patience=PATIENCE_CYCLES,
+        timeout=arguments.timeout,
+    )
+    verilog = harness_verilog(design, ports)
+    simulation = Simulation(
+        verilog, HARNESS_TOP, simulator, waves and waves.suffix, LENIENT[simulator]
+    )
+    print(f"Checking {top} on {simulator}, seed {job.seed}", file=sys.stderr)
+
+    with TemporaryDirectory(prefix="nvbrick-") as scratch:
+        folder = Path(scratch)
+        verdicts = list(_run_cases(arguments, simulation, cases, ports, job, folder))
+        failed = [verdict for verdict in verdicts if verdict.finding]
+        passed = [verdict for verdict in verdicts if verdict.status == "passed"]
+        if arguments.junit:
+            (folder / "junit.xml").write_bytes(junit_xml(top, job.seed, verdicts))
+            publish(folder / "junit.xml", arguments.junit)
+        if waves:
+            shown = failed[0] if failed else passed[-1]
+            # A simulator that was stopped may have written none.
+            for written in (folder / shown.name).glob("waves.*"):
+                publish(written, waves)
+
+    skipped = len(verdicts) - len(passed) - len(failed)
+    summary = f"{len(passed)} passed, {len(failed)} failed, {skipped} skipped; seed {job.seed}\n"
+    fields = {
+        "top": top,
+        "simulator": simulator,
+        "seed": job.seed,
+        "lanes": job.lanes,
+        "max_skew": job.max_skew,
+        "cases": [asdict(verdict) for verdict in verdicts],
+    }
+    failure = None
+    if failed:
+        first = failed[0]
+        failure = f"{first.name} failed at {first.finding}; repeat with: {first.repeat}"
+    return Result("".join(map(_describe, verdicts)) + summary, fields, failure)
+
+
+def _select(pattern: str) -> list[Case]:
+    if pattern in CASES:
+        return [CASES[pattern]]
+    if cases := [case for name, case in CASES.items() if fnmatchcase(name, f"*{pattern}*")]:
+        return cases
+    raise ToolError(f"--test {pattern!r} matches none of: {', '.join(CASES)}")
+
+
+def _check_outputs(arguments: Namespace) -> None:
+    if arguments.waves and arguments.waves.suffix not in WAVE_FORMATS:
+        raise ToolError(f"--waves needs a name that ends in .vcd or .fst, not {arguments.waves}")
+    taken = [source.resolve() for source in arguments.sources]
+    for option, target in (("--junit", arguments.junit), ("--waves", arguments.waves)):
+        if target:
+            if target.resolve() in taken:
+                raise ToolError(f"{option} would overwrite {target}")
+            require_writable(target)
+            taken.append(target.resolve())
+
+
+def _lanes(given: int | None, design: Design, polarity: str | None) -> int:
+    if not polarity:
+        return given or LinkConfig().lanes
+    width = design.pins[polarity].width
+    if given and given > width:
+        raise ToolError(f"--lanes {given} does not fit {polarity}, whose width is {width}")
+    if not given and width not in LANE_COUNTS:
+        raise ToolError(f"the width of {polarity}, {width}, is no lane count; add --lanes")
+    return given or width
+
+
+def _run_cases(
+    arguments: Namespace,
+    simulation: Simulation,
+    cases: Sequence[Case],
+    ports: Collection[str],
+    job: Job,
+    folder: Path,
+) -> Iterator[Verdict]:
+    hopeless = None
+    for place, case in enumerate(cases, start=1):
+        lacking = f"needs the port {case.needs}" if case.needs and case.needs not in ports else None
+        if reason := lacking or hopeless:
+            yield Verdict(case.name, "skipped", reason=reason)
+            continue
+        print(f"Case {place} of {len(cases)}: {case.name}", file=sys.stderr)
+        job = replace(job, case=case.name)
+        verdict = run_case(simulation, job, folder / case.name, _repeat(arguments, job))
+        # The rest would take long to fail in the same way.
+        if verdict.finding and (case.name == FIRST_CASE or verdict.finding.rule == HANG):
+            hopeless = f"{case.name} failed"
+        yield verdict
+
+
+def _repeat(arguments: Namespace, job: Job) -> str:
+    # Path drops the "./" that kept such a name from being an option.
+    sources = [f"./{s}" if str(s).startswith("-") else str(s) for s in arguments.sources]
+    words = ["nvbrick", "check", *sources, "--top", arguments.top]
+    for documented, actual in arguments.port:
+        words += ["--port", f"{documented}={actual}"]
+    for option, value in (("--lanes", arguments.lanes), ("--max-skew", arguments.max_skew)):
+        if value is not None:
+            words += [option, str(value)]
+    if job.timeout != TIMEOUT_SECONDS:
+        words += ["--timeout", str(job.timeout)]
+    words += ["--simulator", arguments.simulator, "--seed", str(job.seed), "--test", job.case]
+    return shlex.join([*words, "--waves", f"{job.case}.vcd"])
+
+
+def _describe(verdict: Verdict) -> str:
+    head = f"{verdict.status:8} {verdict.name:27}"
+    if verdict.finding:
+        return f"{head} {verdict.finding}\n{'':8} repeat with: {verdict.repeat}\n"
+    return f"{head} {verdict.reason or CASES[verdict.name].rules}\n"

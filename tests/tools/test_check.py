@@ -1,0 +1,212 @@
+import json
+import re
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+
+from nvbrick_cocotb.conformance import CASES
+from nvbrick_tools import cli
+from nvbrick_tools.checking.design import Pin, read_design
+from nvbrick_tools.checking.harness import REQUIRED
+from nvbrick_tools.commands import check
+from nvbrick_tools.ports import ports_of
+
+
+def wrapper(link, faults=None, body="", names=None):
+    """Module `mine`: the link with only the required ports, each as `real_<port>` inside.
+
+    `faults` gives what drives a port in place of its other side, and `names` renames ports.
+    """
+    faults, names = faults or {}, names or {}
+    ports, lines, pins = [], [], []
+    for direction, bits, name in ports_of(link, "nvbrick_link"):
+        if name not in REQUIRED:
+            pins.append(f".{name}({'unused' if direction == 'input' else ''})")
+            continue
+        outer, inner = names.get(name, name), f"real_{name}"
+        ports.append(f"{direction} {bits}{outer}")
+        target, source = (inner, outer) if direction == "input" else (outer, inner)
+        lines.append(f"assign {target} = {faults.get(name, source)};")
+        lines.insert(0, f"wire {bits}{inner};")
+        pins.append(f".{name}({inner})")
+    return "\n".join(
+        [
+            f"module mine({', '.join(ports)}, input unused);",
+            *lines[: len(ports)],
+            body,
+            *lines[len(ports) :],
+            f"nvbrick_link link({', '.join(pins)});",
+            "endmodule\n",
+        ]
+    )
+
+
+@pytest.fixture
+def link(verilog, tmp_path):
+    (tmp_path / "link.v").write_text(verilog())
+    return verilog()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, seed):
+    """Runs the command in this process, and gives its JSON."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = cli.main(["check", "--seed", str(seed), "--json", *map(str, arguments)])
+        report = json.loads(capsys.readouterr().out)
+        assert report["ok"] == (status == 0)
+        return report
+
+    return run
+
+
+def test_the_generated_link_passes_every_case(nvbrick, link, tmp_path, seed):
+    result = nvbrick("check", "link.v", "--top", "nvbrick_link", "--seed", seed, "--junit", "j.xml")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert f"{len(CASES)} passed, 0 failed, 0 skipped" in result.stdout
+    cases = list(ElementTree.parse(tmp_path / "j.xml").iter("testcase"))
+    assert [(case.get("name"), len(case)) for case in cases] == [(name, 0) for name in CASES]
+
+
+def test_lanes_and_skew_come_from_a_generated_link(run, verilog, tmp_path):
+    (tmp_path / "link.v").write_text(verilog(lanes=4, max_skew=0, rx_clock=True, registers=True))
+    report = run("link.v", "--top", "nvbrick_link", "--test", "skewed")
+    assert (report["ok"], report["lanes"], report["max_skew"]) == (True, 4, 0)
+
+
+STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_axis_tready;"
+
+
+@pytest.mark.parametrize(
+    ("case", "faults", "body", "rule", "message"),
+    [
+        ("traffic", {"m_axis_tdata": "real_m_axis_tdata ^ 4"}, "", "R2", "packet 0 corrupted"),
+        ("traffic", {"phy_tx": "real_phy_tx ^ link_up"}, "", "L3|T9|C2", "expected"),
+        ("traffic", {"m_axis_tvalid": "0"}, "", "progress", "packet 0 on m_axis .* no traffic"),
+        ("traffic", {"s_axis_tready": "1'bx"}, "", "unknown", "on s_axis_tready, saw X"),
+        ("traffic", {"phy_tx": "{128{1'bz}}"}, "", "unknown", "on phy_tx, saw X or Z in 128"),
+        ("traffic", {}, "initial #200 $finish;", "stopped", "the simulation to go on"),
+        ("traffic", {}, "reg r = 0; initial #200 forever r = !r;", "hang", "stuck for 2 s"),
+        (
+            "reader_stalls",
+            {"m_axis_tvalid": "real_m_axis_tvalid & !stalled"},
+            STALLED,
+            "AXI-hold",
+            "m_axis_tvalid to stay 1",
+        ),
+        (
+            "reader_stalls",
+            {"m_axis_tlast": "real_m_axis_tlast ^ stalled"},
+            STALLED,
+            "AXI-stable",
+            "m_axis_tlast to stay",
+        ),
+        (
+            "reader_stalls",
+            {"m_axis_tvalid": "real_m_axis_tvalid & m_axis_tready"},
+            "",
+            "AXI-wait",
+            "while tready is low",
+        ),
+    ],
+    ids=["data", "wire", "no_traffic", "x", "z", "finish", "hang", "hold", "stable", "wait"],
+)
+def test_a_broken_link_fails(run, link, tmp_path, monkeypatch, case, faults, body, rule, message):
+    monkeypatch.setattr(check, "PATIENCE_CYCLES", 1500)
+    (tmp_path / "mine.v").write_text(wrapper(link, faults, body))
+    timeout = ["--timeout", 2] if rule == "hang" else []
+    report = run("mine.v", "link.v", "--top", "mine", "--test", case, *timeout)
+    assert not report["ok"]
+    finding = report["cases"][0]["finding"]
+    assert re.fullmatch(rule, finding["rule"]) and re.search(message, finding["message"]), finding
+
+
+def test_a_failure_is_reported_everywhere_and_repeats(nvbrick, link, tmp_path):
+    (tmp_path / "it's $mine.v").write_text(wrapper(link, {"phy_tx": "real_phy_tx ^ 1"}))
+    result = nvbrick("check", "it's $mine.v", "link.v", "--top", "mine", "--junit", "j", "--json")
+    assert result.returncode == 1
+    first, *others = json.loads(result.stdout)["cases"]
+    assert [case["status"] for case in others] == ["skipped"] * (len(CASES) - 1)
+    line = "cycle {cycle}: {rule}: {message}".format(**first["finding"])
+    assert line in result.stderr.splitlines()[-1]
+    assert [f.get("message") for f in ElementTree.parse(tmp_path / "j").iter("failure")] == [line]
+
+    again = nvbrick(*shlex.split(first["repeat"])[1:])
+    assert again.returncode == 1 and line in again.stdout
+    assert "real_phy_tx" in (tmp_path / "traffic.vcd").read_text()
+
+
+def test_renamed_ports_odd_files_and_a_changed_include(run, link, tmp_path):
+    folder = tmp_path / "my $design"
+    folder.mkdir()
+    names = {"clk": "clock", "phy_tx": "phy_rx", "phy_rx": "\\lanes.in "}
+    text = '`include "up.vh"\n// é\n' + wrapper(link, {"link_up": "`UP"}, names=names)
+    (folder / "mine.sv").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    ports = [f"--port={name}={actual.strip(chr(92) + ' ')}" for name, actual in names.items()]
+    arguments = folder / "mine.sv", "link.v", "--top", "mine", "--test", "wiring_reversed", *ports
+
+    (folder / "up.vh").write_text("`define UP real_link_up\n", encoding="utf-8-sig", newline="\r\n")
+    report = run(*arguments)
+    assert report["ok"], report
+    (folder / "up.vh").write_text("`define UP 1'bx\n")
+    assert "on link_up, saw X" in run(*arguments)["error"]
+
+
+@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+def test_ports_come_from_the_simulator(tmp_path, simulator):
+    (tmp_path / "width.vh").write_text("localparam W = 64;\n", encoding="utf-8-sig")
+    (tmp_path / "a b.v").write_text(
+        'module top(a__b, \\c.d , delete /* , input no */);\n`include "width.vh"\n'
+        "input [2*W-1:0] a__b; output [0:2] \\c.d ; inout delete; part p(a__b[0]); endmodule\n"
+        "module part(input inner); endmodule\n"
+    )
+    pins = read_design([tmp_path / "a b.v"], "top", simulator).pins
+    assert pins == {"a__b": Pin("input", 128), "c.d": Pin("output", 3), "delete": Pin("inout", 1)}
+
+
+@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "module mine;\nwire = ;\nendmodule",
+            r"do not compile on \w+: .*my file.v:2:.*syntax error",
+        ),
+        ('`include "gone.vh"\nmodule mine; endmodule', "do not compile .*gone.vh"),
+        ("module other; endmodule", "no module named mine"),
+        ("module mine(input clk); endmodule", "mine lacks the ports rst, .* --port rst=NAME"),
+    ],
+    ids=["syntax", "include", "top", "ports"],
+)
+def test_unusable_sources_are_explained(run, tmp_path, simulator, text, cause):
+    (tmp_path / "my file.v").write_text(text)
+    assert re.search(cause, run("my file.v", "--top", "mine", "--simulator", simulator)["error"])
+
+
+@pytest.mark.parametrize(
+    ("more_ports", "arguments", "cause"),
+    [
+        (", input [15:0] s_axis_tkeep", [], "as with --frames"),
+        (", input [7:0] abandon", [], "width 8, but abandon must be an input of width 1"),
+        (", output [2:0] lane_polarity", [], "add --lanes"),
+        (", output [3:0] lane_polarity", ["--lanes", 8], "does not fit"),
+        ("", ["--port", "clk"], "DOCUMENTED=ACTUAL"),
+        ("", ["--port", "clock=clk"], "not a documented port"),
+        ("", ["--port", "clk=a);b"], "has no port a);b"),
+        ("", ["--port", "abandon=rst"], "lacks the port rst;"),
+        ("", ["--port", "abandon=rst", "--port", "rst=rst"], "more than one meaning"),
+        ("", ["--top", "mine; x"], "the name of a module"),
+        ("", ["--test", "nothing"], "matches none of: traffic"),
+        ("", ["--test", "abandon"], "needs the port abandon"),
+        ("", ["--waves", "w.txt"], ".vcd or .fst"),
+        ("", ["--junit", "mine.v"], "would overwrite"),
+        ("", ["--junit", "no/j.xml"], "folder does not exist"),
+        ("", ["gone.v"], "gone.v: No such file"),
+    ],
+)
+def test_bad_input_is_refused(run, tmp_path, more_ports, arguments, cause):
+    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
+    (tmp_path / "mine.v").write_text(f"module mine({ports}{more_ports}); endmodule")
+    assert cause in run("--top", "mine", "mine.v", *arguments)["error"]
