@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from nvbrick_model import Deadlines, Header
+from nvbrick_model import Deadlines, Header, Wiring
+from nvbrick_model.crc import PRESET, absorb_flit
 from nvbrick_model.flit import NUMBERS
+from nvbrick_model.lanes import stripe
 from nvbrick_model.packet import MAX_FLITS
 
 from .case import Cases
@@ -41,18 +43,39 @@ async def stale_acknowledgements(rig: Rig) -> None:
     await rig.drain()
 
 
+async def _send_overlong(rig: Rig, length: int) -> None:
+    """Turns the partner's next idles into a packet whose only fault is its length."""
+    sent, register, correction = 0, PRESET, 0
+
+    def forge(header: Header) -> Header:
+        nonlocal sent, register, correction
+        sent += 1
+        if sent == 1:
+            return replace(header, transaction=0xBAD, length=length)
+        if sent <= length:
+            register = absorb_flit(register, header.seal())
+        # The next header's CRC has to cover them as payload (C1), and the scrambler is additive.
+        last = sent == length + 1
+        correction = stripe(header.seal(register) ^ header.seal(), rig.job.lanes) if last else 0
+        return header
+
+    _alter_headers(rig, forge)
+    rig.partner.alter_word = lambda word: word ^ correction  # type: ignore[method-assign]
+    await rig.wait(length + 2)
+    del rig.partner.alter_header, rig.partner.alter_word
+
+
 @MISBEHAVIOUR.add("F2 F8 R7")
 async def illegal_lengths(rig: Rig) -> None:
-    """Each reserved length, under a correct CRC."""
-    await rig.connect()
+    # Long enough that each forgery is over before the run that it brings on.
+    await rig.connect(Wiring(rig.job.lanes, delay=8))
     await rig.exchange(1)
-    due: list[int] = []
-    _alter_headers(rig, lambda h: replace(h, length=due.pop()) if due and h.length else h)
     lengths = range(MAX_FLITS + 1, 32)
     for length in lengths:
-        due.append(length)
-        rig.send(inbound=rig.packets(2, [1, 2, 18]))
+        await _send_overlong(rig, length)
+        rig.send(inbound=rig.packets(1))
         await rig.delivered(rig.inbound)
+        await rig.until(lambda: not rig.partner.pending, "R4", "an ack for every packet")
     await rig.drain()
     await rig.shows("crc_errors", "counters", len(lengths))
 
