@@ -20,6 +20,7 @@ from .toolchain import ICARUS, VERILATOR, find, first_error, require_compiler
 
 SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}
 WAVE_FORMATS = (".vcd", ".fst")
+LOG = "simulation.log"
 
 # cocotb's runner lets these override its arguments.
 OVERRIDES = ("WAVES", "GUI", "PYTEST_CURRENT_TEST", "COCOTB_TEST_FILTER", "COCOTB_RANDOM_SEED")
@@ -69,7 +70,7 @@ class Simulation:
         """Runs those tests of `module` that match the pattern `tests`, in `folder`."""
         folder = folder.absolute()
         folder.mkdir(parents=True, exist_ok=True)
-        log, results = folder / "simulation.log", folder / "results.xml"
+        log, results = folder / LOG, folder / "results.xml"
         waves = folder / f"waves{self._waves}" if self._waves else None
         variables = dict(variables or {})
         arguments, plusargs = [], []

@@ -87,7 +87,8 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
         ("traffic", {"m_axis_tvalid": "0"}, "", "progress", "packet 0 on m_axis .* no traffic"),
         ("traffic", {"s_axis_tready": "1'bx"}, "", "unknown", "on s_axis_tready, saw X"),
         ("traffic", {"phy_tx": "{128{1'bz}}"}, "", "unknown", "on phy_tx, saw X or Z in 128"),
-        ("traffic", {}, "initial #200 $finish;", "stopped", "the simulation to go on"),
+        ("traffic", {}, "initial #200 $finish;", "stopped", "saw it end"),
+        ("traffic", {}, 'initial #200 $fatal(1, "oh no");', "stopped", "saw FATAL: oh no"),
         ("traffic", {}, "reg r = 0; initial #200 forever r = !r;", "hang", "stuck for 2 s"),
         (
             "reader_stalls",
@@ -111,7 +112,19 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
             "while tready is low",
         ),
     ],
-    ids=["data", "wire", "no_traffic", "x", "z", "finish", "hang", "hold", "stable", "wait"],
+    ids=[
+        "data",
+        "wire",
+        "no_traffic",
+        "x",
+        "z",
+        "finish",
+        "fatal",
+        "hang",
+        "hold",
+        "stable",
+        "wait",
+    ],
 )
 def test_a_broken_link_fails(run, link, tmp_path, monkeypatch, case, faults, body, rule, message):
     monkeypatch.setattr(check, "PATIENCE_CYCLES", 1500)

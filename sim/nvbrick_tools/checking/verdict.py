@@ -1,6 +1,7 @@
 """Running one case, in a simulator of its own so that it repeats alone and a hang ends only it."""
 
 import json
+import re
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Literal
 from nvbrick_cocotb.conformance.job import FINDING, JOB, PULSE, Finding, Job
 
 from ..errors import ToolError
-from ..simulation import PLAIN_ASSERTIONS, Simulation
+from ..simulation import LOG, PLAIN_ASSERTIONS, Simulation
 
 HANG = "hang"
 
@@ -54,6 +55,17 @@ def run_case(simulation: Simulation, job: Job, folder: Path, repeat: str) -> Ver
         seen = f"the simulator stuck for {job.timeout} s, as in a loop with no delay"
         finding = Finding(HANG, cycle, f"expected time to advance, saw {seen}")
     else:
-        seen = trouble.strip().partition("\n")[0]
-        finding = Finding("stopped", cycle, f"expected the simulation to go on, saw: {seen}")
+        seen = _why_stopped(folder / LOG, trouble)
+        finding = Finding("stopped", cycle, f"expected the simulation to go on, saw {seen}")
     return Verdict(job.case, "failed", seconds, cycle, finding, repeat)
+
+
+def _why_stopped(log: Path, trouble: str) -> str:
+    """The design's or the simulator's own words, which say more than cocotb's."""
+    text = log.read_text(errors="replace")
+    if fatal := re.search(r"^FATAL: .*|%(Fatal|Error).*", text, flags=re.MULTILINE):
+        # The place that it names is in the preprocessed text, which the user never sees.
+        return re.sub(r"(?<= )/.*?\.v:\d+: ", "", fatal[0]).strip()
+    if "ended prematurely" in trouble:
+        return "it end, as by $finish"
+    return trouble.strip().partition("\n")[0]
