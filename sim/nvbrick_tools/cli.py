@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import decode, registers, send, soak, synth, vectors, verilog
+from .commands import check, decode, registers, send, soak, synth, vectors, verilog
 from .errors import ToolError
 
 COMMANDS = {
     "verilog": verilog,
     "registers": registers,
     "send": send,
-    "soak": soak,
-    "synth": synth,
+    "check": check,
     "decode": decode,
     "vectors": vectors,
+    "soak": soak,
+    "synth": synth,
 }
 
 
@@ -49,10 +50,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(argv)
         result = COMMANDS[arguments.command].run(arguments)
-        report = json.dumps({"ok": True, **result.fields}) + "\n" if arguments.json else result.text
+        verdict = {"ok": False, "error": result.failure} if result.failure else {"ok": True}
+        report = json.dumps({**verdict, **result.fields}) + "\n" if arguments.json else result.text
         print(report, end="", flush=True)
-        if cause := result.fields.get("error"):  # a failure whose findings are still wanted
-            return _fail(str(cause), argv=[])
+        if result.failure:
+            return _fail(result.failure, argv=())
     except ToolError as error:
         return _fail(str(error), argv, status=2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:
