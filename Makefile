@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint verilog cocotb bench clean
+.PHONY: demo test lint verilog cocotb formal coverage mutants bench clean
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -28,6 +28,12 @@ cocotb: $(INSTALLED)
 	$(BIN)/pytest -v tests/test_benches.py $(if $(SIM),--simulator '$(SIM)') \
 		$(if $(TEST),-k '$(TEST)') $(if $(SEED),--seed $(SEED)) \
 		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)
+
+formal: $(INSTALLED)
+	$(BIN)/python -m nvbrick_tools.formal build/formal $(PROOF)
+
+coverage mutants: $(INSTALLED)
+	$(BIN)/python -m nvbrick_tools.grading.$@
 
 # Every figure in docs/performance.md. PART=synthesis|link|simulators|send picks one table.
 bench: $(INSTALLED)

@@ -29,6 +29,8 @@ ICARUS = Tool("Icarus Verilog", ("iverilog", "vvp"), "-V", "11.0", ("iverilog=13
 VERILATOR = Tool(
     "Verilator", ("verilator",), "--version", "5.036", ("verilator=5.052", "lz4-c", "zlib")
 )
+# Proofs need ABC as a program of its own, which the Yosys on PyPI lacks.
+YOSYS = Tool("Yosys", ("yosys", "yosys-abc"), "-V", "0.50", ("yosys=0.69",))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from .ram import address_bits, block_ram
 
 NOT_OPEN = 127
 
+# A prompt reader leaves up to one longest packet waiting, which must not hold up `ack`.
+MIN_RESERVE = 32
+
 # The test for a full buffer is 2 cycles old and so errs early. No promise includes these flits.
 SPARE_FLITS = 4
 
@@ -36,8 +39,7 @@ class ReceiveBuffer(wiring.Component):
     def __init__(self, depth: int) -> None:
         self._depth = depth
         self._pointer_bits = address_bits(depth) + 1
-        # A prompt reader leaves up to one longest packet waiting, which must not hold up `ack`.
-        self.window = depth - max(depth // 4, 32)
+        self.window = depth - max(depth // 4, MIN_RESERVE)
         super().__init__(
             {
                 "incoming": In(INCOMING),

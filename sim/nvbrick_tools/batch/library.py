@@ -21,11 +21,17 @@ FLAGS = (
     *("--x-initial", "unique", "--x-assign", "fast"),
     *("-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared"),
 )
-OPTIMISE = "OPT_FAST=-O2"
 
 
 class Library:
-    def __init__(self, verilog: str, top: str) -> None:
+    def __init__(self, verilog: str, top: str, *, coverage: bool = False) -> None:
+        flags = (
+            [*FLAGS, "--coverage-line", "--coverage-toggle", "--coverage-user"]
+            if coverage
+            else FLAGS
+        )
+        # With a counter on every bit, optimising would take longer than it saves.
+        optimise = "OPT_FAST=-O0" if coverage else "OPT_FAST=-O2"
         verilator = find(VERILATOR)
         shim = files(__package__).joinpath("module.cpp").read_text()
 
@@ -35,15 +41,15 @@ class Library:
             (folder / "module.v").write_text(verilog)
             (folder / "module.cpp").write_text(shim)
             sources = ["--top-module", top, "module.v", "module.cpp"]
-            verilator.run(["verilator", *FLAGS, *sources], folder)
+            verilator.run(["verilator", *flags, *sources], folder)
             header = (folder / "obj_dir" / "Vmodule.h").read_text()
             ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
             (folder / "ports.inc").write_text("".join(f"{way}PUT({name})\n" for way, name in ports))
             jobs = f"-j{os.cpu_count()}"
-            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", OPTIMISE], folder)
+            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", optimise], folder)
 
         folder = cached_folder(
-            "batch", [verilog, top, shim, verilator.version, *FLAGS, OPTIMISE], build
+            "batch", [verilog, top, shim, verilator.version, *flags, optimise], build
         )
         self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
         self.code.module_create.restype = ctypes.c_void_p
@@ -57,6 +63,10 @@ class Instance:
         self.code = library.code
         self.handle = ctypes.c_void_p(self.code.module_create(seed % 0x7FFFFFFF + 1))
         weakref.finalize(self, self.code.module_destroy, self.handle)
+
+    def write_coverage(self, file: Path) -> None:
+        """In Verilator's format. The library must have been built for it."""
+        self.code.module_write_coverage(self.handle, os.fsencode(file))
 
     def _port(self, name: str) -> tuple[int, int]:
         size = ctypes.c_int()

@@ -36,6 +36,12 @@ EXPORT void module_destroy(Module* module) {
 
 EXPORT void module_eval(Module* module) { module->model->eval_step(); }
 
+#if VM_COVERAGE
+EXPORT void module_write_coverage(Module* module, const char* file) {
+    module->context.coveragep()->write(file);
+}
+#endif
+
 EXPORT void* module_port(Module* module, const char* name, int* size) {
 #define INPUT(port)                         \
     if (!std::strcmp(name, #port)) {        \

@@ -49,12 +49,12 @@ def run(arguments: Namespace) -> Result:
     }
     broken = [event for _, event in entries if event.kind == "violation"]
     faults += [f"cycle {event.cycle}: {event.end}: {event.detail}" for event in broken[:1]]
-    fields: dict[str, object] = {"ok": False, "error": faults[0]} if faults else {}
+    failure = faults[0] if faults else None
     if arguments.json:
         events = [_fields(dump, entry) for entry in entries]
-        return Result("", fields | {"links": totals, "events": events})
+        return Result("", {"links": totals, "events": events}, failure)
     verdict = "" if faults else "no rule broken\n"
-    return Result(f"{_listing(dump, entries, totals)}\n{_summary(totals)}{verdict}", fields)
+    return Result(f"{_listing(dump, entries, totals)}\n{_summary(totals)}{verdict}", {}, failure)
 
 
 def _fields(dump: Dump, entry: Entry) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""Proofs about the real components, with SymbiYosys. docs/proofs.md gives their assumptions."""
