@@ -25,7 +25,7 @@ class ReceiveBuffer(wiring.Component):
     and otherwise once the reader has made that room. So the reader may stall for ever.
 
     `incoming` is ignored while not `up`. `end_epoch`, given while not `up`, restarts the numbering
-    and keeps what is stored. `progress` and `overrun` pulse for R10.
+    and keeps what is stored. For R10, `progress` pulses, and `overrun` holds until `up` falls.
     """
 
     incoming: data.View
