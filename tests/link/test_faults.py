@@ -124,8 +124,13 @@ def test_the_longest_cable_gives_no_false_error(rig, rng):
 def test_a_packet_is_not_resent_for_ever(rig):
     """At this rate marks and idles still get through, so the time-out alone would never fire."""
     pair = rig(delay=8, sizes=[18]).running()
-    pair.ab.ber = 4e-3
-    pair.run_until(lambda: not pair.b.ports["link_up"], 15_000)
+    pair.ab.ber = 2e-3
+    errors = []
+    pair.run_until(
+        lambda: errors.append(pair.b.ports["crc_errors"]) or not pair.b.ports["link_up"], 200_000
+    )
+    # A time-out would have followed a long silence, and this followed an error.
+    assert errors[-1] >= 32 and errors[-1] > errors[-3]
     pair.ab.ber = 0
     pair.assert_nothing_lost()
 

@@ -104,8 +104,9 @@ def hopeless_errors(make: MakePair) -> Iterator[Pair]:
     for end in pair.ends:
         end.offer([18])
     pair.run(600)
-    pair.ab.ber = pair.ba.ber = 4e-3
-    pair.run_until(lambda: not pair.a.ports["link_up"], 15_000)
+    pair.ab.ber = 2e-3
+    pair.run_until(lambda: not pair.b.ports["link_up"], 100_000)
+    assert pair.b.ports["crc_errors"] >= 32
     yield pair
 
 
