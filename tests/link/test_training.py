@@ -3,10 +3,9 @@
 import pytest
 
 from nvbrick_cocotb import random_skew
+from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Bench, Pair
-
-COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
 
 
 def check_trains_and_carries(bench, wirings):

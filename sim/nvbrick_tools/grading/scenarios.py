@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from nvbrick_cocotb import random_skew
+from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Message, Wiring
 from nvbrick_model.flit import MARK
 from nvbrick_model.training import SYNC, frame_words
@@ -18,7 +19,6 @@ from ..batch import Fill, Pair
 MakePair = Callable[[Wiring], Pair]
 Scenario = Callable[[MakePair], Iterator[Pair]]
 
-COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
 ALL_SIZES = range(1, 19)
 
 
