@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import ToolError
@@ -31,6 +32,11 @@ def require_writable(target: Path) -> None:
         raise ToolError(f"cannot write {target}: its folder does not exist")
     if not os.access(target if target.exists() else folder, os.W_OK):
         raise ToolError(f"cannot write {target}: permission denied")
+
+
+def refuse_overwriting(option: str, target: Path, others: Iterable[Path]) -> None:
+    if any(target.resolve() == other.resolve() for other in others):
+        raise ToolError(f"{option} would overwrite {target}")
 
 
 def publish(finished: Path, target: Path) -> None:

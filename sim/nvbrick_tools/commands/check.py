@@ -1,6 +1,5 @@
 """Run the conformance suite on any Verilog that has the link's ports."""
 
-import random
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -20,9 +19,9 @@ from ..checking.harness import HARNESS_TOP, harness_verilog, match_ports
 from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
 from ..errors import ToolError
-from ..files import publish, require_writable
-from ..simulation import SIMULATORS, WAVE_FORMATS, Simulation
-from .options import Result, whole_number
+from ..files import publish, refuse_overwriting, require_writable
+from ..simulation import SIMULATORS, Simulation
+from .options import Result, add_seed_option, check_waves, whole_number
 
 PATIENCE_CYCLES = 8000
 TIMEOUT_SECONDS = 20
@@ -34,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("sources", type=Path, nargs="+", metavar="SOURCE", help="Verilog or SystemVerilog files")
     add("--top", required=True, metavar="NAME", help="the module to check")
     add("--junit", type=Path, metavar="FILE", help="results as JUnit XML, written on failure too")
-    add("--seed", type=whole_number(0, 2**63 - 1), metavar="N", help="default: a new one")
+    add_seed_option(parser)
     add("--simulator", choices=SIMULATORS, default="icarus", help="default: icarus, which sees X")
     add(
         "--test",
@@ -92,7 +91,7 @@ def run(arguments: Namespace) -> Result:
     skews = arguments.max_skew, design.max_skew, LinkConfig().max_skew
     job = Job(
         case="",
-        seed=random.randrange(1 << 32) if arguments.seed is None else arguments.seed,
+        seed=arguments.seed,
         lanes=_lanes(arguments.lanes, design, ports.get("lane_polarity")),
         max_skew=next(skew for skew in skews if skew is not None),
         patience=PATIENCE_CYCLES,
@@ -144,15 +143,10 @@ def _select(pattern: str) -> list[Case]:
 
 
 def _check_outputs(arguments: Namespace) -> None:
-    if arguments.waves and arguments.waves.suffix not in WAVE_FORMATS:
-        raise ToolError(f"--waves needs a name that ends in .vcd or .fst, not {arguments.waves}")
-    taken = [source.resolve() for source in arguments.sources]
-    for option, target in (("--junit", arguments.junit), ("--waves", arguments.waves)):
-        if target:
-            if target.resolve() in taken:
-                raise ToolError(f"{option} would overwrite {target}")
-            require_writable(target)
-            taken.append(target.resolve())
+    if junit := arguments.junit:
+        refuse_overwriting("--junit", junit, arguments.sources)
+        require_writable(junit)
+    check_waves(arguments.waves, filter(None, [*arguments.sources, junit]))
 
 
 def _lanes(given: int | None, design: Design, polarity: str | None) -> int:

@@ -1,7 +1,8 @@
 """Options and results that several commands share."""
 
+import random
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -13,7 +14,8 @@ from nvbrick.phy.lanes import LANE_COUNTS
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 
 from ..errors import ToolError
-from ..files import publish, require_writable
+from ..files import publish, refuse_overwriting, require_writable
+from ..simulation import WAVE_FORMATS
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,26 @@ def error_rate(text: str) -> float:
     if not 0 <= value <= 0.5:
         raise ArgumentTypeError(f"{text} is not between 0 and 0.5")
     return value
+
+
+def add_seed_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, 2**63 - 1),
+        default=random.randrange(1 << 32),
+        metavar="N",
+        help="default: a new one",
+    )
+
+
+def check_waves(waves: Path | None, others: Iterable[Path]) -> None:
+    """`others` are the command's own files, which the waves must not replace."""
+    if not waves:
+        return
+    if waves.suffix not in WAVE_FORMATS:
+        raise ToolError(f"--waves needs a name that ends in .vcd or .fst, not {waves}")
+    refuse_overwriting("--waves", waves, others)
+    require_writable(waves)
 
 
 def add_link_options(parser: ArgumentParser) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import random
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -17,8 +16,16 @@ from ..errors import ToolError
 from ..files import publish, require_writable, snapshot
 from ..pair import PAIR_TOP, pair_verilog
 from ..progress import show_progress
-from ..simulation import PLAIN_ASSERTIONS, SIMULATORS, WAVE_FORMATS, Simulation
-from .options import Result, add_link_options, error_rate, link_config, whole_number
+from ..simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
+from .options import (
+    Result,
+    add_link_options,
+    add_seed_option,
+    check_waves,
+    error_rate,
+    link_config,
+    whole_number,
+)
 
 MAX_FILE_BYTES = 256 << 20
 PATIENCE_CYCLES = 50_000
@@ -28,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help=f"any file of up to {MAX_FILE_BYTES >> 20} MiB")
     add("-o", "--output", type=Path, required=True, metavar="OUT", help="written only on success")
-    add("--seed", type=whole_number(0, 2**63 - 1), metavar="N", help="default: a new one")
+    add_seed_option(parser)
     add("--simulator", choices=SIMULATORS, default="verilator", help="default: %(default)s")
     add("--waves", type=Path, metavar="FILE", help="a .vcd or .fst file, written on failure too")
 
@@ -45,7 +52,7 @@ def run(arguments: Namespace) -> Result:
     config = link_config(arguments)
     _check(arguments, config)
     job = Job(
-        seed=random.randrange(1 << 32) if arguments.seed is None else arguments.seed,
+        seed=arguments.seed,
         lanes=config.lanes,
         ber=arguments.ber,
         reverse=arguments.reverse,
@@ -97,12 +104,7 @@ def _check(arguments: Namespace, config: LinkConfig) -> None:
     if arguments.invert >> config.lanes:
         raise ToolError(f"--invert {arguments.invert:#x} names more than {config.lanes} lanes")
     require_writable(arguments.output)
-    if waves := arguments.waves:
-        if waves.suffix not in WAVE_FORMATS:
-            raise ToolError(f"--waves needs a name that ends in .vcd or .fst, not {waves}")
-        if waves.resolve() in (arguments.file.resolve(), arguments.output.resolve()):
-            raise ToolError(f"--waves would overwrite {waves}")
-        require_writable(waves)
+    check_waves(arguments.waves, [arguments.file, arguments.output])
 
 
 def _sha256(path: Path) -> str:

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import multiprocessing
-import random
 import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -24,7 +23,14 @@ from ..progress import show_progress
 from ..soak import Point, Sweep, Tally, run_sweep
 from ..soak.formula import go_back_n
 from ..soak.shard import MIXED, library
-from .options import Result, add_link_options, error_rate, link_config, whole_number
+from .options import (
+    Result,
+    add_link_options,
+    add_seed_option,
+    error_rate,
+    link_config,
+    whole_number,
+)
 
 FORMAT_VERSION = 1
 MAX_CYCLES = 10**13
@@ -61,7 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--cycles", type=_cycles, default="1e6", help=f"for each combination {default}")
     add("--faults", action="store_true", help="add cuts, dead lanes, stalls and resets")
-    add("--seed", type=whole_number(0, 2**63 - 1), metavar="N", help="default: a new one")
+    add_seed_option(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="the results, as .json or .csv")
     add("--plot", type=Path, metavar="FILE", help="goodput, as .png, .svg or .pdf")
     add = parser.add_mutually_exclusive_group().add_argument
@@ -76,7 +82,7 @@ def run(arguments: Namespace) -> Result:
             if file.suffix not in suffixes:
                 raise ToolError(f"--{option} needs a name that ends in {' or '.join(suffixes)}")
             require_writable(file)
-    seed = random.randrange(1 << 32) if arguments.seed is None else arguments.seed
+    seed = arguments.seed
     points = list(starmap(Point, product(arguments.ber, arguments.size, arguments.delay)))
     sweep = Sweep(link_config(arguments), points, arguments.cycles, arguments.faults, seed)
 
