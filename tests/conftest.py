@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from nvbrick import LinkConfig
-from nvbrick.verilog import link_verilog
+from nvbrick import EndpointConfig, LinkConfig
+from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_tools.batch import Library
 from nvbrick_tools.simulation import SIMULATORS
 
@@ -53,3 +53,9 @@ def verilog():
 def library(verilog):
     """That text, built for the batch engine."""
     return cache(lambda **options: Library(verilog(**options), "nvbrick_link"))
+
+
+@pytest.fixture(scope="session")
+def endpoint_text():
+    """The text that users get, by the options of `EndpointConfig`."""
+    return cache(lambda **options: endpoint_verilog(EndpointConfig(**options)))

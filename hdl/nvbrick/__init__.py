@@ -1,5 +1,6 @@
 """An NVLink-style interconnect in Amaranth. Rule numbers, such as R5, refer to docs/protocol.md."""
 
 from .link import Link, LinkConfig
+from .transaction import Endpoint, EndpointConfig
 
-__all__ = ["Link", "LinkConfig"]
+__all__ = ["Endpoint", "EndpointConfig", "Link", "LinkConfig"]

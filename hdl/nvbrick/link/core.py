@@ -12,12 +12,16 @@ from .config import LinkConfig
 from .deframer import Deframer
 from .elastic_buffer import ElasticBuffer
 from .epoch import Epoch
-from .flit import BEAT, DELIVERED_BEAT
+from .flit import BEAT, DELIVERED_BEAT, LENGTH_BITS
 from .framer import Framer
 from .intake import Intake
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
 from .supervisor import Supervisor
+
+# What the transaction layer needs beyond the ports of `nvbrick_link`: whether an epoch is RUNNING,
+# and, with a packet's first beat on `m_axis`, its length in flits.
+SIDEBAND = {"in_epoch": Out(1), "m_axis_length": Out(LENGTH_BITS)}
 
 
 class LinkCore(wiring.Component):
@@ -41,9 +45,11 @@ class LinkCore(wiring.Component):
     lane_lead: data.View
     errors: data.View
     traffic: data.View
+    in_epoch: Signal
+    m_axis_length: Signal
 
-    def __init__(self, config: LinkConfig) -> None:
-        self._config = config
+    def __init__(self, config: LinkConfig, *, sideband: bool = False) -> None:
+        self._config, self._sideband = config, sideband
         self._lanes = lanes = Lanes(config.lanes)
         super().__init__(
             {
@@ -62,6 +68,7 @@ class LinkCore(wiring.Component):
                 "lane_lead": Out(lanes.lead_layout),
                 "errors": Out(data.StructLayout(dict.fromkeys(ERROR_COUNTERS, 1))),
                 "traffic": Out(TRAFFIC),
+                **(SIDEBAND if sideband else {}),
             }
         )
 
@@ -77,7 +84,7 @@ class LinkCore(wiring.Component):
         m.submodules.replay = replay = ResetInserter(no_epoch)(ReplayBuffer(config.buffer_depth))
         m.submodules.framer = framer = Framer()
         m.submodules.deframer = deframer = DomainRenamer(config.rx_domain)(Deframer())
-        m.submodules.receive = receive = ReceiveBuffer(config.buffer_depth)
+        m.submodules.receive = receive = ReceiveBuffer(config.buffer_depth, sideband=self._sideband)
 
         # From the user to the lanes.
         wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
@@ -140,6 +147,9 @@ class LinkCore(wiring.Component):
             receive.end_epoch.eq(epoch.ended),
             self.epoch_ended.eq(intake.epoch_ended),
         ]
+
+        if self._sideband:
+            m.d.comb += [self.in_epoch.eq(~no_epoch), self.m_axis_length.eq(receive.length)]
 
         # Status.
         sent_packet_flit = replay.packets.valid & replay.packets.ready

@@ -10,17 +10,42 @@ from ..bringup.tools import ERROR_COUNTERS
 from ..phy import Lanes, SerdesWatchdog
 from ..phy.lanes import FLIT_BITS
 from .config import LinkConfig
-from .core import LinkCore
+from .core import SIDEBAND, LinkCore
 from .counter import COUNTER_BITS, SaturatingCounter
 from .flit import BEAT, DELIVERED_BEAT
 from .frames import DELIVERED_FRAME_BEAT, FRAME_BEAT, Reassembler, Segmenter
+
+
+def service_members(config: LinkConfig) -> dict[str, wiring.Member]:
+    """The members that run the link, whatever it carries: SerDes, status and registers."""
+    members = {
+        "phy_tx": Out(FLIT_BITS),
+        "phy_rx": In(FLIT_BITS),
+        "phy_restart": In(1),
+        "phy_reset_request": Out(1),
+        "link_up": Out(1),
+        "abandon": In(1),
+        "lane_reversed": Out(1),
+        "lane_polarity": Out(config.lanes),
+        "version_mismatch": Out(1),
+        "lanes_mismatch": Out(1),
+        **{name: Out(COUNTER_BITS) for name in ERROR_COUNTERS if name != "oversize_packets"},
+    }
+    if config.rx_clock:
+        members["rx_clk"] = In(1)
+    if config.registers:
+        members["s_axil"] = In(AXI_LITE)
+    if config.rx_clock and config.registers:
+        members["phy_loopback"] = Out(1)
+    return members
 
 
 class Link(wiring.Component):
     """Carries packets of 1 to 18 beats from `s_axis` to the far end's `m_axis`, once and in order.
 
     The members are the ports of `nvbrick_link`, with `m_axis_tuser` as `m_axis.payload.new_epoch`.
-    `rx_clk`, `s_axil` and `phy_loopback` exist only with the options that add them.
+    `rx_clk`, `s_axil` and `phy_loopback` exist only with the options that add them, and `in_epoch`
+    and `m_axis_length` only with `sideband`.
     """
 
     s_axis: stream.Interface
@@ -44,38 +69,26 @@ class Link(wiring.Component):
     rx_clk: Signal
     s_axil: wiring.PureInterface
     phy_loopback: Signal
+    in_epoch: Signal
+    m_axis_length: Signal
 
-    def __init__(self, config: LinkConfig | None = None) -> None:
+    def __init__(self, config: LinkConfig | None = None, *, sideband: bool = False) -> None:
         self.config = config = config or LinkConfig()
+        self._sideband = SIDEBAND if sideband else {}
         members = {
             "s_axis": In(stream.Signature(FRAME_BEAT if config.frames else BEAT)),
             "m_axis": Out(
                 stream.Signature(DELIVERED_FRAME_BEAT if config.frames else DELIVERED_BEAT)
             ),
-            "phy_tx": Out(FLIT_BITS),
-            "phy_rx": In(FLIT_BITS),
-            "phy_restart": In(1),
-            "phy_reset_request": Out(1),
-            "link_up": Out(1),
             "epoch_ended": Out(1),
-            "abandon": In(1),
-            "lane_reversed": Out(1),
-            "lane_polarity": Out(config.lanes),
-            "version_mismatch": Out(1),
-            "lanes_mismatch": Out(1),
-            **{name: Out(COUNTER_BITS) for name in ERROR_COUNTERS},
+            "oversize_packets": Out(COUNTER_BITS),
+            **self._sideband,
         }
-        if config.rx_clock:
-            members["rx_clk"] = In(1)
-        if config.registers:
-            members["s_axil"] = In(AXI_LITE)
-        if config.rx_clock and config.registers:
-            members["phy_loopback"] = Out(1)
-        super().__init__(members)
+        super().__init__(members | service_members(config))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = LinkCore(self.config)
+        m.submodules.core = core = LinkCore(self.config, sideband=bool(self._sideband))
         m.submodules.watchdog = watchdog = SerdesWatchdog()
 
         phy_restart = Signal()
@@ -95,6 +108,7 @@ class Link(wiring.Component):
         if self.config.rx_clock:
             self._add_rx_domain(m, core, phy_restart)
         self._connect_streams(m, core)
+        m.d.comb += [getattr(self, name).eq(getattr(core, name)) for name in self._sideband]
 
         m.d.comb += [
             self.link_up.eq(core.link_up),

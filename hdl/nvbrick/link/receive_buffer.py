@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..wire import are_equal, wire
-from .flit import DELIVERED_BEAT, INCOMING, NUMBER_BITS
+from .flit import DELIVERED_BEAT, INCOMING, LENGTH_BITS, NUMBER_BITS
 from .ram import address_bits, block_ram
 
 NOT_OPEN = 127
@@ -26,6 +26,8 @@ class ReceiveBuffer(wiring.Component):
 
     `incoming` is ignored while not `up`. `end_epoch`, given while not `up`, restarts the numbering
     and keeps what is stored. For R10, `progress` pulses, and `overrun` holds until `up` falls.
+
+    With `sideband`, `length` is the packet's flits while its first beat is offered.
     """
 
     incoming: data.View
@@ -35,9 +37,11 @@ class ReceiveBuffer(wiring.Component):
     ack: Signal
     progress: Signal
     overrun: Signal
+    length: Signal
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, *, sideband: bool = False) -> None:
         self._depth = depth
+        self._sideband = {"length": LENGTH_BITS} if sideband else {}
         self._pointer_bits = address_bits(depth) + 1
         self.window = depth - max(depth // 4, MIN_RESERVE)
         super().__init__(
@@ -49,12 +53,14 @@ class ReceiveBuffer(wiring.Component):
                 "ack": Out(NUMBER_BITS, init=NOT_OPEN),
                 "progress": Out(1),
                 "overrun": Out(1),
+                **{name: Out(width) for name, width in self._sideband.items()},
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.flits = flits = block_ram(DELIVERED_BEAT, self._depth)
+        stored = data.StructLayout(DELIVERED_BEAT.members | self._sideband)
+        m.submodules.flits = flits = block_ram(stored, self._depth)
 
         # In ring order: fetched <= committed <= written. Only checked packets lie below
         # `committed`.
@@ -116,6 +122,8 @@ class ReceiveBuffer(wiring.Component):
             write.data.last.eq(incoming.last),
             write.data.new_epoch.eq(incoming.header & new_epoch & ~keeping),
         ]
+        if self._sideband:
+            m.d.comb += write.data.length.eq(incoming.link.length)
 
         with m.If(store):
             m.d.sync += written.eq(written + 1)
@@ -170,6 +178,8 @@ class ReceiveBuffer(wiring.Component):
             beats.payload.last.eq(read.data.last & beats.valid),
             beats.payload.new_epoch.eq(read.data.new_epoch & beats.valid),
         ]
+        if self._sideband:
+            m.d.comb += self.length.eq(read.data.length)
         # `more` is `fetched != committed`, worked out a cycle ahead.
         more = Signal()
         following = Signal.like(fetched, init=1)

@@ -1,6 +1,8 @@
 """Export of the hardware as self-contained Verilog-2005."""
 
-from .convert import Port, convert
+from .convert import convert
+from .endpoint import ENDPOINT_NAME, endpoint_verilog
 from .link import DEFAULT_NAME, link_verilog
+from .ports import Port
 
-__all__ = ["DEFAULT_NAME", "Port", "convert", "link_verilog"]
+__all__ = ["DEFAULT_NAME", "ENDPOINT_NAME", "Port", "convert", "endpoint_verilog", "link_verilog"]

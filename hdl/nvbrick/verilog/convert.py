@@ -3,47 +3,66 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import cast
 from unittest.mock import patch
 
-from amaranth import ClockDomain, Elaboratable, Module, Signal, Value
+from amaranth import ClockDomain, Elaboratable, Instance, Module, Signal
 from amaranth.back import verilog
+from amaranth.lib import wiring
 
+from ..repeat import Block, SharingPlatform
 from .names import check_module_name
+from .ports import Port, clock_ports, member_ports
 
 # Yosys leaves out `default` where a value was assigned before the `case`, and relies on Verilog's
 # own rules for widths. The file has no delays, so it suits any timescale.
 WAIVERS = ("CASEINCOMPLETE", "WIDTHEXPAND", "WIDTHTRUNC", "TIMESCALEMOD")
 
 
-@dataclass(frozen=True, eq=False)
-class Port:
-    name: str
-    direction: Literal["input", "output"]
-    value: Value
-    meaning: str
+class _Copy(wiring.Component):
+    def __init__(self, module: str, signature: wiring.Signature) -> None:
+        self._module = module
+        super().__init__(signature)
 
-    @property
-    def label(self) -> str:
-        return self.name + (f"[{len(self.value) - 1}:0]" if len(self.value) > 1 else "")
+    def elaborate(self, platform: object) -> Instance:
+        ports = [*clock_ports(), *member_ports(self)]
+        return Instance(self._module, *((p.direction[0], p.name, p.value) for p in ports))
+
+
+class _Export(SharingPlatform):
+    """Collects the modules of one file."""
+
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self.shared: list[str] = []
+
+    def instances(self, name: str, block: Block, count: int) -> list[Block]:
+        module = f"{self._top}_{name}"
+        self.shared.append(self.text(block, module, [*clock_ports(), *member_ports(block)]))
+        return [cast(Block, _Copy(module, block.signature)) for _ in range(count)]
+
+    def text(self, design: Elaboratable, name: str, ports: Sequence[Port]) -> str:
+        top = Module()
+        top.domains.sync = ClockDomain()
+        top.submodules.u = design
+        signals = [Signal(len(port.value), name=port.name) for port in ports]
+        for port, signal in zip(ports, signals, strict=True):
+            is_input = port.direction == "input"
+            top.d.comb += port.value.eq(signal) if is_input else signal.eq(port.value)
+
+        # A Yosys on PATH would be preferred, and would make the text depend on the machine.
+        with patch.dict(os.environ, AMARANTH_USE_YOSYS="builtin"):
+            text = verilog.convert(
+                top, name, self, ports=signals, emit_src=False, strip_internal_attrs=True
+            )
+        return _tidy(text, name, ports)
 
 
 def convert(design: Elaboratable, name: str, ports: Sequence[Port], summary: Sequence[str]) -> str:
     """The same text on every machine, opening with a comment of `summary` and the ports."""
     check_module_name(name, [port.name for port in ports])
-    top = Module()
-    top.domains.sync = ClockDomain()
-    top.submodules.u = design
-    signals = [Signal(len(port.value), name=port.name) for port in ports]
-    for port, signal in zip(ports, signals, strict=True):
-        top.d.comb += port.value.eq(signal) if port.direction == "input" else signal.eq(port.value)
-
-    # A Yosys on PATH would be preferred, and would make the text depend on the machine.
-    with patch.dict(os.environ, AMARANTH_USE_YOSYS="builtin"):
-        text = verilog.convert(
-            top, name=name, ports=signals, emit_src=False, strip_internal_attrs=True
-        )
+    export = _Export(name)
+    text = export.text(design, name, ports)
 
     label_width = max(len(port.label) for port in ports)
     comment = [
@@ -58,7 +77,8 @@ def convert(design: Elaboratable, name: str, ports: Sequence[Port], summary: Seq
             "",
             "/* verilator lint_save */",
             *(f"/* verilator lint_off {waiver} */" for waiver in WAIVERS),
-            _tidy(text, name, ports),
+            text,
+            *export.shared,
             "/* verilator lint_restore */",
             "",
         ]

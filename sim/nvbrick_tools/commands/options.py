@@ -1,17 +1,18 @@
 """Options and results that several commands share."""
 
 import random
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
+from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nvbrick import LinkConfig
 from nvbrick.link.ram import MAX_DEPTH, MIN_DEPTH
 from nvbrick.phy.lanes import LANE_COUNTS
-from nvbrick.verilog import DEFAULT_NAME, link_verilog
 
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
@@ -39,6 +40,20 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
         return value
 
     return parse
+
+
+def byte_count(text: str) -> int:
+    """Such as 4096, 0x1000 or 4KiB. As in nccl-tests, K, M and G alone are powers of two."""
+    if re.fullmatch(r"0[xX][0-9a-fA-F]+(_[0-9a-fA-F]+)*", text):
+        return int(text, 16)
+    found = re.fullmatch(r"(\d{1,20}(?:\.\d{1,9})?) ?(?:([KMGT])(I?B)?|B)?", text.upper())
+    if not found:
+        raise ArgumentTypeError(f"{text!r} is not a number of bytes, such as 4096, 0x1000 or 4MiB")
+    power = " KMGT".index(found[2] or " ")
+    value = Fraction(found[1]) * (1000 if found[3] == "B" else 1024) ** power
+    if value.denominator != 1:
+        raise ArgumentTypeError(f"{text} is not a whole number of bytes")
+    return int(value)
 
 
 def error_rate(text: str) -> float:
@@ -93,36 +108,14 @@ def add_link_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_module_options(parser: ArgumentParser) -> None:
-    """All that `generate` needs."""
-    parser.add_argument(
-        "--name",
-        default=DEFAULT_NAME,
-        help="of the module, and the prefix of its submodules (default: %(default)s)",
-    )
-    add_link_options(parser)
-    add = parser.add_argument_group("further ports").add_argument
-    add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
-    add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
-    add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
-
-
 def link_config(arguments: Namespace) -> LinkConfig:
     given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
-    with _refusing():
+    with refusing():
         return LinkConfig(**given)
 
 
-def generate(arguments: Namespace) -> tuple[str, dict[str, object]]:
-    """The Verilog, and how `--json` describes it."""
-    config = link_config(arguments)
-    with _refusing():
-        verilog = link_verilog(config, arguments.name)
-    return verilog, {"module": arguments.name, "options": asdict(config)}
-
-
 @contextmanager
-def _refusing() -> Iterator[None]:
+def refusing() -> Iterator[None]:
     """The hardware refuses what it cannot build with `ValueError`."""
     try:
         yield

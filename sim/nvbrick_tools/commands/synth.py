@@ -1,4 +1,4 @@
-"""Measure the link's area and clock rate on an ECP5, with Yosys and nextpnr."""
+"""Measure a module's area and clock rate on an ECP5, with Yosys and nextpnr."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import partial
 
 from ..synthesis import DEVICES, Area, Netlist, Timing, area_by_block, versions
-from . import options
+from . import modules, options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,12 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="place and route with seeds 1 to N; 0 gives only the area (default: %(default)s)",
     )
     add("--xilinx", action="store_true", help="also count the cells of synth_xilinx")
-    options.add_module_options(parser)
+    modules.add_module_options(parser)
 
 
 def run(arguments: Namespace) -> options.Result:
-    verilog, found = options.generate(arguments)
-    netlist = Netlist(verilog, arguments.name)
+    verilog, found = modules.generate(arguments)
+    netlist = Netlist(verilog, found["module"])
     total, blocks = area_by_block(netlist)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         seeds = range(1, arguments.seeds + 1)

@@ -1,8 +1,9 @@
-"""Write the link as one Verilog-2005 file."""
+"""Write a link, an endpoint or a switch as one Verilog-2005 file."""
 
 from argparse import ArgumentParser, Namespace
 
-from .options import Result, add_module_options, add_output_option, deliver_text, generate
+from .modules import add_module_options, generate
+from .options import Result, add_output_option, deliver_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -16,7 +16,7 @@ BLOCK_RAMS = ("DP16KD", "PDPW16KD")
 HARNESS_BLOCK = "port registers"
 TOP_BLOCK = "glue and counters"
 # These only wire other blocks together.
-CONTAINERS = ("core", "brick", "receiver")
+CONTAINERS = ("port", "channels", "core", "brick", "receiver")
 
 
 @dataclass
@@ -91,4 +91,6 @@ def _block(path: list[str]) -> str:
         return "receiver" if "receiver" in path else TOP_BLOCK
     if inner == "keystream":
         return "receiver"
-    return TOP_BLOCK if inner.endswith(("_counter", "_synchronizer")) else inner
+    return (
+        TOP_BLOCK if inner.endswith(("_counter", "_synchronizer")) else inner.rstrip("0123456789")
+    )

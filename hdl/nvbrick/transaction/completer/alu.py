@@ -1,0 +1,98 @@
+"""The arithmetic of an atomic (X6)."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...phy.lanes import FLIT_BITS
+from ...wire import wire
+from ..format import Operation
+
+ALU_CYCLES = 4
+
+
+class AtomicAlu(wiring.Component):
+    """Has its outputs `ALU_CYCLES` after `start`, with the value in every place of `result`.
+
+    `load` takes the old value from `memory` beforehand, and the other inputs stay steady. It works
+    on 64 bits. A 32-bit value fills the upper half, so that carries and signs need no care.
+    """
+
+    operation: Signal
+    wide: Signal
+    word: Signal
+    operands: Signal
+    memory: Signal
+    load: Signal
+    start: Signal
+    result: Signal
+    writes: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "operation": In(4),
+                "wide": In(1),
+                "word": In(2),
+                "operands": In(FLIT_BITS),
+                "memory": In(FLIT_BITS),
+                "load": In(1),
+                "start": In(1),
+                "result": Out(FLIT_BITS),
+                "writes": Out(1),
+            }
+        )
+
+    def _pick(self, m: Module, flit: Signal, word: Value) -> Value:
+        half = wire(m, "half", flit.word_select(word[1], 64))
+        return Cat(Mux(self.wide, half[:32], 0), half.word_select(self.wide | word[0], 32))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        operation = self.operation
+        old, operand, total, result = (Signal(64, name=n) for n in ("old", "new", "sum", "value"))
+        less, equal = Signal(), Signal()
+
+        with m.If(self.load):
+            m.d.sync += old.eq(self._pick(m, self.memory, self.word))
+        # A comparison reads its first value in the cycle after `start`, and then turns to its
+        # second.
+        step = Signal(2)
+        word = Signal(2)
+        m.d.sync += [
+            step.eq(Cat(self.start, step[0])),
+            operand.eq(self._pick(m, self.operands, word)),
+        ]
+        swaps = operation == Operation.COMPARE_SWAP
+        m.d.sync += word.eq(self.word ^ Mux(swaps & ~self.start, Mux(self.wide, 2, 1), 0))
+        with m.If(step[1]):
+            m.d.sync += equal.eq(old == operand)
+
+        signed = operation.matches(Operation.SMAX, Operation.SMIN)
+        flip = Signal()
+        m.d.sync += [
+            flip.eq(signed & (old[-1] != operand[-1])),
+            less.eq(old < operand),
+            total.eq(old + operand),
+            self.writes.eq(~swaps | equal),
+        ]
+        takes_operand = (less ^ flip) != operation[0]
+        with m.Switch(operation):
+            with m.Case(Operation.ADD):
+                m.d.sync += result.eq(total)
+            with m.Case(Operation.CLEAR):
+                m.d.sync += result.eq(old & ~operand)
+            with m.Case(Operation.XOR):
+                m.d.sync += result.eq(old ^ operand)
+            with m.Case(Operation.OR):
+                m.d.sync += result.eq(old | operand)
+            with m.Case(Operation.AND):
+                m.d.sync += result.eq(old & operand)
+            with m.Case(Operation.SMAX, Operation.SMIN, Operation.UMAX, Operation.UMIN):
+                m.d.sync += result.eq(Mux(takes_operand, operand, old))
+            with m.Default():
+                m.d.sync += result.eq(operand)
+        m.d.comb += self.result.eq(
+            Cat(Mux(self.wide, result[:32], result[32:]), result[32:]).replicate(2)
+        )
+        return m

@@ -1,0 +1,202 @@
+"""From requests to an AXI4 manager's bursts, and from their outcomes back."""
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...wire import wire
+from ..axi import AXI4, Burst
+from ..config import check_window
+from ..format import (
+    FLIT_BYTES,
+    HEADER,
+    MAX_BEATS_WITH_ENABLES,
+    Kind,
+    as_status,
+    covered_bytes,
+    in_chain,
+    return_path,
+)
+from ..port import INBOUND
+from ..streams import Gauge, Merge, moves
+from .answers import IN_FLIGHT, ReadAnswers, Receipts
+from .atomic import AtomicUnit
+from .lock import LOCK_USER
+from .triage import Triage
+
+# The far end is owed no privilege.
+UNPRIVILEGED_NON_SECURE_DATA = 0b010
+ALL_BYTES = (1 << FLIT_BYTES) - 1
+
+
+class Completer(wiring.Component):
+    """Runs each request as one INCR burst with ID 0, with about 30 reads and 30 writes in flight.
+
+    A read adds 3 cycles on the way in, and 2 on the way out. AW and W never wait for each other's
+    READY, and RREADY and BREADY are always high, so a stalled link never stalls a shared memory.
+    """
+
+    inbound: wiring.PureInterface
+    m_axi: wiring.PureInterface
+    lock: wiring.PureInterface
+
+    def __init__(self, window: range | None = None, *, atomics: bool = True) -> None:
+        check_window(window)
+        self._window, self._atomics = window, atomics
+        super().__init__({"inbound": In(INBOUND), "m_axi": Out(AXI4), "lock": Out(LOCK_USER)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        axi, inbound, lock = self.m_axi, self.inbound, self.lock
+        m.submodules.triage = triage = Triage(self._window, self._atomics)
+        m.submodules.answers = answers = ReadAnswers()
+        m.submodules.receipts = receipts = Receipts()
+        m.submodules.atomic = atomic = AtomicUnit()
+        m.submodules.merge = merge = Merge()
+        m.submodules.reads = reads = Gauge(IN_FLIGHT)
+        m.submodules.writes = writes = Gauge(IN_FLIGHT)
+        wiring.connect(m, wiring.flipped(inbound.requests), triage.requests)
+        wiring.connect(m, receipts.responses, merge.a)
+        wiring.connect(m, answers.responses, merge.b)
+        wiring.connect(m, merge.o, wiring.flipped(inbound.responses))
+
+        role, header = triage.role, HEADER(triage.flit.data)
+        may_read, may_write, may_pass, may_modify = Signal(), Signal(), Signal(), Signal()
+        starts_read = role.read & may_read & (writes.empty | ~triage.conflicts)
+        starts_read = wire(m, "starts_read", starts_read, keep=True)
+        starts_write = role.write & may_write & (reads.empty | ~triage.conflicts)
+        starts_write = wire(m, "starts_write", starts_write, keep=True)
+        passes = role.passed_over & may_pass
+        fetches = starts_read | may_modify
+
+        halted = inbound.paused | inbound.void
+        ar_free, aw_free = axi.ar.ready | ~axi.ar.valid, axi.aw.ready | ~axi.aw.valid
+        locked = lock.granted & lock.wants
+        m.d.sync += [
+            may_read.eq(~halted & answers.room & ar_free & ~starts_read & ~lock.wants),
+            may_write.eq(~halted & receipts.room & aw_free & ~starts_write & ~lock.hold),
+            may_pass.eq(receipts.room),
+            may_modify.eq(
+                role.atomic
+                & ~halted
+                & locked
+                & answers.room
+                & reads.empty
+                & ~may_modify
+                & ~atomic.busy
+            ),
+            lock.wants.eq(
+                Mux(
+                    atomic.busy,
+                    ~atomic.done,
+                    may_modify | (role.atomic & ~halted & (lock.wants | ~lock.granted)),
+                )
+            ),
+            lock.stranded.eq(halted & ~writes.empty),
+        ]
+
+        payload_leaves = self._write_data(m, triage, atomic)
+        other_leaves = wire(
+            m, "other_leaves", passes | may_modify | ~role.as_value().any(), keep=True
+        )
+        self._command(m, axi.ar, header, ~axi.ar.valid, fetches)
+        self._command(m, axi.aw, header, ~axi.aw.valid & ~atomic.busy, starts_write | atomic.write)
+
+        worst_beat = Signal(2)
+        read_status = wire(m, "read_status", worst_beat | as_status(axi.r.payload.resp))
+        read_ends = axi.r.valid & axi.r.payload.last
+        with m.If(axi.r.valid):
+            m.d.sync += worst_beat.eq(Mux(axi.r.payload.last, 0, read_status))
+        path = return_path(m, header)
+        m.d.comb += [
+            triage.advance.eq(starts_read | starts_write | other_leaves | payload_leaves),
+            triage.void.eq(inbound.void),
+            triage.reading.eq(~reads.empty),
+            triage.writing.eq(~writes.empty),
+            axi.r.ready.eq(1),
+            axi.b.ready.eq(1),
+            reads.up.eq(fetches),
+            reads.down.eq(read_ends),
+            writes.up.eq(starts_write | atomic.write),
+            writes.down.eq(axi.b.valid),
+            lock.writing.eq(~writes.empty),
+            answers.book.eq(fetches),
+            answers.path.eq(path),
+            answers.beat.eq(axi.r.valid),
+            answers.flit.data.eq(axi.r.payload.data),
+            answers.flit.last.eq(axi.r.payload.last),
+            answers.outcome.eq(Mux(atomic.busy, atomic.done, read_ends)),
+            answers.status.eq(Mux(atomic.busy, atomic.status, read_status)),
+            receipts.book.eq(starts_write | passes),
+            receipts.receipt.path.eq(path),
+            receipts.receipt.status.eq(triage.status),
+            receipts.receipt.on_bus.eq(role.write),
+            receipts.receipt.answered.eq(header.kind != Kind.POSTED),
+            receipts.receipt.in_chain.eq(in_chain(header)),
+            receipts.receipt.chained.eq(header.chained),
+            receipts.outcome.eq(axi.b.valid & ~atomic.busy),
+            receipts.status.eq(as_status(axi.b.payload.resp)),
+            atomic.start.eq(may_modify),
+            atomic.header.eq(header),
+            atomic.operands.eq(triage.flit.data),
+            atomic.operands_valid.eq(role.payload),
+            atomic.read_valid.eq(axi.r.valid),
+            atomic.read_beat.eq(axi.r.payload),
+            atomic.written.eq(axi.b.valid),
+            atomic.written_status.eq(axi.b.payload.resp),
+        ]
+        return m
+
+    def _command(
+        self, m: Module, channel: stream.Interface, header: data.View, follows: Value, issue: Value
+    ) -> None:
+        """The fields follow the header until they are needed, so that `issue` can come late."""
+        command = channel.payload
+        address, beats, size = Signal.like(command.addr), Signal(4), Signal(3)
+        m.d.comb += [
+            command.addr.eq(address),
+            command.len.eq(beats),
+            command.size.eq(size),
+            command.burst.eq(Burst.INCR),
+            command.prot.eq(UNPRIVILEGED_NON_SECURE_DATA),
+        ]
+        m.d.sync += channel.valid.eq(issue | (channel.valid & ~channel.ready))
+        with m.If(follows):
+            m.d.sync += [address.eq(header.address), beats.eq(header.beats), size.eq(header.size)]
+
+    def _write_data(self, m: Module, triage: Triage, atomic: AtomicUnit) -> Signal:
+        """Returns when a payload flit is finished with."""
+        w, role, flit = self.m_axi.w, triage.role, triage.flit
+        header = HEADER(flit.data)
+        # What becomes of the next payload flit. With neither, it is an atomic's, and waits.
+        sent, skipped = Signal(), Signal()
+        is_enables, has_enables = Signal(), Signal()
+        enables = Signal(data.ArrayLayout(FLIT_BYTES, MAX_BEATS_WITH_ENABLES), reset_less=True)
+        cover = Signal(FLIT_BYTES)
+        beat = Signal(range(MAX_BEATS_WITH_ENABLES))
+
+        with m.If(is_enables):
+            m.d.sync += enables.eq(flit.data)
+        with m.If(role.as_value().any() & ~role.payload):
+            m.d.sync += [
+                sent.eq(role.write & ~header.be),
+                skipped.eq(role.passed_over | header.be),
+                is_enables.eq(role.write & header.be),
+                has_enables.eq(header.be),
+                cover.eq(covered_bytes(header.address, header.size)),
+                beat.eq(0),
+            ]
+        with m.Elif(role.payload & is_enables):
+            m.d.sync += [sent.eq(1), skipped.eq(0), is_enables.eq(0)]
+        with m.Elif(moves(w)):
+            m.d.sync += [cover.eq(ALL_BYTES), beat.eq(beat + 1)]
+        with m.Elif(atomic.write | atomic.skip):
+            m.d.sync += [sent.eq(atomic.write), skipped.eq(atomic.skip)]
+
+        m.d.comb += [
+            w.valid.eq(role.payload & sent),
+            w.payload.data.eq(Mux(atomic.busy, atomic.result, flit.data)),
+            w.payload.strb.eq(cover & Mux(has_enables, enables[beat], ALL_BYTES)),
+            w.payload.last.eq(flit.last),
+        ]
+        return wire(m, "payload_leaves", role.payload & (skipped | (sent & w.ready)), keep=True)

@@ -1,0 +1,104 @@
+"""What is to be done with each request, and what it has to wait for (X5)."""
+
+from functools import reduce
+from operator import xor
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...link.flit import BEAT
+from ...wire import wire
+from ..format import HEADER, PACKETS, PAGE_BITS, Kind, Status, is_kind, is_write
+from ..streams import at_header
+
+BUCKET_BITS = 4
+
+# At most one is set. A flush, and a request that is refused, are `passed_over`.
+ROLE = data.StructLayout({"read": 1, "write": 1, "atomic": 1, "passed_over": 1, "payload": 1})
+
+
+class Triage(wiring.Component):
+    """Two stages, which move with `advance`. The second shows a `flit` and its `role`.
+
+    AXI keeps no order between reads and writes, so a request `conflicts` if one of the other kind
+    may be in flight on its page. Pages are hashed into buckets, which are forgotten when nothing is
+    in flight. During `void`, a header that is shown turns into a refusal.
+    """
+
+    requests: stream.Interface
+    advance: Signal
+    void: Signal
+    reading: Signal
+    writing: Signal
+    flit: data.View
+    role: data.View
+    status: Signal
+    conflicts: Signal
+
+    def __init__(self, window: range | None, atomics: bool) -> None:
+        self._window, self._atomics = window, atomics
+        super().__init__(
+            {
+                "requests": In(PACKETS),
+                **dict.fromkeys(("advance", "void", "reading", "writing"), In(1)),
+                "flit": Out(BEAT),
+                "role": Out(ROLE),
+                "status": Out(2),
+                "conflicts": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        requests, role = self.requests, self.role
+        first = at_header(m, requests)
+        flit, shown = Signal(BEAT, reset_less=True), Signal(BEAT, reset_less=True)
+        is_header, is_payload = Signal(), Signal()
+        bucket = Signal(BUCKET_BITS, reset_less=True)
+        page = HEADER(requests.payload.data).address[PAGE_BITS:]
+        m.d.comb += [requests.ready.eq(self.advance), self.flit.eq(shown)]
+
+        header = HEADER(flit.data)
+        is_read, is_atomic = is_kind(header, Kind.READ), is_kind(header, Kind.ATOMIC)
+        status = header.status
+        if not self._atomics:
+            status |= Mux(is_atomic, Status.SLVERR, 0)
+        if self._window:
+            low, high = self._window.start >> PAGE_BITS, self._window.stop >> PAGE_BITS
+            outside = (header.address[PAGE_BITS:] < low) | (header.address[PAGE_BITS:] >= high)
+            status |= Mux(outside & ~is_kind(header, Kind.FLUSH), Status.DECERR, 0)
+        status = wire(m, "verdict", status)
+        runs = is_header & ~status[1]
+
+        buckets = {}
+        for name, arrives, in_flight in (
+            ("read", is_read, self.reading),
+            ("write", is_write(header), self.writing),
+        ):
+            buckets[name] = used = Signal(1 << BUCKET_BITS, name=f"{name}_buckets")
+            kept = Mux(in_flight | role[name], used, 0)
+            m.d.sync += used.eq(kept | Mux(is_header & arrives, 1 << bucket, 0))
+
+        with m.If(self.advance):
+            m.d.sync += [
+                flit.eq(requests.payload),
+                is_header.eq(requests.valid & first),
+                is_payload.eq(requests.valid & ~first),
+                bucket.eq(
+                    reduce(xor, (page[at:][:BUCKET_BITS] for at in range(0, 32, BUCKET_BITS)))
+                ),
+                shown.eq(flit),
+                role.read.eq(runs & is_read),
+                role.write.eq(runs & is_write(header)),
+                role.atomic.eq(runs & is_atomic & self._atomics),
+                role.passed_over.eq(is_header & (status[1] | is_kind(header, Kind.FLUSH))),
+                role.payload.eq(is_payload),
+                self.status.eq(status),
+                self.conflicts.eq(
+                    Mux(is_read, buckets["write"], buckets["read"]).bit_select(bucket, 1)
+                ),
+            ]
+        with m.Elif(self.void & ~role.payload):
+            m.d.sync += [role.eq(0), role.passed_over.eq(1), self.status.eq(Status.SLVERR)]
+        return m

@@ -1,0 +1,57 @@
+"""Which sources have a chain open on one link (X4)."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...link.ram import block_ram
+from ..format import SOURCE_BITS
+
+
+class ChainTable(wiring.Component):
+    """A cycle after `source`, `is_open` describes it, and `update` sets it to `stays_open`.
+
+    After a reset or `close_all` it takes a cycle for each source to close them, until `cleared`.
+    """
+
+    source: Signal
+    is_open: Signal
+    update: Signal
+    stays_open: Signal
+    close_all: Signal
+    cleared: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "source": In(SOURCE_BITS),
+                "is_open": Out(1),
+                "update": In(1),
+                "stays_open": In(1),
+                "close_all": In(1),
+                "cleared": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.chains = chains = block_ram(1, 1 << SOURCE_BITS)
+        read, write = chains.read_port(), chains.write_port()
+        cursor = Signal(SOURCE_BITS + 1)
+        asked = Signal(SOURCE_BITS)
+        # A packet that leaves a chain open has data, so one that directly precedes has closed it.
+        just_closed = Signal()
+        m.d.sync += [asked.eq(self.source), just_closed.eq(self.update & (asked == self.source))]
+        m.d.comb += [
+            read.addr.eq(self.source),
+            self.is_open.eq(read.data & ~just_closed),
+            self.cleared.eq(cursor[-1]),
+            write.addr.eq(Mux(self.cleared, asked, cursor)),
+            write.data.eq(self.stays_open & self.cleared),
+            write.en.eq(self.update | ~self.cleared),
+        ]
+        with m.If(self.close_all):
+            m.d.sync += cursor.eq(0)
+        with m.Elif(~self.cleared):
+            m.d.sync += cursor.eq(cursor + 1)
+        return m

@@ -1,0 +1,206 @@
+"""From the link's packets to native ones, of which only the well formed get through (P6)."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from ...link.flit import BEAT, LENGTH_BITS
+from ...wire import wire
+from ..format import (
+    EXTENSION_BITS,
+    EXTENSION_WIDTH,
+    FULL_SIZE,
+    HEADER,
+    LOW_BITS,
+    MAX_BEATS,
+    MAX_BEATS_WITH_ENABLES,
+    WIRE_HEADER,
+    Kind,
+    Operation,
+    Status,
+    as_status,
+    in_chain,
+    is_kind,
+    is_write,
+)
+from .chains import ChainTable
+from .sender import CREDITS, EACH_CHANNEL
+from .tags import RETIRER, TAGS
+
+
+def _has_legal_shape(header: data.View) -> Value:
+    one_beat = header.beats == 0
+    inside_a_block = header.address[FULL_SIZE:8] + header.beats < MAX_BEATS
+    aligned = (header.address[:2] == 0) & ~(header.size[0] & header.address[2])
+    good_atomic = header.size.matches(2, 3) & aligned & (header.operation <= max(Operation))
+    return (
+        ~is_kind(header, Kind.RESERVED)
+        & Mux(header.size == FULL_SIZE, inside_a_block, (header.size < FULL_SIZE) & one_beat)
+        & (~header.be | (is_write(header) & (header.beats < MAX_BEATS_WITH_ENABLES)))
+        & (~is_kind(header, Kind.ATOMIC) | good_atomic)
+    )
+
+
+def _has_right_length(header: data.View, length: Value) -> Value:
+    flagged = header.ae + header.be
+    with_data = header.beats + (flagged + 2) == length
+    return Mux(is_write(header), with_data, length == header.ae + 1 + is_kind(header, Kind.ATOMIC))
+
+
+class Screen(wiring.Component):
+    """Takes a flit in every cycle, and `push`es it to its channel's buffer 2 cycles later.
+
+    It relies on a packet's flits arriving with no gap, as they do from a link that is never held
+    up. A packet that begins while not `accepting` is ignored, but for its credits. A flit that is
+    `dropped` has still cost a credit. The tags that fail come out as responses too.
+    """
+
+    valid: Signal
+    flit: data.View
+    length: Signal
+    accepting: Signal
+    crowded: data.View
+    tags: wiring.PureInterface
+    close_chains: Signal
+    chains_closed: Signal
+    request: data.View
+    response: data.View
+    push: data.View
+    dropped: data.View
+    credits: data.View
+    answer_owed: Signal
+    malformed: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "valid": In(1),
+                "flit": In(BEAT),
+                "length": In(LENGTH_BITS),
+                "accepting": In(1),
+                "crowded": In(EACH_CHANNEL),
+                "tags": Out(RETIRER),
+                "close_chains": In(1),
+                "chains_closed": Out(1),
+                "request": Out(BEAT),
+                "response": Out(BEAT),
+                "push": Out(EACH_CHANNEL),
+                "dropped": Out(EACH_CHANNEL),
+                "credits": Out(CREDITS),
+                "answer_owed": Out(1),
+                "malformed": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.chains = chains = ChainTable()
+
+        # First stage: the header is examined, while its AE flit is at the input.
+        flit = Signal(BEAT, reset_less=True)
+        length = Signal(LENGTH_BITS, reset_less=True)
+        at_header, is_header, is_payload = Signal(init=1), Signal(), Signal()
+        header = WIRE_HEADER(flit.data[: WIRE_HEADER.size])
+        accepted = wire(m, "accepted", is_header & self.accepting)
+        is_request = ~is_kind(header, Kind.CREDIT, Kind.RESPONSE)
+        has_ae = wire(m, "has_ae", is_header & is_request & header.ae & ~flit.last)
+        extension = Signal(EXTENSION_WIDTH)
+        with m.If(self.valid):
+            m.d.sync += at_header.eq(self.flit.last)
+        with m.If(~self.accepting):
+            m.d.sync += extension.eq(0)
+        with m.Elif(has_ae):
+            m.d.sync += extension.eq(self.flit.data[EXTENSION_BITS])
+        m.d.sync += [
+            flit.eq(self.flit),
+            length.eq(self.length),
+            is_header.eq(self.valid & at_header),
+            is_payload.eq(self.valid & ~at_header & ~has_ae),
+            self.credits.eq(
+                Mux(is_header, Cat(header.request_credits, header.response_credits), 0)
+            ),
+        ]
+        m.d.comb += [
+            self.tags.tag.eq(header.tag),
+            chains.source.eq(header.source),
+            chains.close_all.eq(self.close_chains),
+            self.chains_closed.eq(chains.cleared),
+        ]
+
+        # Second stage: the verdict.
+        judged = Signal(BEAT, reset_less=True)
+        new, follows = Signal(EACH_CHANNEL), Signal()
+        legal_shape, right_length, known_tag, bad_credit = Signal(), Signal(), Signal(), Signal()
+        data_flits = Signal(LENGTH_BITS, reset_less=True)
+        bare_error = Signal()
+        m.d.sync += [
+            judged.data.eq(flit.data),
+            judged.last.eq(flit.last | (has_ae & self.flit.last)),
+            new.request.eq(accepted & is_request),
+            new.response.eq(accepted & is_kind(header, Kind.RESPONSE)),
+            follows.eq(is_payload),
+            legal_shape.eq(_has_legal_shape(header) & ~self.crowded.request),
+            right_length.eq(_has_right_length(header, length)),
+            known_tag.eq((header.tag[exact_log2(TAGS) :] == 0) & ~self.crowded.response),
+            bad_credit.eq(accepted & is_kind(header, Kind.CREDIT) & ~flit.last),
+            data_flits.eq(length - 1),
+            bare_error.eq(flit.last & header.status[1]),
+        ]
+        expected = wire(m, "expected", bare_error | (data_flits == self.tags.entry.data_flits))
+        good = {
+            "request": wire(m, "good_request", new.request & legal_shape & right_length),
+            "response": wire(
+                m, "good_response", new.response & known_tag & self.tags.outstanding & expected
+            ),
+        }
+        for channel, is_good in good.items():
+            keeping, dropping = Signal(name=f"keeping_{channel}"), Signal(name=f"drop_{channel}")
+            refused = new[channel] & ~is_good
+            with m.If(follows & judged.last):
+                m.d.sync += [keeping.eq(0), dropping.eq(0)]
+            with m.If(new[channel]):
+                m.d.sync += [
+                    keeping.eq(is_good & ~judged.last),
+                    dropping.eq(refused & ~judged.last),
+                ]
+            failed = self.tags.failed if channel == "response" else 0
+            m.d.comb += self.push[channel].eq(is_good | (follows & keeping) | failed)
+            m.d.sync += self.dropped[channel].eq(refused | (follows & dropping))
+
+        header = WIRE_HEADER(judged.data[: WIRE_HEADER.size])
+        posted = is_kind(header, Kind.POSTED)
+        broken = wire(m, "broken", in_chain(header) & header.chained & ~chains.is_open)
+        m.d.comb += [
+            self.tags.retire.eq(good["response"]),
+            chains.update.eq(new.request & (in_chain(header) | ~good["request"])),
+            chains.stays_open.eq(good["request"] & posted & ~broken),
+        ]
+        m.d.sync += [
+            self.answer_owed.eq(good["request"] & ~posted),
+            self.malformed.eq(
+                (new.request & ~good["request"]) | (new.response & ~good["response"]) | bad_credit
+            ),
+        ]
+
+        m.d.comb += [self.request.eq(judged), self.response.eq(judged)]
+        with m.If(~follows):
+            self._rewrite_headers(m, header, extension, broken)
+        return m
+
+    def _rewrite_headers(
+        self, m: Module, header: data.View, extension: Signal, broken: Signal
+    ) -> None:
+        request, response = HEADER(self.request.data), HEADER(self.response.data)
+        status = as_status(header.status)
+        m.d.comb += [
+            request.status.eq(status | Mux(broken, Status.SLVERR, 0)),
+            request.address[LOW_BITS.stop :].eq(Cat(extension, header.destination)),
+            request.tag.eq(header.tag),
+            response.kind.eq(Kind.RESPONSE),
+            response.status.eq(Mux(self.tags.failed, Status.SLVERR, status)),
+            response.source.eq(self.tags.entry.path.source),
+            response.tag.eq(self.tags.entry.path.tag),
+        ]
+        with m.If(self.tags.failed):
+            m.d.comb += self.response.last.eq(1)

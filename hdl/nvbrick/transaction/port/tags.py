@@ -1,0 +1,106 @@
+"""The requests that are outstanding on one link (X1)."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..format import MAX_BEATS, RETURN_PATH
+from ..streams import Gauge
+
+TAGS = 64
+ENTRY = data.StructLayout({"path": RETURN_PATH, "data_flits": range(MAX_BEATS + 1)})
+
+# While `available`, `issue` takes `tag` and files `entry` under it.
+ISSUER = wiring.Signature(
+    {"available": In(1), "tag": In(range(TAGS)), "entry": Out(ENTRY), "issue": Out(1)}
+)
+# A cycle after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed` brings
+# an `entry` that was not asked for, and is freed with no answer.
+RETIRER = wiring.Signature(
+    {
+        "tag": Out(range(TAGS)),
+        "outstanding": In(1),
+        "entry": In(ENTRY),
+        "retire": Out(1),
+        "failed": In(1),
+    }
+)
+
+
+class TagTable(wiring.Component):
+    """Issues a tag every second cycle. While `sweep`, it fails every outstanding one (X8).
+
+    A tag is outstanding when its bits in two RAMs differ, so that each RAM has one writer.
+    """
+
+    issuer: wiring.PureInterface
+    retirer: wiring.PureInterface
+    sweep: Signal
+    empty: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {"issuer": In(ISSUER), "retirer": In(RETIRER), "sweep": In(1), "empty": Out(1)}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        issuer, retirer = self.issuer, self.retirer
+        m.submodules.entries = entries = memory.Memory(shape=ENTRY, depth=TAGS, init=[])
+        m.submodules.issued = issued = memory.Memory(shape=1, depth=TAGS, init=[])
+        m.submodules.retired = retired = memory.Memory(shape=1, depth=TAGS, init=[])
+        m.submodules.count = count = Gauge(2 * TAGS)
+
+        def read(ram: memory.Memory, tag: Signal) -> Signal:
+            port = ram.read_port(domain="comb")
+            m.d.comb += port.addr.eq(tag)
+            return port.data
+
+        # A reset leaves the RAMs as they are, so one silent sweep follows it.
+        cursor = Signal(range(TAGS))
+        after_reset = Signal(init=1)
+        sweeping = Signal(init=1)
+        m.d.sync += sweeping.eq(self.sweep | after_reset)
+        with m.If(sweeping):
+            m.d.sync += [cursor.eq(cursor + 1), after_reset.eq(after_reset & ~cursor.all())]
+
+        candidate_retired = read(retired, issuer.tag)
+        candidate_free = read(issued, issuer.tag) == candidate_retired
+        examined = Signal()
+        with m.If(issuer.issue | (examined & ~issuer.available)):
+            m.d.sync += [issuer.tag.eq(issuer.tag + 1), examined.eq(0), issuer.available.eq(0)]
+        with m.Else():
+            m.d.sync += [examined.eq(1), issuer.available.eq(candidate_free & ~after_reset)]
+        file, mark = entries.write_port(), issued.write_port()
+        m.d.comb += [
+            file.addr.eq(issuer.tag),
+            file.data.eq(issuer.entry),
+            file.en.eq(issuer.available),
+            mark.addr.eq(issuer.tag),
+            mark.data.eq(~candidate_retired),
+            mark.en.eq(issuer.issue),
+        ]
+
+        asked = Signal(range(TAGS))
+        release = retired.write_port()
+        swept, reported = Signal(), Signal()
+        asked_issued = read(issued, asked)
+        m.d.sync += [
+            release.addr.eq(asked),
+            release.data.eq(asked_issued),
+            retirer.entry.eq(read(entries, asked)),
+            retirer.outstanding.eq(
+                (asked_issued != read(retired, asked)) & ~(release.en & (release.addr == asked))
+            ),
+            swept.eq(sweeping),
+            reported.eq(sweeping & ~after_reset),
+        ]
+        m.d.comb += [
+            asked.eq(Mux(sweeping, cursor, retirer.tag)),
+            release.en.eq(retirer.retire | swept),
+            retirer.failed.eq(reported & retirer.outstanding),
+            count.up.eq(issuer.issue),
+            count.down.eq(retirer.retire | retirer.failed),
+            self.empty.eq(count.empty),
+        ]
+        return m

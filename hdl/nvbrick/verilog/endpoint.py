@@ -1,0 +1,32 @@
+"""The `nvbrick_endpoint` module."""
+
+from ..transaction import Endpoint, EndpointConfig
+from .convert import convert
+from .link import banner, link_options
+from .ports import axi_ports, clock_ports, service_ports, stream_ports
+
+ENDPOINT_NAME = "nvbrick_endpoint"
+
+
+def endpoint_verilog(config: EndpointConfig | None = None, name: str = ENDPOINT_NAME) -> str:
+    """The text that `nvbrick verilog --top endpoint` writes."""
+    endpoint = Endpoint(config)
+    config = endpoint.config
+    options = [f"--top endpoint --links {config.links} --timeout {config.timeout}"]
+    if config.window:
+        options.append(f"--window {config.window.start:#x}:{len(config.window):#x}")
+    options += ["--no-atomics"] * (not config.atomics) + ["--native"] * config.native
+
+    ports = clock_ports()
+    for n, link in enumerate(endpoint.links):
+        number = "" if config.links == 1 else str(n)
+        if config.native:
+            native = endpoint.native[n]
+            ports += stream_ports(native.requests, f"s{number}_axis_t", "local requests")
+            ports += stream_ports(native.responses, f"m{number}_axis_t", "their responses")
+        else:
+            ports += axi_ports(endpoint.s_axi[n], f"s{number}_axi_", "AXI4: local requests")
+        ports += axi_ports(endpoint.m_axi[n], f"m{number}_axi_", "AXI4: the far end's requests")
+        ports += service_ports(link, number and f"link{number}_")
+    what = "remote memory over " + ("one link" if config.links == 1 else f"{config.links} links")
+    return convert(endpoint, name, ports, banner(name, what, options + link_options(config.link)))

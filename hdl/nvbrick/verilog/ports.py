@@ -1,0 +1,108 @@
+"""The ports of a generated module, and those that several modules have."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from amaranth import ClockSignal, ResetSignal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In
+
+SERVICE_MEANINGS = {
+    "phy_tx": "{width} bits a lane, lane 0 and first bit lowest",
+    "phy_rx": "the same, at any bit offset",
+    "phy_restart": "the SerDes has no lock; tie to 0 if unused",
+    "phy_reset_request": "asks for a SerDes reset",
+    "rx_clk": "the recovered clock of phy_rx",
+    "phy_loopback": "asks the SerDes to loop back",
+    "abandon": "ends the epoch; tie to 0 if unused",
+    "link_up": "both ends are trained",
+    "epoch_ended": "pulse: nothing taken earlier will be sent",
+    "lane_reversed": "the lanes arrive in reverse order",
+    "lane_polarity": "lanes of phy_rx that are inverted",
+    "version_mismatch": "the far end has another protocol version",
+    "lanes_mismatch": "the far end has another lane count",
+    "crc_errors": "losses of framing",
+    "replays": "rewinds of this transmitter",
+    "recoveries": "retrainings after the link was up",
+    "peer_resets": "resets of the far end",
+    "oversize_packets": "packets of over 18 beats, dropped",
+    "malformed_packets": "transactions that were dropped",
+    "timeouts": "outages that ended the epoch",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    name: str
+    direction: Literal["input", "output"]
+    value: Value
+    meaning: str
+
+    @property
+    def label(self) -> str:
+        return self.name + (f"[{len(self.value) - 1}:0]" if len(self.value) > 1 else "")
+
+
+def _direction(is_input: bool) -> Literal["input", "output"]:
+    return "input" if is_input else "output"
+
+
+def clock_ports() -> list[Port]:
+    return [
+        Port("clk", "input", ClockSignal(), "flit clock"),
+        Port("rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"),
+    ]
+
+
+def member_ports(
+    interface: wiring.PureInterface, prefix: str = "", meaning: str = ""
+) -> list[Port]:
+    """A port for each signal, named by its path."""
+    return [
+        Port(
+            prefix + "_".join(map(str, path)),
+            _direction(member.flow == In),
+            Value.cast(value),
+            meaning,
+        )
+        for path, member, value in interface.signature.flatten(interface)
+    ]
+
+
+def service_ports(link: wiring.PureInterface, prefix: str = "") -> list[Port]:
+    """A link's SerDes, status and registers."""
+    members = link.signature.members
+    width = len(link.phy_tx) // len(link.lane_polarity)
+    ports = [
+        Port(
+            prefix + name,
+            _direction(members[name].flow == In),
+            getattr(link, name),
+            meaning.format(width=width),
+        )
+        for name, meaning in SERVICE_MEANINGS.items()
+        if name in members
+    ]
+    if "s_axil" in members:
+        ports += member_ports(link.s_axil, f"{prefix}s_axil_", "AXI4-Lite")
+    return ports
+
+
+def stream_ports(channel: stream.Interface, prefix: str, meaning: str) -> list[Port]:
+    """A port for each field of the payload, and then the handshake."""
+    arrives = channel.signature.members["valid"].flow == In
+    fields = {name: channel.payload[name] for name, _ in channel.payload.shape()}
+    return [
+        *(
+            Port(prefix + name, _direction(arrives), value, meaning)
+            for name, value in (fields | {"valid": channel.valid}).items()
+        ),
+        Port(f"{prefix}ready", _direction(not arrives), channel.ready, meaning),
+    ]
+
+
+def axi_ports(axi: wiring.PureInterface, prefix: str, meaning: str) -> list[Port]:
+    channels = axi.signature.members
+    return [
+        p for name in channels for p in stream_ports(getattr(axi, name), prefix + name, meaning)
+    ]

@@ -1,0 +1,95 @@
+"""The options that choose a generated module, for `verilog` and `synth`."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from nvbrick import EndpointConfig
+from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS
+from nvbrick.verilog import endpoint_verilog, link_verilog
+
+from ..errors import ToolError
+from .options import add_link_options, byte_count, link_config, refusing
+
+
+@dataclass(frozen=True)
+class Top:
+    options: tuple[str, ...]
+    """Those that it has beyond the link's."""
+    configure: Callable[..., Any]
+    verilog: Callable[[Any, str], str]
+
+
+TOPS = {
+    "link": Top((), lambda link: link, link_verilog),
+    "endpoint": Top(
+        ("links", "timeout", "window", "atomics", "native"), EndpointConfig, endpoint_verilog
+    ),
+}
+
+
+def address_range(text: str) -> range:
+    base, colon, size = text.partition(":")
+    if not colon:
+        raise ArgumentTypeError(f"{text!r} is not BASE:SIZE, such as 0x80000000:1GiB")
+    start = byte_count(base)
+    return range(start, start + byte_count(size))
+
+
+def add_module_options(parser: ArgumentParser) -> None:
+    """All that `generate` needs."""
+    parser.add_argument("--top", choices=TOPS, default="link", help="default: %(default)s")
+    parser.add_argument(
+        "--name", help="of the module, and the prefix of its submodules (default: nvbrick_TOP)"
+    )
+    add_link_options(parser)
+    add = parser.add_argument_group("further ports").add_argument
+    add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
+    add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
+    add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
+
+    add = parser.add_argument_group("the endpoint").add_argument
+    add("--links", type=int, metavar="N", help=f"to the one peer: 1 to {MAX_LINKS} (default: 1)")
+    add(
+        "--timeout",
+        type=int,
+        metavar="CYCLES",
+        help=f"of an outage, before its requests fail (default: {DEFAULT_TIMEOUT:,})",
+    )
+    add(
+        "--window",
+        type=address_range,
+        metavar="BASE:SIZE",
+        help="all that the far end may touch on m_axi (default: everything)",
+    )
+    add(
+        "--atomics",
+        action=BooleanOptionalAction,
+        help="run the far end's atomics, or refuse them as a CPU does (default: run them)",
+    )
+    add("--native", action="store_true", default=None, help="native streams in place of s_axi")
+
+
+def generate(arguments: Namespace) -> tuple[str, dict[str, Any]]:
+    """The Verilog, and how `--json` describes it."""
+    top = TOPS[arguments.top]
+    given = {}
+    for owner, other in TOPS.items():
+        for option in other.options:
+            if (value := getattr(arguments, option)) is not None:
+                if option not in top.options:
+                    raise ToolError(f"--{option} needs --top {owner}")
+                given[option] = value
+    name = f"nvbrick_{arguments.top}" if arguments.name is None else arguments.name
+    with refusing():
+        config = top.configure(link=link_config(arguments), **given)
+        verilog = top.verilog(config, name)
+    return verilog, {"module": name, "options": asdict(config, dict_factory=_plain)}
+
+
+def _plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {
+        name: {"base": value.start, "size": len(value)} if isinstance(value, range) else value
+        for name, value in fields
+    }
