@@ -1,6 +1,6 @@
 """Transaction headers (P1, P2), as they are on the wire and on the native streams."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, enum, stream
 
 from ..link.flit import BEAT
@@ -8,6 +8,7 @@ from ..phy.lanes import FLIT_BITS
 
 ADDRESS_BITS = 48
 FLIT_BYTES = FLIT_BITS // 8
+ALL_BYTES = (1 << FLIT_BYTES) - 1
 FULL_SIZE = 4
 MAX_BEATS = 16
 MAX_BEATS_WITH_ENABLES = 8
@@ -135,4 +136,5 @@ def covered_bytes(address: Value, size: Value) -> Value:
     """The strobes of a first beat (P4)."""
     offset = address[:FULL_SIZE]
     end = offset | Cat(size > bit for bit in range(FULL_SIZE))
-    return Cat((offset <= byte) & (end >= byte) for byte in range(FLIT_BYTES))
+    every_byte = Const(ALL_BYTES)
+    return (every_byte << offset)[:FLIT_BYTES] & every_byte >> ~end

@@ -1,17 +1,26 @@
 """The batch engine: generated Verilog as Verilator libraries, with no Python in the cycle loop."""
 
+from .agents import Burst, BurstKind, Manager, Store
 from .bench import Bench, Cable, End, Pair, ScoreboardError
+from .endpoints import EndpointPair
 from .library import Instance, Library
+from .machine import Machine
 from .shared import Fill, Recovery
 
 __all__ = [
     "Bench",
+    "Burst",
+    "BurstKind",
     "Cable",
     "End",
+    "EndpointPair",
     "Fill",
     "Instance",
     "Library",
+    "Machine",
+    "Manager",
     "Pair",
     "Recovery",
     "ScoreboardError",
+    "Store",
 ]

@@ -1,38 +1,10 @@
 // One nvbrick_link, with a source on s_axis and a reader on m_axis.
 #pragma once
-#include <cstring>
-
-#include "random.hpp"
+#include "module.hpp"
 #include "scoreboard.hpp"
 #include "shared.hpp"
 
 constexpr int64_t NOMINAL_PERIOD = 1'000'000;
-
-// The interface of module.cpp.
-struct Module {
-    void* handle;
-    void (*eval)(void*);
-    void* (*find_port)(void*, const char*, int*);
-
-    uint8_t* optional_port(const char* name) const {
-        int size;
-        return static_cast<uint8_t*>(find_port(handle, name, &size));
-    }
-    uint8_t* port(const char* name) const {
-        if (uint8_t* found = optional_port(name)) return found;
-        throw std::runtime_error(std::string("the module has no port ") + name);
-    }
-};
-
-struct WidePort {
-    uint8_t* bytes;
-    Word get() const {
-        Word value;
-        std::memcpy(&value, bytes, sizeof value);
-        return value;
-    }
-    void set(Word value) { std::memcpy(bytes, &value, sizeof value); }
-};
 
 class End {
   public:

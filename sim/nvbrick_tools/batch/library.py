@@ -75,6 +75,9 @@ class Instance:
             raise KeyError(f"the module has no port {name}")
         return address, size.value
 
+    def address_of(self, name: str) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self._port(name)[0])
+
     def __getitem__(self, name: str) -> int:
         return int.from_bytes(ctypes.string_at(*self._port(name)), "little")
 

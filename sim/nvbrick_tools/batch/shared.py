@@ -70,13 +70,80 @@ class EndState(ctypes.Structure):
     )
 
 
+class JobState(ctypes.Structure):
+    _fields_ = (
+        ("after", c_uint64),  # the address of a JobState that must be done first, or 0
+        ("begun_at", c_int64),
+        ("done", c_int64),
+        ("done_at", c_int64),
+        ("status", c_int64),  # the worst AXI response
+    )
+
+
+class BurstState(ctypes.Structure):
+    _fields_ = (
+        ("job", JobState),
+        *((name, c_int64) for name in ("write", "id", "beats", "size", "kind", "atop")),
+        ("address", c_uint64),
+        ("data", c_uint64),  # the address of 16 bytes for each beat
+        ("strobes", c_uint64),  # the address of 2 bytes for each beat
+        ("accepted_at", c_int64),
+        ("written", c_int64),  # its last beat has been taken
+        ("awaited", c_int64),  # answers still due, on B and on R
+    )
+
+
+class ManagerState(ctypes.Structure):
+    _fields_ = (
+        ("pause", c_double),  # chance of offering nothing new, on each of AW, W and AR
+        ("stall_r", c_double),  # chance of not being ready
+        ("stall_b", c_double),
+        ("unfinished", c_int64),
+        ("beats_written", c_int64),
+        ("beats_read", c_int64),
+    )
+
+
+class StoreState(ctypes.Structure):
+    _fields_ = (
+        # These addresses give the AXI response `fault`, and are not written.
+        ("faulty_from", c_uint64),
+        ("faulty_to", c_uint64),
+        ("fault", c_int64),
+        # A write with this address bit set adds its 32-bit words to those at the address without.
+        ("add_alias", c_uint64),
+    )
+
+
+class SubordinateState(ctypes.Structure):
+    _fields_ = (
+        ("latency", c_int64),  # cycles from a command to its first answer
+        ("stall", c_double),  # chance of holding back, on each channel
+        ("wants_both", c_int64),  # takes AW only after it has seen WVALID too, and then W
+        ("bytes_read", c_int64),
+        ("bytes_written", c_int64),
+    )
+
+
+STRUCTURES = (
+    CableState,
+    EndState,
+    JobState,
+    BurstState,
+    ManagerState,
+    StoreState,
+    SubordinateState,
+)
+
+
 def c_header() -> str:
     c_types: dict[object, str] = {c_int64: "int64_t", c_uint64: "uint64_t", c_double: "double"}
+    c_types |= {structure: structure.__name__ for structure in STRUCTURES}
     lines = ["#pragma once", "#include <cstdint>"]
     lines.append(f"constexpr int MAX_CABLE_CYCLES = {MAX_CABLE_CYCLES};")
     for choice in (*Fill, *Recovery):
         lines.append(f"constexpr int {type(choice).__name__.upper()}_{choice.name} = {choice};")
-    for structure in (CableState, EndState):
+    for structure in STRUCTURES:
         lines.append(f"struct {structure.__name__} {{")
         fields: Sequence[Any] = structure._fields_
         for name, kind in fields:

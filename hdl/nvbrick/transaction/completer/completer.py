@@ -8,6 +8,7 @@ from ...wire import wire
 from ..axi import AXI4, Burst
 from ..config import check_window
 from ..format import (
+    ALL_BYTES,
     FLIT_BYTES,
     HEADER,
     MAX_BEATS_WITH_ENABLES,
@@ -26,7 +27,6 @@ from .triage import Triage
 
 # The far end is owed no privilege.
 UNPRIVILEGED_NON_SECURE_DATA = 0b010
-ALL_BYTES = (1 << FLIT_BYTES) - 1
 
 
 class Completer(wiring.Component):

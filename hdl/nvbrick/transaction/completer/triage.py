@@ -56,7 +56,7 @@ class Triage(wiring.Component):
         flit, shown = Signal(BEAT, reset_less=True), Signal(BEAT, reset_less=True)
         is_header, is_payload = Signal(), Signal()
         bucket = Signal(BUCKET_BITS, reset_less=True)
-        page = HEADER(requests.payload.data).address[PAGE_BITS:]
+        next_page = HEADER(requests.payload.data).address[PAGE_BITS:]
         m.d.comb += [requests.ready.eq(self.advance), self.flit.eq(shown)]
 
         header = HEADER(flit.data)
@@ -66,7 +66,9 @@ class Triage(wiring.Component):
             status |= Mux(is_atomic, Status.SLVERR, 0)
         if self._window:
             low, high = self._window.start >> PAGE_BITS, self._window.stop >> PAGE_BITS
-            outside = (header.address[PAGE_BITS:] < low) | (header.address[PAGE_BITS:] >= high)
+            page = header.address[PAGE_BITS:]
+            # Lint objects to a comparison that cannot hold.
+            outside = (low > 0 and page < low) | (high < 1 << len(page) and page >= high)
             status |= Mux(outside & ~is_kind(header, Kind.FLUSH), Status.DECERR, 0)
         status = wire(m, "verdict", status)
         runs = is_header & ~status[1]
@@ -86,7 +88,7 @@ class Triage(wiring.Component):
                 is_header.eq(requests.valid & first),
                 is_payload.eq(requests.valid & ~first),
                 bucket.eq(
-                    reduce(xor, (page[at:][:BUCKET_BITS] for at in range(0, 32, BUCKET_BITS)))
+                    reduce(xor, (next_page[at:][:BUCKET_BITS] for at in range(0, 32, BUCKET_BITS)))
                 ),
                 shown.eq(flit),
                 role.read.eq(runs & is_read),

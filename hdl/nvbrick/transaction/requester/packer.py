@@ -8,6 +8,7 @@ from ...phy.lanes import FLIT_BITS
 from ...wire import wire
 from ..axi import ID_BITS, WRITE_BEAT
 from ..format import (
+    ALL_BYTES,
     FLIT_BYTES,
     FULL_SIZE,
     HEADER,
@@ -120,7 +121,7 @@ class Packer(wiring.Component):
         piece, w = self.pieces.payload, self.w.payload
         index = Signal(4)
         first = Signal(init=1)
-        cover = wire(m, "cover", Mux(first, piece.cover, (1 << FLIT_BYTES) - 1))
+        cover = wire(m, "cover", Mux(first, piece.cover, ALL_BYTES))
         ends = wire(m, "ends", index == piece.beats, keep=True)
         m.d.comb += [
             self.pieces.ready.eq(moves(self.w) & ends),

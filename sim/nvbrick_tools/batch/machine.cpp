@@ -1,0 +1,111 @@
+// The cycle loop for modules with AXI ports, all on one clock, and its C interface for machine.py.
+#include <memory>
+#include <vector>
+
+#include "cable.hpp"
+#include "manager.hpp"
+#include "memory.hpp"
+
+namespace {
+struct Chip {
+    explicit Chip(Module module) : module(module), clk(module, "clk"), rst(module, "rst") {}
+
+    void cycle(int64_t now) {
+        if (rst) {
+            for (auto& agent : agents) agent->reset();
+        }
+        for (auto& agent : agents) agent->drive(now);
+        clk = 0;
+        module.eval(module.handle);
+        if (!rst) {
+            for (auto& agent : agents) agent->sample(now);
+        }
+        clk = 1;
+        module.eval(module.handle);
+    }
+
+    Module module;
+    Field clk, rst;
+    std::vector<std::unique_ptr<Agent>> agents;
+};
+
+struct Wire {
+    WidePort from, to;
+    Cable cable;
+};
+}  // namespace
+
+struct Machine {
+    std::deque<Chip> chips;
+    std::deque<Wire> wires;
+    std::deque<Store> stores;
+    int64_t now = 0;
+    std::string failure;
+
+    template <typename Kind, typename... Arguments>
+    Kind* attach(int chip, Arguments&&... arguments) try {
+        auto* agent = new Kind(chips[chip].module, arguments...);
+        chips[chip].agents.emplace_back(agent);
+        return agent;
+    } catch (const std::runtime_error& error) {
+        failure = error.what();
+        return nullptr;
+    }
+};
+
+extern "C" {
+
+Machine* machine_create() { return new Machine; }
+void machine_destroy(Machine* machine) { delete machine; }
+const char* machine_failure(Machine* machine) { return machine->failure.c_str(); }
+
+void machine_add_chip(Machine* machine, void* handle, decltype(Module::eval) eval,
+                      decltype(Module::find_port) find_port) {
+    machine->chips.emplace_back(Module{handle, eval, find_port});
+}
+
+void machine_connect(Machine* machine, uint8_t* from, uint8_t* to, CableState* state, uint64_t seed) {
+    machine->wires.push_back({{from}, {to}, Cable(*state, seed)});
+}
+
+Store* machine_add_store(Machine* machine, StoreState* state) {
+    return &machine->stores.emplace_back(*state);
+}
+
+void store_copy(Store* store, uint64_t address, uint8_t* bytes, uint64_t length, bool into_store) {
+    for (uint64_t part; length; address += part, bytes += part, length -= part) {
+        part = std::min(length, PAGE_BYTES - address % PAGE_BYTES);
+        if (into_store) std::memcpy(store->at(address), bytes, part);
+        else std::memcpy(bytes, store->at(address), part);
+    }
+}
+
+Subordinate* machine_add_subordinate(Machine* machine, int chip, const char* prefix,
+                                     SubordinateState* state, uint64_t seed, Store* store) {
+    return machine->attach<Subordinate>(chip, prefix, *store, *state, seed);
+}
+
+Manager* machine_add_manager(Machine* machine, int chip, const char* prefix, ManagerState* state,
+                             uint64_t seed) {
+    return machine->attach<Manager>(chip, prefix, *state, seed);
+}
+
+void manager_submit(Manager* manager, BurstState* burst) { manager->submit(*burst); }
+
+bool machine_run(Machine* machine, int64_t cycles) {
+    for (; cycles; cycles--, machine->now++) {
+        // All words are sampled before any clock moves them.
+        for (auto& [from, to, cable] : machine->wires) to.set(cable.step(from.get()));
+        int place = 0;
+        for (Chip& chip : machine->chips) try {
+            chip.cycle(machine->now);
+            place++;
+        } catch (const std::runtime_error& error) {
+            machine->failure = "cycle " + std::to_string(machine->now) + ", chip " +
+                               std::to_string(place) + ": " + error.what();
+            return false;
+        }
+    }
+    return true;
+}
+}

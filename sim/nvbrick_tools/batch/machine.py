@@ -1,0 +1,117 @@
+"""Modules with AXI ports and the cables between them, set up from Python and run in C++."""
+
+import ctypes
+import random
+import weakref
+from collections.abc import Callable
+
+from nvbrick_model import Wiring
+
+from .agents import Manager, Store
+from .bench import Cable, ScoreboardError
+from .engine import load_engine
+from .library import Instance, Library
+from .shared import SubordinateState
+
+
+class Machine:
+    """Any number of chips on one clock. Every cycle checks the AXI rules on every attached port.
+
+    A chip's `rst` resets its managers and subordinates too, but not their stores.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.chips: list[Instance] = []
+        self.managers: list[Manager] = []
+        self.cycle = 0
+        # The engine points into these.
+        self._states: list[ctypes.Structure] = []
+        self._seed, self._seeds = seed, random.Random(seed)
+        self._engine = load_engine()
+        self._handle = ctypes.c_void_p(self._engine.machine_create())
+        weakref.finalize(self, self._engine.machine_destroy, self._handle)
+
+    def add_chip(self, library: Library) -> Instance:
+        chip = Instance(library, self._seeds.getrandbits(31))
+        code = chip.code
+        self._engine.machine_add_chip(self._handle, chip.handle, code.module_eval, code.module_port)
+        self.chips.append(chip)
+        return chip
+
+    def join(
+        self, a: Instance, a_prefix: str, b: Instance, b_prefix: str, wiring: Wiring
+    ) -> tuple[Cable, Cable]:
+        """Cables two links together. Returns the direction from `a`, and that from `b`."""
+        cables = Cable(), Cable()
+        ways = (a, a_prefix, b, b_prefix), (b, b_prefix, a, a_prefix)
+        for cable, (source, tx, sink, rx) in zip(cables, ways, strict=True):
+            cable.rewire(wiring)
+            ports = source.address_of(f"{tx}phy_tx"), sink.address_of(f"{rx}phy_rx")
+            self._engine.machine_connect(self._handle, *ports, self._keep(cable), self._draw())
+        return cables
+
+    def add_store(self) -> Store:
+        store = Store()
+        store.handle = ctypes.c_void_p(
+            self._engine.machine_add_store(self._handle, self._keep(store))
+        )
+        return store
+
+    def add_subordinate(self, chip: Instance, prefix: str, store: Store) -> SubordinateState:
+        state = SubordinateState(latency=1)
+        self._attach(self._engine.machine_add_subordinate, chip, prefix, state, store.handle)
+        return state
+
+    def add_manager(self, chip: Instance, prefix: str) -> Manager:
+        manager = Manager()
+        manager.bursts = []
+        manager.handle = self._attach(self._engine.machine_add_manager, chip, prefix, manager)
+        self.managers.append(manager)
+        return manager
+
+    def run(self, cycles: int) -> None:
+        if not self._engine.machine_run(self._handle, ctypes.c_int64(cycles)):
+            raise ScoreboardError(f"{self._failure()} (engine seed {self._seed})")
+        self.cycle += cycles
+
+    def run_until(self, done: Callable[[], object], limit: int, step: int = 64) -> int:
+        """The cycles that it took, rounded up to `step`."""
+        for elapsed in range(0, limit + 1, step):
+            if done():
+                return elapsed
+            self.run(step)
+        raise ScoreboardError(f"still waiting after {limit} cycles (engine seed {self._seed})")
+
+    def finish(self, limit: int = 1_000_000) -> None:
+        """Runs until every burst has its answer."""
+        self.run_until(lambda: not any(manager.unfinished for manager in self.managers), limit)
+
+    def pulse(self, port: str, *chips: Instance, cycles: int = 1) -> None:
+        for chip in chips:
+            chip[port] = 1
+        self.run(cycles)
+        for chip in chips:
+            chip[port] = 0
+
+    def _attach(
+        self,
+        add: Callable[..., int],
+        chip: Instance,
+        prefix: str,
+        state: ctypes.Structure,
+        *more: object,
+    ) -> ctypes.c_void_p:
+        place = self.chips.index(chip), prefix.encode()
+        if handle := add(self._handle, *place, self._keep(state), self._draw(), *more):
+            return ctypes.c_void_p(handle)
+        raise ValueError(self._failure())
+
+    def _keep(self, state: ctypes.Structure) -> object:
+        self._states.append(state)
+        return ctypes.byref(state)
+
+    def _draw(self) -> ctypes.c_uint64:
+        return ctypes.c_uint64(self._seeds.getrandbits(64))
+
+    def _failure(self) -> str:
+        return str(self._engine.machine_failure(self._handle).decode())
