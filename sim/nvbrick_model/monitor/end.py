@@ -58,6 +58,8 @@ class EndWatcher:
         if codeword.good:
             self._training.epochs.on_good_header(sure)
             self._flits.on_good_arrival(codeword.header)
+            for observer in self._report.observers:
+                observer.on_service(1 + len(codeword.payload))
             self._packets.may_hear(codeword)
         else:
             self._report.statistics.framing_losses += up
@@ -85,6 +87,8 @@ class EndWatcher:
             self._packets.resume(self._deadlines.pipeline)
         else:  # E6: every epoch begins this way
             self._packets = PacketRules(self._report, self._on_packet)
+            for observer in self._report.observers:
+                observer.on_epoch()
 
     def on_zero(self) -> None:
         self._training.on_zero()

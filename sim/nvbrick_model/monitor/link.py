@@ -27,6 +27,8 @@ class Monitor:
         """In order, and only the first ten for each end and rule."""
         deadlines = deadlines or Deadlines()
         report_a, report_b = (Report(end, self.violations, on_event) for end in "ab")
+        self.reports = (report_a, report_b)
+        """Where a checker of the layer above attaches."""
         self.a = report_a.statistics
         self.b = report_b.statistics
         self._a = EndWatcher(lanes, deadlines, report_a, on_packet)

@@ -33,6 +33,8 @@ class EndMonitor:
         """In order, and only the first ten for each rule."""
         report = Report(name, self.violations, on_event)
         report.cycle = first_cycle - 1
+        self.reports = (report,)
+        """Where a checker of the layer above attaches."""
         self._end = EndWatcher(lanes, deadlines or Deadlines(), report, None, _LoneArrivals)
 
     def sends(self, word: int) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from ..flit import Header
 from ..packet import Packet
@@ -69,6 +70,20 @@ class Statistics:
     """
 
 
+class Observer(Protocol):
+    """A checker of the layer above, for one end. It sees each packet once, and in order."""
+
+    def on_epoch(self) -> None:
+        """What follows belongs to a new epoch."""
+
+    def on_sent(self, packet: Packet) -> None: ...
+    def on_received(self, packet: Packet) -> None:
+        """The end may have accepted this packet. It has accepted no others."""
+
+    def on_service(self, cycles: int) -> None:
+        """This many more good flits have reached the end."""
+
+
 class Report:
     """One end's clock and findings."""
 
@@ -78,6 +93,7 @@ class Report:
         self.end = end
         self.cycle = -1
         self.statistics = Statistics()
+        self.observers: list[Observer] = []
         self._violations = violations
         self._counts: Counter[str] = Counter()
         self._on_event = on_event
@@ -87,10 +103,17 @@ class Report:
             self._on_event(Event(self.cycle, self.end, kind, detail))
 
     def packet(self, kind: str, header: Header, payload: tuple[int, ...]) -> None:
+        if not self._on_event and not self.observers:
+            return
+        packet = Packet(header.transaction, payload)
         if self._on_event:
-            packet = Packet(header.transaction, payload)
             detail = f"number {header.number}, {packet}"
             self._on_event(Event(self.cycle, self.end, kind, detail, header.number, packet))
+        for observer in self.observers:
+            if kind == "packet":
+                observer.on_sent(packet)
+            elif kind == "received":
+                observer.on_received(packet)
 
     def violation(self, rule: str, expected: str, seen: str) -> None:
         self._counts[rule] += 1

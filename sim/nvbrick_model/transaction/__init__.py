@@ -6,6 +6,8 @@ from .faults import Fault, request_fault, response_fault
 from .fields import Credits, Fields, Kind, Operation, Status
 from .memory import Memory
 from .messages import Request, Response, from_flits, to_flits
+from .monitor import TransactionMonitor, TransactionStatistics
+from .peer import Peer, Ticket
 from .splitting import read_requests, write_requests
 
 __all__ = [
@@ -16,9 +18,13 @@ __all__ = [
     "Kind",
     "Memory",
     "Operation",
+    "Peer",
     "Request",
     "Response",
     "Status",
+    "Ticket",
+    "TransactionMonitor",
+    "TransactionStatistics",
     "atomic_operands",
     "atomic_request",
     "atomic_result",

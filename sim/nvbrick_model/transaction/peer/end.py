@@ -1,0 +1,256 @@
+"""The peer: it joins a requester and a completer, and keeps credits and epochs (V, X8 to X10)."""
+
+from dataclasses import replace
+from random import Random
+
+from ...packet import Packet
+from ...partner import Partner
+from ...training import Epoch
+from ..atomics import atomic_request
+from ..codec import Decoded, cost_of, decode, encode
+from ..faults import Fault, request_fault
+from ..fields import MAX_ALLOWANCE, MAX_CREDITS, MIN_ALLOWANCE, NO_CREDITS, Credits, Kind, Operation
+from ..memory import Memory
+from ..messages import Request, Response
+from ..splitting import read_requests, write_requests
+from .completer import Completer
+from .requester import Requester
+from .ticket import Job, Ticket
+
+QUARANTINE = 2560  # X8
+
+
+class Peer(Partner):
+    """A requester and a completer, just out of reset. It goes wherever a `Partner` does.
+
+    Buffers are in flits and times in cycles. The options from `latency` to `timeout` are also
+    attributes, and may be changed at any time.
+    """
+
+    def __init__(
+        self,
+        lanes: int = 8,
+        window: int = 384,
+        skip: bool = False,
+        max_skew: int = 64,
+        *,
+        memory: Memory | None = None,
+        request_buffer: int = 256,
+        response_buffer: int = 256,
+        latency: int = 0,
+        out_of_order: bool = False,
+        noisy: bool = False,
+        timeout: int | None = 50_000,
+        seed: int = 0,
+    ) -> None:
+        self._buffers = Credits(request_buffer, response_buffer)
+        for name, flits in self._buffers._asdict().items():
+            if not MIN_ALLOWANCE <= flits <= MAX_ALLOWANCE:
+                limits = f"from {MIN_ALLOWANCE} to {MAX_ALLOWANCE}"
+                raise ValueError(f"{name}_buffer must be {limits} flits, not {flits}")
+        if latency < 0:
+            raise ValueError(f"latency must be 0 or more, not {latency}")
+        if timeout is not None and timeout < 1:
+            raise ValueError(f"timeout must be None, or 1 or more, not {timeout}")
+        super().__init__(lanes, window, skip, max_skew)
+        self.memory = memory or Memory()
+        self.latency = latency
+        """From a request's arrival to its execution."""
+        self.out_of_order = out_of_order
+        """Responses are shuffled. Requests still take effect in order (X5)."""
+        self.noisy = noisy
+        """Responses have random bits wherever their data means nothing."""
+        self.timeout = timeout
+        """X10. None means never."""
+        self.requests_stalled = False
+        """While set, requests stay in the buffer, and their credits with them."""
+        self.responses_stalled = False
+        """While set, requests are executed but not answered."""
+        self.malformed = 0
+        self.log: list[Decoded] = []
+        """Each request that arrived, malformed or not, with its `ae` and `be`."""
+        self._rng = Random(seed)
+        self._requester = Requester()
+        self._now = self._out_of_service = 0
+        self._tell_at: int | None = None
+        self._response_went_last = False
+        self._begin_epoch()
+
+    def _begin_epoch(self) -> None:
+        self._completer = Completer(self._rng)  # X9: what the last one held is dropped
+        self._credits = NO_CREDITS
+        self._owed = self._buffers
+        self._tx_extension = self._rx_extension = 0
+
+    @property
+    def credits(self) -> Credits:
+        """Those that it may spend (V1)."""
+        return self._credits
+
+    @property
+    def outstanding(self) -> int:
+        return self._requester.outstanding
+
+    @property
+    def idle(self) -> bool:
+        """Every ticket is done, and every request that arrived is answered and acknowledged."""
+        requester = self._requester
+        waiting = requester.queue or requester.failing or requester.outstanding
+        return not waiting and self._completer.idle and not self.pending
+
+    def submit(self, request: Request) -> Ticket[tuple[int, ...]]:
+        """Queue a request. The peer picks its tag, and leaves out a BE flit that P5 forbids."""
+        if fault := request_fault(request):
+            raise ValueError(f"the request is malformed, so use send_raw: {fault}")
+        if request.has_needless_enables:
+            request = replace(request, enables=None)
+        (job,) = self._queue([request])
+        return Ticket([job], lambda: job.data)
+
+    def read(self, address: int, length: int, *, source: int = 0) -> Ticket[bytes]:
+        requests = read_requests(address, length, source=source)
+        jobs = self._queue(requests)
+        pairs = list(zip(requests, jobs, strict=True))
+        return Ticket(jobs, lambda: b"".join(request.bytes_in(job.data) for request, job in pairs))
+
+    def write(
+        self, address: int, data: bytes, *, source: int = 0, strobes: list[int] | None = None
+    ) -> Ticket[None]:
+        requests = write_requests(address, data, source=source, strobes=strobes)
+        return Ticket(self._queue(requests), lambda: None)
+
+    def atomic(
+        self,
+        address: int,
+        operation: Operation,
+        v: int,
+        s: int = 0,
+        *,
+        size: int = 2,
+        source: int = 0,
+    ) -> Ticket[int]:
+        """The ticket's data is the old value. `size` is 2 for 4 bytes, or 3 for 8."""
+        request = atomic_request(address, operation, v, s, size=size, source=source)
+        (job,) = self._queue([request])
+        return Ticket([job], lambda: int.from_bytes(request.bytes_in(job.data), "little"))
+
+    def flush(self, address: int = 0, *, source: int = 0, chained: bool = False) -> Ticket[None]:
+        """With `chained`, it ends the chain of POSTEDs that `submit` began for `source`."""
+        request = Request(Kind.FLUSH, address, source=source, chained=chained)
+        return Ticket(self._queue([request]), lambda: None)
+
+    def send_raw(self, packet: Packet, *, needs_credits: bool = True) -> Ticket[tuple[int, ...]]:
+        """Queue any packet behind the requests, to go unchanged. `needs_credits=False` breaks V1.
+
+        Its cost, credit fields and AE flit count (P6), and so does its tag if it is well formed.
+        """
+        job = Job(packet, needs_credits)
+        self._requester.queue.append(job)
+        return Ticket([job], lambda: job.data)
+
+    def send(self, packet: Packet) -> None:
+        """As `send_raw`, since a packet that went round the credits would put them out of step."""
+        self.send_raw(packet)
+
+    def abandon(self) -> None:
+        super().abandon()
+        if self._tell_at is None:
+            self._tell_at = self._now + QUARANTINE
+
+    def step(self, phy_rx: int) -> int:
+        phy_tx = super().step(phy_rx)
+        self._now += 1
+        running = self._trainer.epoch == Epoch.RUNNING
+        if running or self._now == self._tell_at:  # X8
+            self._requester.tell_failures()
+            self._tell_at = None
+        if running and self.link_up and self._has_good_header:
+            self._out_of_service = 0
+            self._work()
+        elif self._trainer.epoch != Epoch.NEW:
+            self._out_of_service += 1
+            if self.timeout is not None and self._out_of_service >= self.timeout:  # X10
+                self.abandon()
+        return phy_tx
+
+    def deliver(self, packet: Packet, first_of_epoch: bool) -> None:
+        super().deliver(packet, first_of_epoch)
+        decoded = decode(packet, self._rx_extension)
+        self._rx_extension = decoded.extension
+        self._credits = self._credits.plus(decoded.credits)
+        message, fault, freed = decoded.message, decoded.fault, decoded.cost
+        if isinstance(message, Response):
+            fault = self._requester.on_response(message)  # V4: at once
+        elif message:
+            room = self._buffers.request - self._completer.held
+            if not fault and decoded.cost.request > room:
+                fault = Fault("V1", f"a cost of at most {room}", str(decoded.cost.request))
+            self.log.append(replace(decoded, fault=fault))
+            if fault:
+                self._completer.drop(message)
+            else:
+                self._completer.accept(message, self._now + self.latency)
+                freed = NO_CREDITS
+        self.malformed += bool(fault)
+        self._owed = self._owed.plus(freed)
+
+    def _queue(self, requests: list[Request]) -> list[Job]:
+        jobs = [Job(request) for request in requests]
+        self._requester.queue += jobs
+        return jobs
+
+    def _end_epoch(self) -> None:
+        super()._end_epoch()
+        # The link would carry these into the next epoch, whose tags and credits are not theirs.
+        self._sender.queue.clear()
+        self._inbox.clear()
+        self._requester.end_epoch()
+        self._out_of_service = 0
+        self._begin_epoch()
+
+    def _work(self) -> None:
+        if not self.requests_stalled:
+            freed = self._completer.serve(self._now, self.memory, self.out_of_order, self.noisy)
+            self._owed = self._owed.plus(Credits(request=freed))
+        # Choosing at the last moment keeps the credit fields fresh, and CREDITs few.
+        if self._sender.queue or self._sender.inside_packet:
+            return
+        gift = Credits(*(min(max(owed, 0), MAX_CREDITS) for owed in self._owed))
+        if self._response_went_last:  # V4: neither channel waits for the other
+            packet = self._next_request(gift) or self._next_response(gift)
+        else:
+            packet = self._next_response(gift) or self._next_request(gift)
+        if not packet and any(gift):  # V3
+            packet = encode(None, credits=gift)
+        if packet:
+            sent = decode(packet, self._tx_extension)
+            self._tx_extension = sent.extension
+            self._credits = self._credits.minus(sent.cost)
+            self._owed = self._owed.minus(sent.credits)
+            self._response_went_last = sent.kind == Kind.RESPONSE
+            super().send(packet)
+
+    def _next_response(self, gift: Credits) -> Packet | None:
+        if self.responses_stalled:
+            return None
+        response = self._completer.take_response(self._now, self._credits.response)
+        return encode(response, credits=gift) if response else None
+
+    def _next_request(self, gift: Credits) -> Packet | None:
+        requester = self._requester
+        if not requester.queue:
+            return None
+        job = requester.queue[0]
+        if isinstance(job.content, Packet):
+            raw = decode(job.content, self._tx_extension)
+            if job.needs_credits and not self._credits.covers(raw.cost):
+                return None
+            message = None if raw.fault else raw.message
+            requester.on_sent(message if isinstance(message, Request) else None)
+            return job.content
+        tag = requester.free_tag() if job.content.kind.is_answered else 0
+        if tag is None or not self._credits.covers(cost_of(job.content)):
+            return None
+        request = replace(job.content, tag=tag)
+        requester.on_sent(request)
+        return encode(request, self._tx_extension, gift)
