@@ -26,5 +26,6 @@ def test_every_test_in_the_plan_exists():
 
 def test_every_rule_that_the_monitor_cites_is_seen_to_fire():
     cited = found_in("sim/nvbrick_model/monitor", rf'"({RULE})"')
+    cited |= found_in("sim/nvbrick_model/transaction", rf'"({RULE})"')
     assert len(cited) > 20 and cited <= set(PLAN)
     assert cited == found_in("tests/model", rf'^@breaks\("({RULE})"')

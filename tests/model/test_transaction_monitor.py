@@ -1,0 +1,192 @@
+"""Each case makes end "a" break one rule, and the monitor must name that rule first."""
+
+from dataclasses import replace
+
+import pytest
+
+from nvbrick_model import Packet
+from nvbrick_model.transaction import (
+    Credits,
+    Kind,
+    Memory,
+    Operation,
+    Peer,
+    Request,
+    Response,
+    Status,
+    TransactionMonitor,
+    encode,
+)
+
+CASES = []
+READ = Request(Kind.READ)
+POSTED = Request(Kind.POSTED, data=(1,))
+
+
+def breaks(rule, text):
+    def register(case):
+        CASES.append(pytest.param(case, rule, text, id=f"{rule}-{case.__name__}"))
+        return case
+
+    return register
+
+
+def answer(link, requests, response):
+    """Make "a" give `response` for the requests of "b"."""
+    link.a.responses_stalled = True
+    for request in requests:
+        link.b.submit(request)
+    link.run(30)
+    link.a.send_raw(encode(response))
+
+
+@breaks("P1", "tag 0 in a POSTED")
+def unused_field(link):
+    link.a.send_raw(Packet(encode(POSTED).transaction | 1 << 15, (1,)))
+
+
+@breaks("P1", "status 0, 2 or 3")
+def status_one(link):
+    link.a.send_raw(Packet(encode(READ).transaction | 1 << 23))
+
+
+@breaks("P2", "a kind from 0 to 6")
+def reserved_kind(link):
+    link.a.send_raw(Packet(7))
+
+
+@breaks("P3", "no AE flit while the state is 0x0")
+def needless_extension(link):
+    link.a.send_raw(encode(READ, extension=1))
+
+
+@breaks("P3", "only bits 40:28")
+def dirty_extension(link):
+    link.a.send_raw(Packet(encode(READ, extension=1).transaction, (3 << 27,)))
+
+
+@breaks("P4", "cross a multiple of 256")
+def crosses_a_block(link):
+    link.a.send_raw(encode(Request(Kind.READ, 0xF0, beats=2)))
+
+
+@breaks("P5", "only if it leaves out a covered byte")
+def needless_enables(link):
+    link.a.send_raw(encode(replace(POSTED, address=4, size=2, enables=0xF0)))
+
+
+@breaks("P6", "1 data flits")
+def missing_data(link):
+    link.a.send_raw(encode(Request(Kind.WRITE)))
+
+
+@breaks("V1", "at most 0 request credits")
+def overspends_by_one(link):
+    link.b.requests_stalled = True
+    for _ in range(128):
+        link.a.submit(POSTED)
+    link.a.send_raw(encode(READ), needs_credits=False)
+
+
+@breaks("V2", "saw 4097")
+def gives_too_much(link):
+    for credits in [63] * 60 + [60, 1]:
+        link.a.send_raw(encode(None, credits=Credits(response=credits)))
+
+
+@breaks("V3", "a request allowance of 256")
+def loses_a_credit(link):
+    link.a._owed = Credits(request=-1)
+    link.b.submit(POSTED)
+
+
+@breaks("X1", "tag 0, which a READ holds")
+def reuses_a_tag(link):
+    link.a.submit(READ)
+    link.a.send_raw(encode(Request(Kind.FLUSH)))
+
+
+@breaks("X2", "an outstanding request")
+def answers_twice(link):
+    answer(link, [READ], Response(0, Status.SLVERR))
+    link.run(10)
+    link.a.responses_stalled = False
+
+
+@breaks("X2", "an outstanding request")
+def answers_in_the_next_epoch(link):
+    link.a.responses_stalled = True
+    link.b.submit(READ)
+    link.run(30)
+    link.a.abandon()
+    link.a.send_raw(encode(Response(0, Status.SLVERR)))
+
+
+@breaks("X2", "1 data flits for the READ")
+def okay_without_data(link):
+    answer(link, [READ], Response(0, Status.OKAY))
+
+
+@breaks("X2", "SLVERR for the void READ")
+def changes_a_void_status(link):
+    answer(link, [replace(READ, status=Status.SLVERR)], Response(0, Status.DECERR))
+
+
+@breaks("X2", "within 400 cycles")
+def never_answers(link):
+    link.a.responses_stalled = True
+    link.b.submit(READ)
+
+
+@breaks("X3", "destination 0 in the chain")
+def chain_changes_destination(link):
+    link.a.submit(POSTED)
+    link.a.flush(1 << 41, chained=True)
+
+
+@breaks("X3", "DECERR or worse for the chained FLUSH")
+def forgets_an_error(link):
+    chain = [replace(POSTED, status=Status.DECERR), Request(Kind.FLUSH, chained=True)]
+    answer(link, chain, Response(0, Status.SLVERR))
+
+
+@breaks("X4", "SLVERR or worse for the broken FLUSH")
+def accepts_a_broken_chain(link):
+    answer(link, [Request(Kind.FLUSH, chained=True)], Response(0, Status.OKAY))
+
+
+@breaks("X5", "0x01 at 0x0")
+def reads_before_an_earlier_write(link):
+    answer(link, [POSTED, READ], Response(0, Status.OKAY, (0,)))
+
+
+@breaks("X6", "0x00 at 0x5")
+def wrong_old_value(link):
+    link.a.memory.write(5, b"x")
+    link.b.atomic(4, Operation.ADD, 1)
+
+
+@pytest.mark.parametrize(("case", "rule", "text"), CASES)
+def test_transaction_rule_fires(make_link, case, rule, text):
+    link = make_link(a=Peer(), b=Peer()).watch_each_end()
+    for monitor in (link.monitor, link.end_monitors[0]):
+        TransactionMonitor(
+            monitor, credit_deadline=400, response_deadline=400, memories={"a": Memory()}
+        )
+    case(link.train())
+    link.run_until(lambda: link.monitor.violations, limit=4000)
+    first = link.monitor.violations[0]
+    assert (first.end, first.rule) == ("a", rule), first
+    assert text in first.message
+    assert link.end_monitors[0].violations[0] == first
+    link.run(100)
+    assert {violation.end for violation in link.monitor.violations} == {"a"}
+
+
+def test_a_target_may_stall_for_ever_by_default(make_link):
+    link = make_link(a=Peer(), b=Peer())
+    watch = TransactionMonitor(link.monitor)
+    link.b.requests_stalled = True
+    link.a.submit(READ)
+    link.train().run(3000)
+    assert (watch.b.allowance, link.monitor.violations) == ((255, 256), [])
