@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from nvbrick_model import Channel, Packet, Partner, Wiring
+from nvbrick_model.transaction import Kind, Operation, Peer, Request, encode
 from nvbrick_tools import cli
 from nvbrick_tools.toolchain import ICARUS, find
 
@@ -129,7 +130,9 @@ def test_the_waves_of_send(decode, nvbrick, tmp_path, rng, seed, simulator, name
     assert events(report, "lanes")[-1]["detail"] == "reversed, polarity 0xA5, skew 40 bits"
 
     whole = (tmp_path / name).read_bytes()
-    assert "truncated" in decode(whole[: len(whole) // 2].rstrip())["error"]
+    # A VCD that is cut between lines looks whole, so cut it inside a vector.
+    cut = whole.index(b"\nb", len(whole) // 2) + 3 if name == "w.vcd" else len(whole) // 2
+    assert "truncated" in decode(whole[:cut])["error"]
 
 
 def test_two_boards_with_their_own_clocks_and_four_lanes(decode, verilog, tmp_path):
@@ -223,6 +226,21 @@ def test_a_truncated_vcd_is_decoded_as_far_as_it_goes(decode, cycles):
         assert packets(report, "packet") == PACKETS
 
 
+@pytest.mark.parametrize("last", ["", "\n#999999", "\nb101 c0", "\n$comment x $end", " ", "\n "])
+def test_a_whole_vcd_needs_no_final_newline(decode, cycles, last):
+    whole = vcd(cycles[:50])
+    report = decode(whole.rstrip() + last)
+    assert report["ok"] and report == decode(whole)
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_other_line_ends(decode, cycles, line_end):
+    whole = vcd(cycles[:50])
+    report = decode(whole.replace("\n", line_end))
+    assert report["ok"] and report == decode(whole)
+    assert "waves is truncated" in decode(whole.replace("\n", line_end) + "b10")["error"]
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -240,3 +258,76 @@ def test_a_bad_file_gets_one_line(decode, cycles, spoil, cause):
 def test_no_file(decode, tmp_path):
     assert "No such file" in decode(tmp_path / "missing")["error"]
     assert "not a regular file" in decode(tmp_path)["error"]
+
+
+FAR = 0x0612_3000_0040
+
+
+def record_peers(traffic):
+    """As `cycles`, for a peer that sends `traffic` and loses a bit of its first payload."""
+    a, b, ab, ba = Peer(), Peer(), Channel(Wiring(delay=10)), Channel(Wiring(delay=10))
+    traffic(a)
+    words, a_rx, b_rx = [(1, 0, 0)] * RESET, 0, 0
+    while not a.idle:
+        if a._sender.inside_packet and not ab.bit_errors:
+            ab.flip(1)
+        a_tx = a.step(a_rx)
+        a_rx, b_rx = ba.step(b.step(b_rx)), ab.step(a_tx)
+        words.append((0, a_tx, a_rx))
+    return words
+
+
+@pytest.fixture(scope="module")
+def transactions():
+    def traffic(peer):
+        peer.write(FAR, b"abc", source=5)
+        peer.read(FAR, 32)
+        peer.atomic(FAR, Operation.XOR, 1)
+
+    return record_peers(traffic)
+
+
+def test_packets_are_listed_as_transactions(decode, capfd, tmp_path, transactions):
+    report = decode(vcd(transactions), "--transactions")
+    assert report["ok"]
+
+    def listed(kind):
+        found = (event["transaction"] for event in events(report, kind))
+        return [transaction for transaction in found if transaction["kind"] != "CREDIT"]
+
+    write, read, atomic = listed("packet")
+    assert write == {
+        **{"kind": "WRITE", "address": "0x061230000040", "length": 4, "source": 5, "tag": 0},
+        **{"status": "OKAY", "chained": False, "ae": True, "be": True},
+        "credits": write["credits"],
+    }
+    assert (read["address"], read["length"], read["ae"]) == ("0x061230000040", 32, False)
+    assert atomic["operation"] == "XOR"
+    assert listed("replay")[1:] == [read, atomic]
+    assert [(r["tag"], r["length"]) for r in listed("received")] == [(0, 0), (1, 32), (2, 16)]
+    assert sum(e["transaction"]["credits"]["request"] for e in events(report, "packet")) == 256
+
+    assert cli.main(["decode", str(tmp_path / "waves"), "--transactions"]) == 0
+    line = "WRITE 0x061230000040, length 4, source 5, tag 0, OKAY, AE, BE, credits "
+    assert line in capfd.readouterr().out
+    assert "transaction" not in json.dumps(decode(vcd(transactions))["events"])
+
+
+def test_transaction_rules_are_checked_only_on_request(decode):
+    waves = vcd(record_peers(lambda a: a.send_raw(encode(Request(Kind.READ, 0xF0, beats=2)))))
+    assert decode(waves)["ok"]
+    report = decode(waves, "--transactions")
+    assert "top.link: P4: expected no request to cross" in report["error"]
+    assert any("malformed" in event["transaction"] for event in events(report, "packet"))
+
+
+def test_the_links_of_a_gang_share_its_clock_and_reset(decode, transactions):
+    stems = [f"gang.link{index}_" for index in (0, 1, 11)]
+    waves = vcd(transactions, stems).replace("link0_clk", "clk").replace("link0_rst", "rst")
+    waves = re.sub(r"link\d+_(clk|rst)", r"other_\g<0>", waves)
+    report = decode(waves, "--transactions")
+    assert report["ok"]
+    assert sorted(report["links"]) == ["gang.link0", "gang.link1", "gang.link11"]
+    for options in (["--scope", "link1"], ["--phy-tx", "link1_phy_tx"]):
+        links = decode(waves, "--transactions", *options)["links"]
+        assert links == {"gang.link1": report["links"]["gang.link0"]}

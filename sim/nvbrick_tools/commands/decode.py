@@ -4,7 +4,9 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from nvbrick_model.bits import FLIT_BYTES
 from nvbrick_model.lanes import LANE_COUNTS
+from nvbrick_model.transaction import Decoded, Kind, Operation, Request
 from nvbrick_model.vectors.wire import hexes
 
 from ..errors import ToolError
@@ -28,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("waves", type=Path, metavar="WAVES", help="a VCD or FST file that includes the reset")
     add("--scope", action="append", default=[], help="of a link; may be repeated (default: all)")
     add("--lanes", type=int, choices=LANE_COUNTS, help="default: lane_polarity's width, or else 8")
+    add("--transactions", action="store_true", help="list and check packets as transactions")
     add = parser.add_argument_group("signals that have other names").add_argument
     for port in PORT_BITS:
         add(option_for(port), metavar="SIGNAL")
@@ -37,17 +40,17 @@ def run(arguments: Namespace) -> Result:
     dump = Dump(arguments.waves)
     named = {port: name for port in PORT_BITS if (name := getattr(arguments, port))}
     links = find_links(dump.signals, arguments.scope, named, arguments.lanes)
-    entries, cycles, faults = watch(dump, links)
+    entries, cycles, faults = watch(dump, links, arguments.transactions)
     if faults and not entries:
         raise ToolError(faults[0])
 
-    counts = Counter((event.end, event.kind) for _, event in entries)
+    counts = Counter((event.end, event.kind) for _, event, _ in entries)
     totals = {
         link.name: {"lanes": link.lanes, "cycles": cycles[link.name]}
         | {total: counts[link.name, kind] for kind, total in TOTALS.items()}
         for link in links
     }
-    broken = [event for _, event in entries if event.kind == "violation"]
+    broken = [event for _, event, _ in entries if event.kind == "violation"]
     faults += [f"cycle {event.cycle}: {event.end}: {event.detail}" for event in broken[:1]]
     failure = faults[0] if faults else None
     if arguments.json:
@@ -58,18 +61,47 @@ def run(arguments: Namespace) -> Result:
 
 
 def _fields(dump: Dump, entry: Entry) -> dict[str, object]:
-    time, event = entry
+    time, event, transaction = entry
     fields = {"cycle": event.cycle, "time": dump.time(time), "link": event.end}
-    fields |= {"kind": event.kind, "detail": event.detail}
+    fields |= {"kind": event.kind, "detail": _detail(entry)}
     if event.packet:
         fields |= {"number": event.number, "beats": hexes(event.packet.beats)}
+    if transaction:
+        fields["transaction"] = _transaction_fields(transaction)
+    return fields
+
+
+def _detail(entry: Entry) -> str:
+    _, event, transaction = entry
+    return f"number {event.number}, {transaction}" if transaction else event.detail
+
+
+def _transaction_fields(transaction: Decoded) -> dict[str, object]:
+    kind, message = transaction.kind, transaction.message
+    fields: dict[str, object] = {"kind": kind.name}
+    if isinstance(message, Request):
+        fields |= {"address": f"{message.address:#014x}", "length": message.length}
+        fields |= {"source": message.source, "chained": message.chained}
+        fields |= {"ae": transaction.ae, "be": transaction.be}
+        if kind == Kind.ATOMIC and not transaction.fault:
+            fields["operation"] = Operation(message.operation).name
+    elif message:
+        fields["length"] = FLIT_BYTES * len(message.data)
+    if message:
+        fields |= {} if kind == Kind.POSTED else {"tag": message.tag}
+        fields["status"] = message.status.name
+    fields["credits"] = transaction.credits._asdict()
+    if transaction.fault:
+        fields["malformed"] = str(transaction.fault)
     return fields
 
 
 def _listing(dump: Dump, entries: list[Entry], totals: dict[str, dict[str, int]]) -> str:
     width = max(map(len, totals))
     rows = [("cycle", "time", "link", "event", "")]
-    rows += [(str(e.cycle), dump.time(time), e.end, e.kind, e.detail) for time, e in entries]
+    for entry in entries:
+        time, event, _ = entry
+        rows.append((str(event.cycle), dump.time(time), event.end, event.kind, _detail(entry)))
     return "".join(
         f"{cycle:>7} {time:>14}  {link:{width}}  {kind:9}  {detail}".rstrip() + "\n"
         for cycle, time, link, kind, detail in rows

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 import pywellen  # type: ignore[import-untyped]
 
 from ..errors import ToolError
+from .vcd_text import copy_with_newlines, has_bare_returns, is_cut_short
 
 Value = int | str
 """A string of bits, if any is X or Z."""
@@ -47,11 +48,13 @@ class Damaged(ToolError):
 class Dump:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._cut_short = False
         if path.exists() and not path.is_file():
             raise ToolError(f"{path} is not a regular file")
-        with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - 1))
-            last_byte = file.read()
+        if has_bare_returns(path):
+            # The reader would take the whole body for the rest of the header's last line.
+            self._folder = TemporaryDirectory()
+            path = copy_with_newlines(path, Path(self._folder.name) / "waves.vcd")
         with self._reading():
             self._waves = pywellen.Waveform(str(path), multi_threaded=False, stream_only=True)
             self._variables = {v.full_name: v for v in self._waves.all_vars() if v.bitwidth}
@@ -59,8 +62,7 @@ class Dump:
             name: Signal(name, variable.bitwidth, str(variable.signal_ref))
             for name, variable in self._variables.items()
         }
-        # A VCD has no end marker, and half of its last line may well make sense.
-        self._cut_short = self._waves.file_format == "VCD" and last_byte not in b"\r\n"
+        self._cut_short = self._waves.file_format == "VCD" and is_cut_short(path)
         scale = self._waves.timescale
         exponent = scale.unit.to_exponent() if scale else None
         self._tick_ns = None if exponent is None else Decimal(scale.factor).scaleb(exponent + 9)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvbrick_model import EndMonitor, Event
+from nvbrick_model.transaction import Decoded, TransactionMonitor
 
 from .dump import Damaged, Dump, Moment, Value
 from .links import Link
@@ -13,6 +14,7 @@ from .links import Link
 class Entry(NamedTuple):
     time: int
     event: Event
+    transaction: Decoded | None = None
 
 
 class Findings(NamedTuple):
@@ -23,9 +25,9 @@ class Findings(NamedTuple):
     """Why the file, or a link in it, could not be decoded."""
 
 
-def watch(dump: Dump, links: Sequence[Link]) -> Findings:
+def watch(dump: Dump, links: Sequence[Link], transactions: bool = False) -> Findings:
     entries: list[Entry] = []
-    probes = [_Probe(link, entries) for link in links]
+    probes = [_Probe(link, entries, transactions) for link in links]
 
     def step(now: Moment) -> None:
         for probe in probes:
@@ -42,10 +44,12 @@ def watch(dump: Dump, links: Sequence[Link]) -> Findings:
 class _Probe:
     """A monitor must know its end's whole life, so it begins at a reset and stops at any gap."""
 
-    def __init__(self, link: Link, entries: list[Entry]) -> None:
+    def __init__(self, link: Link, entries: list[Entry], transactions: bool) -> None:
         self.link = link
         self.checked = 0
         self._entries = entries
+        self._transactions = transactions
+        self._latest: dict[tuple[str, int | None], Decoded] = {}  # by event kind and number
         self._monitor: EndMonitor | None = None
         self._time = 0
         self._cycle = -1
@@ -116,7 +120,10 @@ class _Probe:
             self._note("unknown", "nothing before this reset was decoded")
         self._has_sent, self._missed_reset = True, False
         link = self.link
-        return EndMonitor(link.lanes, on_event=self._add, name=link.name, first_cycle=self._cycle)
+        monitor = EndMonitor(link.lanes, None, self._add, link.name, first_cycle=self._cycle)
+        if self._transactions:
+            TransactionMonitor(monitor, on_transaction=self._explain)
+        return monitor
 
     def _stop(self, kind: str, cause: str) -> None:
         self._note(kind, f"{cause}, so nothing is decoded until a reset")
@@ -126,4 +133,12 @@ class _Probe:
         self._add(Event(self._cycle, self.link.name, kind, detail))
 
     def _add(self, event: Event) -> None:
-        self._entries.append(Entry(self._time, event))
+        # A replay's address depends on the AE state when it was first sent (P3).
+        original = self._latest.get(("packet", event.number)) if event.kind == "replay" else None
+        self._entries.append(Entry(self._time, event, original))
+
+    def _explain(self, end: str, kind: str, transaction: Decoded) -> None:
+        """Each call follows the event of its packet."""
+        entry = self._entries[-1]
+        self._entries[-1] = entry._replace(transaction=transaction)
+        self._latest[kind, entry.event.number] = transaction
