@@ -7,8 +7,9 @@ import cocotb
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
 from nvbrick_model import Channel, Monitor, Partner, Wiring
+from nvbrick_model.transaction import TransactionMonitor
 
-from .driver import LinkDriver
+from .end import EndDriver
 
 
 def random_skew(rng: random.Random, spread: int, lanes: int = 8) -> tuple[int, ...]:
@@ -20,15 +21,16 @@ def random_skew(rng: random.Random, spread: int, lanes: int = 8) -> tuple[int, .
 
 
 class Cable:
-    """Joins the link `a` to `b`, which is another link or the golden partner, and starts at once.
+    """Joins the link `a` to `b`, which is another, the golden model or `a`, and starts at once.
 
     `ab` and `ba` are the model's channels. The test fails in the cycle in which a rule is broken.
+    A link that is cabled to itself uses only `ab`.
     """
 
     def __init__(
         self,
-        a: LinkDriver,
-        b: LinkDriver | Partner,
+        a: EndDriver,
+        b: EndDriver | Partner,
         wiring: Wiring | None = None,
         *,
         ber: float = 0,
@@ -38,6 +40,9 @@ class Cable:
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
         self.monitor = Monitor(wiring.lanes)
+        if a.carries_transactions:
+            self.transactions = TransactionMonitor(self.monitor)
+            """Only on an endpoint's cable."""
         self.cycle = 0
         self.excused: set[str] = set()
         """The ends, "a" or "b", that a test makes break rules on purpose."""
@@ -56,12 +61,13 @@ class Cable:
             a_tx = a.phy_tx.value.to_unsigned()
             if self.on_word:
                 self.on_word(a_tx)
-            if isinstance(b, LinkDriver):
+            if isinstance(b, EndDriver):
                 b_tx = b.phy_tx.value.to_unsigned()
-            a_rx, b_rx = self.ba.step(b_tx), self.ab.step(a_tx)
+            b_rx = self.ab.step(a_tx)
+            a_rx = b_rx if b is a else self.ba.step(b_tx)
             monitor.step(a_tx, a_rx, b_tx, b_rx)
             a.phy_rx.value = a_rx
-            if isinstance(b, LinkDriver):
+            if isinstance(b, EndDriver):
                 b.phy_rx.value = b_rx
             else:
                 b_tx = b.step(b_rx)

@@ -1,10 +1,13 @@
-"""The AXI4-Stream handshake rules, for any stream of any design."""
+"""The AXI handshake rules, for any stream or channel of any design."""
 
 from typing import Any
 
 from cocotb.triggers import RisingEdge
 
-PAYLOAD = ("tdata", "tlast", "tkeep", "tstrb", "tid", "tdest", "tuser")
+PAYLOAD = (
+    *("data", "last", "keep", "strb", "id", "dest", "user"),
+    *("addr", "len", "size", "burst", "lock", "cache", "prot", "resp"),
+)
 
 
 class StreamError(AssertionError):
@@ -28,12 +31,13 @@ class StreamChecker:
 
     Start `watch` as a task, or call `sample` once a cycle while the ports are steady. Both raise
     `StreamError`. `rst` is synchronous and active high, and its first cycle is not checked.
+    With a `channel` such as "aw", it follows that channel of an AXI4 bus.
     """
 
-    def __init__(self, dut: Any, prefix: str, rst: Any) -> None:
-        self._prefix, self._rst = prefix, rst
-        self._valid, self._ready = (getattr(dut, f"{prefix}_{n}") for n in ("tvalid", "tready"))
-        names = (f"{prefix}_{name}" for name in PAYLOAD)
+    def __init__(self, dut: Any, prefix: str, rst: Any, channel: str = "t") -> None:
+        self._stem, self._rst = f"{prefix}_{channel}", rst
+        self._valid, self._ready = (getattr(dut, self._stem + n) for n in ("valid", "ready"))
+        names = (self._stem + name for name in PAYLOAD)
         self._payload = {name: getattr(dut, name) for name in names if hasattr(dut, name)}
         self._waiting: dict[str, int] | None = None
         self._was_reset = False
@@ -50,9 +54,9 @@ class StreamChecker:
         waiting, self._waiting = self._waiting, None
         if self._was_reset and not was_reset:
             return
-        valid = f"{self._prefix}_tvalid"
+        valid = f"{self._stem}valid"
         self.valid = bool(known(valid, self._valid))
-        self.ready = bool(known(f"{self._prefix}_tready", self._ready))
+        self.ready = bool(known(f"{self._stem}ready", self._ready))
         if not self.valid:
             if waiting is not None:
                 raise StreamError("AXI-hold", f"{valid} to stay 1 until the beat is taken", "0")

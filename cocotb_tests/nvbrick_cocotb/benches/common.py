@@ -10,6 +10,7 @@ from nvbrick_model import Packet, Partner, Scoreboard, Wiring
 
 from ..cable import Cable, random_skew
 from ..driver import CLOCK_PERIOD_NS, LinkDriver
+from ..end import EndDriver
 
 End = LinkDriver | Partner
 ALL_SIZES = range(1, 19)
@@ -43,13 +44,19 @@ async def connect(a: LinkDriver, b: End, wiring: Wiring | None = None, ber: floa
     return cable
 
 
-def send_all(source: End, packets: Iterable[Packet]) -> None:
+def with_packets(end: EndDriver | Partner) -> End:
+    assert isinstance(end, End), "an endpoint has no packet streams"
+    return end
+
+
+def send_all(source: EndDriver | Partner, packets: Iterable[Packet]) -> None:
     for packet in packets:
-        source.send(packet)
+        with_packets(source).send(packet)
 
 
-async def expect(cable: Cable, reader: End, packets: Iterable[Packet]) -> None:
+async def expect(cable: Cable, end: EndDriver | Partner, packets: Iterable[Packet]) -> None:
     """Fails unless exactly these come next."""
+    reader = with_packets(end)
     scoreboard = Scoreboard()
     for packet in packets:
         scoreboard.expect(packet)
@@ -63,7 +70,7 @@ async def expect(cable: Cable, reader: End, packets: Iterable[Packet]) -> None:
 
 async def expect_silence(cable: Cable, cycles: int = 200) -> None:
     await cable.wait(cycles)
-    for end in (cable.a, cable.b):
+    for end in map(with_packets, (cable.a, cable.b)):
         waiting = len(end.received) if isinstance(end, Partner) else end.sink.count()
         assert not waiting, f"{waiting} packets arrived that were not owed"
 

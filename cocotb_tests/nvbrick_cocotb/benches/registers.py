@@ -14,11 +14,12 @@ from nvbrick_model import Wiring
 
 from ..cable import Cable
 from ..driver import COUNTERS, LinkDriver
+from ..end import EndDriver
 from .common import bad_wiring, connect, exchange, expect, new_rng, random_packets, send_all
 
 
 class Registers:
-    def __init__(self, dut: Any, prefix: str, link: LinkDriver) -> None:
+    def __init__(self, dut: Any, prefix: str, link: EndDriver) -> None:
         header = Path(os.environ["NVBRICK_C_HEADER"]).read_text()
         defines = re.findall(r"#define NVBRICK_(\w+)(?:\(n\))? \(?(0x\w+?|\d+)u?\b", header)
         self._defines = {name.lower(): int(value, 0) for name, value in defines}
