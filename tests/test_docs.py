@@ -17,12 +17,23 @@ def example(page, containing):
     return block
 
 
+IMPORTS = "import cocotb\nfrom nvbrick_cocotb import *\nfrom nvbrick_model import *\n"
+
+
 def test_the_cocotb_example(verilog, tmp_path, monkeypatch, seed):
-    imports = "import cocotb\nfrom nvbrick_cocotb import *\nfrom nvbrick_model import *\n"
-    (tmp_path / "example.py").write_text(imports + example("testing.md", "@cocotb.test"))
+    (tmp_path / "example.py").write_text(IMPORTS + example("testing.md", "LinkDriver(dut)"))
     monkeypatch.syspath_prepend(tmp_path)
     outcome = Simulation(verilog(), "nvbrick_link", "icarus").run("example", tmp_path, seed=seed)
     assert outcome.passed == ["one_packet"]
+
+
+def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
+    imports = IMPORTS + "from nvbrick_model.transaction import *\n"
+    (tmp_path / "example.py").write_text(imports + example("testing.md", "EndpointDriver(dut)"))
+    monkeypatch.syspath_prepend(tmp_path)
+    # With the benches' time-out, to share their build.
+    simulation = Simulation(endpoint_text(timeout=4096), "nvbrick_endpoint", "verilator")
+    assert simulation.run("example", tmp_path, seed=seed).passed == ["remote_memory"]
 
 
 def test_the_batch_example():

@@ -1,0 +1,138 @@
+"""Bursts that `AxiMaster` cannot make, sent on its channels: sparse, illegal and atomic ones."""
+
+from collections import defaultdict, deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Self
+
+from cocotb.triggers import Event
+from cocotbext.axi import AxiMaster
+from cocotbext.axi.axi_channels import AxiARTransaction, AxiAWTransaction, AxiWTransaction
+
+from .burst import ATOMIC_LOAD, Burst, strobes_of
+
+MASTER_IDS = 8
+
+
+class AtomicAWTransaction(AxiAWTransaction):
+    awatop = 0
+
+
+@dataclass
+class Reply:
+    """A burst's outcome. Await it, or watch `done`."""
+
+    burst: Burst
+    channels_left: int = 1
+    bresp: int | None = None
+    rresp: list[int] = field(default_factory=list)
+    data: list[int] = field(default_factory=list)
+    place: int | None = None
+    """Rises with each reply that is done."""
+    ended: Event = field(default_factory=Event, repr=False)
+
+    @property
+    def done(self) -> bool:
+        return self.place is not None
+
+    @property
+    def status(self) -> int:
+        """The worst on B and R."""
+        assert self.done, f"{self.burst} has no reply"
+        return max([self.bresp or 0, *self.rresp])
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        yield from self.ended.wait().__await__()
+        assert self.done, f"a reset cut {self.burst} short"
+        return self
+
+
+class Manager:
+    """Shares `s_axi` with `master`, which keeps to IDs 0 to 7. Checks RLAST.
+
+    A response is this manager's whenever it has a burst outstanding with that ID.
+    """
+
+    def __init__(self, bus: Any, awatop: str, clk: Any, rst: Any) -> None:
+        bus.write.aw._add_signal("awatop", awatop)
+        self.master = AxiMaster(bus, clk, rst)
+        writer, reader = self.master.write_if, self.master.read_if
+        writer.id_count = reader.id_count = MASTER_IDS
+        self.aw, self.w, self.b = writer.aw_channel, writer.w_channel, writer.b_channel
+        self.ar, self.r = reader.ar_channel, reader.r_channel
+        self.aw._transaction_obj = AtomicAWTransaction
+        # With no limit each burst is queued in one go, so two cannot mix their beats.
+        for channel in (self.aw, self.w, self.ar):
+            channel.queue_occupancy_limit = -1
+        self._next_b, self.b.recv = self.b.recv, self._b_for_master
+        self._next_r, self.r.recv = self.r.recv, self._r_for_master
+        self._writes: defaultdict[int, deque[Reply]] = defaultdict(deque)
+        self._reads: defaultdict[int, deque[Reply]] = defaultdict(deque)
+        self._places = count()
+
+    def read(self, burst: Burst) -> Reply:
+        reply = Reply(burst)
+        self._reads[burst.id].append(reply)
+        self.ar.send_nowait(AxiARTransaction(**_command("ar", burst)))
+        return reply
+
+    def write(
+        self, burst: Burst, data: Sequence[int], strobes: Sequence[int] | None = None
+    ) -> Reply:
+        """`data` and `strobes` have an item for each beat. The default is every covered byte."""
+        if strobes is None:
+            strobes = [strobes_of(span) for span in burst.spans()]
+        if not len(data) == len(strobes) == burst.beats:
+            raise ValueError(f"{burst.beats} beats need as many items of data and of strobes")
+        reply = Reply(burst)
+        self._writes[burst.id].append(reply)
+        if burst.atop & ATOMIC_LOAD:
+            reply.channels_left += 1
+            self._reads[burst.id].append(reply)
+        command = AtomicAWTransaction(**_command("aw", burst))
+        command.awatop = burst.atop
+        self.aw.send_nowait(command)
+        for number, (beat, strobe) in enumerate(zip(data, strobes, strict=True), 1):
+            last = number == burst.beats
+            self.w.send_nowait(AxiWTransaction(wdata=beat, wstrb=strobe, wlast=last))
+        return reply
+
+    def forget(self) -> None:
+        """After a reset, no reply will come."""
+        for waiting in (*self._writes.values(), *self._reads.values()):
+            while waiting:
+                waiting.popleft().ended.set()
+
+    async def _b_for_master(self) -> Any:
+        while True:
+            b = await self._next_b()
+            if not (waiting := self._writes[int(b.bid)]):
+                return b
+            waiting[0].bresp = int(b.bresp)
+            self._finish(waiting.popleft())
+
+    async def _r_for_master(self) -> Any:
+        while True:
+            r = await self._next_r()
+            if not (waiting := self._reads[int(r.rid)]):
+                return r
+            reply = waiting[0]
+            reply.data.append(int(r.rdata))
+            reply.rresp.append(int(r.rresp))
+            last = len(reply.data) == (1 if reply.burst.atop else reply.burst.beats)
+            assert int(r.rlast) == last, f"wrong RLAST on beat {len(reply.data)} of {reply.burst}"
+            if last:
+                self._finish(waiting.popleft())
+
+    def _finish(self, reply: Reply) -> None:
+        reply.channels_left -= 1
+        if not reply.channels_left:
+            reply.place = next(self._places)
+            reply.ended.set()
+
+
+def _command(channel: str, burst: Burst) -> dict[str, int]:
+    fields = {"id": burst.id, "addr": burst.address, "len": burst.beats - 1, "size": burst.size}
+    fields |= {"burst": burst.kind, "lock": burst.lock}
+    return {channel + name: value for name, value in fields.items()}
