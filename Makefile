@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint verilog cocotb formal coverage mutants bench clean
+.PHONY: demo test test-long lint verilog cocotb formal coverage mutants bench clean
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -11,7 +11,10 @@ demo: $(INSTALLED)
 
 # SEED=N repeats a run.
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto $(if $(SEED),--seed $(SEED))
+	$(BIN)/pytest -n auto -m 'not long' $(if $(SEED),--seed $(SEED))
+
+test-long: $(INSTALLED)
+	$(BIN)/pytest -n auto -m long $(if $(SEED),--seed $(SEED))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -25,8 +28,9 @@ verilog: $(INSTALLED)
 
 # SIM=icarus|verilator  TEST=part of a name  SEED=N  WAVES=1 (into build/cocotb)
 cocotb: $(INSTALLED)
-	$(BIN)/pytest -v tests/test_benches.py $(if $(SIM),--simulator '$(SIM)') \
-		$(if $(TEST),-k '$(TEST)') $(if $(SEED),--seed $(SEED)) \
+	$(BIN)/pytest -v tests/test_benches.py tests/test_endpoint_benches.py \
+		$(if $(SIM),--simulator '$(SIM)') \
+		$(if $(TEST),-k '$(TEST)',-m 'not long') $(if $(SEED),--seed $(SEED)) \
 		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)
 
 formal: $(INSTALLED)

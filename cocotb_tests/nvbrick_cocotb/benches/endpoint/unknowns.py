@@ -1,0 +1,32 @@
+"""A short run for a simulator that has X and Z.
+
+The cable refuses them on `phy_tx`, and the driver on each handshake and on each beat on offer.
+"""
+
+from typing import Any
+
+import cocotb
+from cocotb.types import LogicArray
+
+from nvbrick_model.transaction import Operation, Status
+
+from ...endpoint import Burst
+from .rig import with_hardware
+
+
+@cocotb.test
+async def no_output_is_unknown(dut: Any) -> None:
+    rig, far = await with_hardware(dut)
+    near, address = rig.near, 0x1234_5678_9AF0
+    assert not near.port("s_axi_wdata").value.is_resolvable, "the idle inputs should be X"
+    far.ram.add_error(0, 1)
+    unstrobed: Any = LogicArray("X" * 120 + "00000111")
+    write = near.manager.write(Burst(address, 2), [unstrobed, 9], [1, 0xFFFF])
+    # The first read's data comes from a place in a RAM that nothing has written.
+    refused = near.manager.read(Burst(0, kind=3))
+    failed = near.manager.read(Burst(0))
+    assert (await write).status == Status.OKAY
+    assert (await refused).status == (await failed).status == Status.SLVERR
+    assert await near.atomic(address, Operation.ADD, 1) == (Status.OKAY, 7)
+    assert (await near.manager.read(Burst(address, 2))).data == [8, 9]
+    assert not any(near.counters().values())

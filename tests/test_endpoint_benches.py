@@ -1,0 +1,95 @@
+"""The entry to the endpoint's cocotb benches. Those of one module share a simulator process."""
+
+import json
+from importlib import import_module
+
+import pytest
+from cocotb.regression import TestGenerator as CocotbTest
+
+from nvbrick import LinkConfig
+from nvbrick.bringup import c_header
+from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
+from nvbrick_cocotb.benches.endpoint.options import WINDOW
+from nvbrick_tools import cli
+from nvbrick_tools.pair import PAIR_TOP, pair_verilog
+from nvbrick_tools.simulation import Simulation
+
+TOP = "nvbrick_endpoint"
+BOARD = LinkConfig(lanes=4, rx_clock=True, registers=True)
+long = pytest.mark.long
+
+
+@pytest.fixture
+def run(endpoint_text, request, tmp_path):
+    """Runs one bench of a module, or all of them, and fails unless they pass."""
+    option = request.config.option
+
+    def run(simulator, module, name=None, *, top=TOP, dump=False, **options):
+        if option.simulator not in (None, simulator):
+            pytest.skip(f"runs on {simulator}")
+        module = f"nvbrick_cocotb.benches.endpoint.{module}"
+        found = vars(import_module(module)).items()
+        names = [name] if name else [key for key, value in found if isinstance(value, CocotbTest)]
+        source = endpoint_text(**options)
+        if top == PAIR_TOP:
+            source = pair_verilog(source, TOP)
+        header = tmp_path / "nvbrick.h"
+        header.write_text(c_header())
+
+        outcome = Simulation(source, top, simulator, ".fst" if dump or option.waves else None).run(
+            module,
+            option.waves / request.node.name if option.waves else tmp_path,
+            seed=option.seed,
+            tests=name and rf"\.{name}$",
+            variables={"NVBRICK_C_HEADER": str(header)},
+        )
+        print(outcome.log.read_text())
+        assert not outcome.failures
+        assert outcome.passed == names
+        return outcome
+
+    return run
+
+
+# A Verilator build costs more than all of these together, so they share one.
+@pytest.mark.parametrize("module", ["requester", "completer", "hardware", "malformed", "epochs"])
+def test_endpoint(run, module):
+    run("verilator", module, timeout=TIMEOUT)
+
+
+def test_no_output_is_unknown_and_the_waves_decode_as_transactions(run, capfd):
+    waves = run("icarus", "unknowns", dump=True).waves
+    capfd.readouterr()
+    status = cli.main(["decode", str(waves), "--transactions", "--json", "--scope", TOP])
+    report = json.loads(capfd.readouterr().out)
+    assert status == 0 and report["ok"]
+    sent = [event["transaction"] for event in report["events"] if event["kind"] == "packet"]
+    writes = [(t["kind"], t["address"], t["be"]) for t in sent if t["kind"] in ("POSTED", "WRITE")]
+    assert writes == [("POSTED", "0x123456789af0", True), ("WRITE", "0x123456789b00", False)]
+    assert [t["operation"] for t in sent if t["kind"] == "ATOMIC"] == ["ADD"]
+    statuses = sorted(t["status"] for t in sent if t["kind"] == "RESPONSE")
+    assert statuses == 4 * ["OKAY"] + 2 * ["SLVERR"]
+
+
+@long
+def test_two_endpoints(run):
+    run("verilator", "hardware", top=PAIR_TOP, timeout=TIMEOUT)
+
+
+@long
+def test_native_streams(run):
+    run("verilator", "native", native=True)
+
+
+OPTIONS = {
+    "only_the_window_can_be_touched": {"window": WINDOW},
+    "a_completer_without_atomics_refuses_them": {"atomics": False},
+    "four_lanes_with_a_receive_clock_and_registers": {"link": BOARD},
+    "each_link_of_a_gang_has_a_driver": {"links": 2},
+}
+
+
+@long
+@pytest.mark.parametrize("name", OPTIONS)
+def test_option(run, name):
+    run("icarus", "options", name, **OPTIONS[name])
