@@ -54,7 +54,10 @@ class Skid(wiring.Component):
 
 
 class Merge(wiring.Component):
-    """Passes whole packets from `a` and `b` in turn, with no latency and no gap."""
+    """Passes whole packets from `a` and `b` in turn, with no gap under load.
+
+    It rests on `a`, whose packets have no latency. From rest, one from `b` waits a cycle.
+    """
 
     a: stream.Interface
     b: stream.Interface
@@ -66,17 +69,15 @@ class Merge(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         a, b, o = self.a, self.b, self.o
-        committed = Signal()
-        was_a = Signal()
-        from_a = wire(m, "from_a", Mux(committed, was_a, a.valid & ~(b.valid & was_a)), keep=True)
+        from_a = Signal(init=1)
         m.d.comb += [
-            o.valid.eq(Mux(committed, Mux(was_a, a.valid, b.valid), a.valid | b.valid)),
+            o.valid.eq(Mux(from_a, a.valid, b.valid)),
             o.payload.eq(Mux(from_a, a.payload, b.payload)),
             a.ready.eq(o.ready & from_a),
             b.ready.eq(o.ready & ~from_a),
         ]
-        with m.If(o.valid):
-            m.d.sync += [committed.eq(~(o.ready & o.payload.last)), was_a.eq(from_a)]
+        with m.If(Mux(o.valid, o.ready & o.payload.last, at_header(m, o))):
+            m.d.sync += from_a.eq(~b.valid | (a.valid & ~from_a))
         return m
 
 
@@ -118,7 +119,7 @@ class Queue(wiring.Component):
             write.en.eq(1),
             write.addr.eq(written),
             write.data.eq(self.entry),
-            read.en.eq(fetch),
+            read.en.eq(self.head.ready | ~self.head.valid),
             read.addr.eq(fetched),
             self.head.payload.eq(read.data),
             self.empty.eq(~more & ~self.head.valid),

@@ -8,7 +8,7 @@ from ...phy.lanes import FLIT_BITS
 from ...wire import wire
 from ..format import Operation
 
-ALU_CYCLES = 4
+ALU_CYCLES = 5
 
 
 class AtomicAlu(wiring.Component):
@@ -69,14 +69,14 @@ class AtomicAlu(wiring.Component):
             m.d.sync += equal.eq(old == operand)
 
         signed = operation.matches(Operation.SMAX, Operation.SMIN)
-        flip = Signal()
+        flip, takes_operand = Signal(), Signal()
         m.d.sync += [
             flip.eq(signed & (old[-1] != operand[-1])),
             less.eq(old < operand),
+            takes_operand.eq((less ^ flip) != operation[0]),
             total.eq(old + operand),
             self.writes.eq(~swaps | equal),
         ]
-        takes_operand = (less ^ flip) != operation[0]
         with m.Switch(operation):
             with m.Case(Operation.ADD):
                 m.d.sync += result.eq(total)

@@ -56,8 +56,8 @@ class Completer(wiring.Component):
         m.submodules.reads = reads = Gauge(IN_FLIGHT)
         m.submodules.writes = writes = Gauge(IN_FLIGHT)
         wiring.connect(m, wiring.flipped(inbound.requests), triage.requests)
-        wiring.connect(m, receipts.responses, merge.a)
-        wiring.connect(m, answers.responses, merge.b)
+        wiring.connect(m, receipts.responses, merge.b)
+        wiring.connect(m, answers.responses, merge.a)
         wiring.connect(m, merge.o, wiring.flipped(inbound.responses))
 
         role, header = triage.role, HEADER(triage.flit.data)

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ...link.flit import BEAT, LENGTH_BITS
-from ...wire import wire
+from ...wire import are_equal, wire
 from ..format import (
     EXTENSION_BITS,
     EXTENSION_WIDTH,
@@ -133,7 +133,7 @@ class Screen(wiring.Component):
         new, follows = Signal(EACH_CHANNEL), Signal()
         legal_shape, right_length, known_tag, bad_credit = Signal(), Signal(), Signal(), Signal()
         data_flits = Signal(LENGTH_BITS, reset_less=True)
-        bare_error = Signal()
+        bare_error, posted, continues = Signal(), Signal(), Signal()
         m.d.sync += [
             judged.data.eq(flit.data),
             judged.last.eq(flit.last | (has_ae & self.flit.last)),
@@ -144,14 +144,17 @@ class Screen(wiring.Component):
             right_length.eq(_has_right_length(header, length)),
             known_tag.eq((header.tag[exact_log2(TAGS) :] == 0) & ~self.crowded.response),
             bad_credit.eq(accepted & is_kind(header, Kind.CREDIT) & ~flit.last),
+            posted.eq(is_kind(header, Kind.POSTED)),
+            continues.eq(in_chain(header) & header.chained),
             data_flits.eq(length - 1),
             bare_error.eq(flit.last & header.status[1]),
         ]
-        expected = wire(m, "expected", bare_error | (data_flits == self.tags.entry.data_flits))
+        expected = are_equal(m, "flits", data_flits, self.tags.entry.data_flits) | bare_error
+        expected = wire(m, "expected", expected, keep=True)
         good = {
-            "request": wire(m, "good_request", new.request & legal_shape & right_length),
+            "request": wire(m, "good_request", new.request & legal_shape & right_length, keep=True),
             "response": wire(
-                m, "good_response", new.response & known_tag & self.tags.outstanding & expected
+                m, "good_response", new.response & known_tag & self.tags.outstanding & expected, keep=True
             ),
         }
         for channel, is_good in good.items():
@@ -169,8 +172,7 @@ class Screen(wiring.Component):
             m.d.sync += self.dropped[channel].eq(refused | (follows & dropping))
 
         header = WIRE_HEADER(judged.data[: WIRE_HEADER.size])
-        posted = is_kind(header, Kind.POSTED)
-        broken = wire(m, "broken", in_chain(header) & header.chained & ~chains.is_open)
+        broken = wire(m, "broken", continues & ~chains.is_open)
         m.d.comb += [
             self.tags.retire.eq(good["response"]),
             chains.update.eq(new.request & (in_chain(header) | ~good["request"])),

@@ -26,6 +26,7 @@ from .tags import ISSUER
 
 CHANNELS = ("request", "response")
 EACH_CHANNEL = data.StructLayout(dict.fromkeys(CHANNELS, 1))
+CHOICE = data.StructLayout(EACH_CHANNEL.members | {"credit": 1})
 CREDITS = data.StructLayout(dict.fromkeys(CHANNELS, CREDIT_BITS))
 
 
@@ -98,74 +99,63 @@ class Sender(wiring.Component):
                 extension.eq(Mux(request_valid, extension, 0)),
             ]
 
-        in_request, in_response, in_ae, request_turn = Signal(), Signal(), Signal(), Signal()
-        between = Signal(init=1)
-        ready = wire(m, "ready", self.link.ready | self.discard)
+        # The channel is chosen a cycle ahead, and a packet of it begins when it can.
+        chosen = Signal(CHOICE)
+        between, in_ae = Signal(init=1), Signal()
+        ready = wire(m, "ready", self.link.ready | self.discard, keep=True)
         may_request = request_valid & self.allowed.request & (self.tags.available | ~needs_tag)
         may_request = wire(m, "may_request", may_request, keep=True)
-        # Whether a request would go now, if there were one.
-        response_waits = response.valid & self.allowed.response
-        yields = wire(m, "yields", between & (request_turn | ~response_waits), keep=True)
-        may_respond = wire(m, "may_respond", between & response_waits, keep=True)
-        begins_request = wire(m, "begins_request", may_request & yields)
-        begins_response = wire(m, "begins_response", may_respond & ~(may_request & request_turn))
-        continues_request = in_request & request_valid
-        continues = wire(
-            m, "continues", continues_request | (in_response & response.valid), keep=True
+        may_respond = response.valid & self.allowed.response
+        requesting = chosen.request & Mux(between, may_request, request_valid)
+        requesting = wire(m, "requesting", requesting, keep=True)
+        responding = chosen.response & Mux(between, may_respond, response.valid)
+        responding = wire(m, "responding", responding, keep=True)
+        crediting = wire(m, "crediting", chosen.credit & self.credits_due, keep=True)
+        sending = requesting | responding | crediting
+        awaits_ae = wire(m, "awaits_ae", between & needs_ae, keep=True)
+        last = (
+            (chosen.request & request.last & ~awaits_ae)
+            | (chosen.response & response.payload.last)
+            | chosen.credit
         )
-        begins = may_respond | (between & (may_request | self.credits_due))
-
-        sends_request = ready & (begins_request | continues_request)
+        last = wire(m, "last", last, keep=True)
         m.d.comb += [
-            self.link.valid.eq((begins | continues) & ~self.discard),
-            arriving.ready.eq(~request_valid | (ready & (in_request | begins_request & ~needs_ae))),
-            response.ready.eq(ready & (in_response | begins_response)),
-            self.spend.request.eq(sends_request & ~in_ae),
-            self.spend.response.eq(moves(response)),
-            self.header_sent.eq(ready & begins),
-            self.response_begun.eq(ready & begins_response),
-            self.tags.issue.eq(ready & begins_request & needs_tag),
+            self.link.valid.eq(sending & ~self.discard),
+            self.link.payload.last.eq(last),
+            arriving.ready.eq(~request_valid | (ready & requesting & ~awaits_ae)),
+            response.ready.eq(ready & responding),
+            self.spend.request.eq(ready & requesting & ~in_ae),
+            self.spend.response.eq(ready & responding),
+            self.header_sent.eq(ready & sending & between),
+            self.response_begun.eq(ready & responding & between),
+            self.tags.issue.eq(ready & requesting & between & needs_tag),
         ]
-        request_ends = request.last & (in_request | ~needs_ae)
-        with m.If(sends_request):
-            m.d.sync += [
-                in_request.eq(~request_ends),
-                between.eq(request_ends),
-                in_ae.eq(~in_request & needs_ae),
-                request_turn.eq(0),
-            ]
-        with m.If(moves(response)):
-            m.d.sync += [
-                in_response.eq(~response.payload.last),
-                between.eq(response.payload.last),
-                request_turn.eq(1),
-            ]
+        with m.If(ready & sending):
+            m.d.sync += [between.eq(last), in_ae.eq(chosen.request & awaits_ae)]
         m.d.sync += self.idle.eq(between & ~self.allowed.as_value().any())
 
-        def only(chosen: Value, flit: Value) -> Value:
-            return Mux(chosen, flit, 0)
+        request_soon = may_request | (arriving.valid & ~request_valid & self.allowed.request)
+        response_soon = (response.valid | self.responses.valid) & self.allowed.response
+        with m.If(Mux(sending, ready & last, between)):
+            m.d.sync += [
+                chosen.request.eq(request_soon & ~(response_soon & chosen.request)),
+                chosen.response.eq(response_soon & (~request_soon | chosen.request)),
+                chosen.credit.eq(~request_soon & ~response_soon),
+            ]
+
+        def only(condition: Value, flit: Value) -> Value:
+            return Mux(condition, flit, 0)
 
         header = self._request_header(m, HEADER(request.data), needs_tag, needs_ae)
         answer, credits = self._other_headers(m, HEADER(response.payload.data))
         ae_flit = Signal(FLIT_BITS)
         m.d.comb += ae_flit[EXTENSION_BITS].eq(extension)
+        headers = only(chosen.request, header) | only(chosen.response, answer) | credits
+        payload = Mux(chosen.request, Mux(in_ae, ae_flit, request.data), response.payload.data)
         # The link ignores the bits of a first beat above the transaction field.
-        headers = only(begins_request, header) | only(begins_response, answer) | credits
-        payload = (
-            only(in_request & ~in_ae, request.data)
-            | only(in_ae, ae_flit)
-            | only(in_response, response.payload.data)
-        )
-        m.d.comb += [
-            self.link.payload.data.eq(payload | only(between, headers[:TRANSACTION_BITS])),
-            self.link.payload.last.eq(
-                Mux(
-                    in_request | begins_request,
-                    request_ends,
-                    response.payload.last | ~(in_response | may_respond),
-                )
-            ),
-        ]
+        m.d.comb += self.link.payload.data.eq(payload)
+        with m.If(between):
+            m.d.comb += self.link.payload.data[:TRANSACTION_BITS].eq(headers)
         return m
 
     def _request_header(

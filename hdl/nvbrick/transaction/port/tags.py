@@ -46,7 +46,6 @@ class TagTable(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         issuer, retirer = self.issuer, self.retirer
-        m.submodules.entries = entries = memory.Memory(shape=ENTRY, depth=TAGS, init=[])
         m.submodules.issued = issued = memory.Memory(shape=1, depth=TAGS, init=[])
         m.submodules.retired = retired = memory.Memory(shape=1, depth=TAGS, init=[])
         m.submodules.count = count = Gauge(2 * TAGS)
@@ -71,24 +70,30 @@ class TagTable(wiring.Component):
             m.d.sync += [issuer.tag.eq(issuer.tag + 1), examined.eq(0), issuer.available.eq(0)]
         with m.Else():
             m.d.sync += [examined.eq(1), issuer.available.eq(candidate_free & ~after_reset)]
-        file, mark = entries.write_port(), issued.write_port()
+        mark = issued.write_port()
         m.d.comb += [
-            file.addr.eq(issuer.tag),
-            file.data.eq(issuer.entry),
-            file.en.eq(issuer.available),
             mark.addr.eq(issuer.tag),
             mark.data.eq(~candidate_retired),
             mark.en.eq(issuer.issue),
         ]
 
         asked = Signal(range(TAGS))
+        # A RAM for each field, so that the length, which is needed soonest, lands in a fast one.
+        for name, field in ENTRY:
+            m.submodules[name] = ram = memory.Memory(shape=field.width, depth=TAGS, init=[])
+            file = ram.write_port()
+            m.d.comb += [
+                file.addr.eq(issuer.tag),
+                file.data.eq(issuer.entry[name]),
+                file.en.eq(issuer.available),
+            ]
+            m.d.sync += retirer.entry[name].eq(read(ram, asked))
         release = retired.write_port()
         swept, reported = Signal(), Signal()
         asked_issued = read(issued, asked)
         m.d.sync += [
             release.addr.eq(asked),
             release.data.eq(asked_issued),
-            retirer.entry.eq(read(entries, asked)),
             retirer.outstanding.eq(
                 (asked_issued != read(retired, asked)) & ~(release.en & (release.addr == asked))
             ),

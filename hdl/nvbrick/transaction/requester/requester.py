@@ -55,8 +55,9 @@ class Requester(wiring.Component):
                 m.d.comb += splitter.bursts.payload[name].eq(command[name])
         self._decode_atomic(m, writes.bursts.payload)
         reads_idle = wire(m, "reads_idle", reads.bursts.ready & ~reads.pieces.valid)
+        burst_ends = moves(axi.w) & axi.w.payload.last
+        m.d.sync += axi.ar.ready.eq(reads_idle & ~moves(axi.ar) & ~packer.burst_waits & ~burst_ends)
         m.d.comb += [
-            axi.ar.ready.eq(reads_idle & ~packer.burst_waits),
             reads.bursts.valid.eq(moves(axi.ar)),
             reads.bursts.payload.context.eq(axi.ar.payload.id),
             axi.aw.ready.eq(writes.bursts.ready & replies.writes.free),

@@ -53,7 +53,8 @@ class Splitter(wiring.Component):
         # through.
         moving = Signal(PAGE_BITS)
         span = Signal(8)
-        beats_left, size, refused, increments = Signal(8), Signal(3), Signal(), Signal()
+        beats_left, size, increments = Signal(8), Signal(3), Signal()
+        refused, illegal, overran = Signal(), Signal(), Signal()
         context = Signal(self._context)
 
         m.d.comb += [
@@ -74,11 +75,11 @@ class Splitter(wiring.Component):
                 beats_left.eq(burst.len),
                 size.eq(Mux(burst.size[2], FULL_SIZE, burst.size)),
                 increments.eq(is_incr),
-                refused.eq(
-                    burst.refused
-                    | (burst.size > FULL_SIZE)
-                    | Mux(wraps, ~good_wrap, burst.burst > Burst.WRAP)
+                refused.eq(burst.refused),
+                illegal.eq(
+                    (burst.size > FULL_SIZE) | Mux(wraps, ~good_wrap, burst.burst > Burst.WRAP)
                 ),
+                overran.eq(0),
                 context.eq(burst.context),
             ]
 
@@ -94,13 +95,13 @@ class Splitter(wiring.Component):
                 piece.beats.eq(Mux(last, beats_left, to_boundary)),
                 piece.cover.eq(covered_bytes(offset, size)),
                 piece.last.eq(last),
-                piece.refused.eq(refused),
+                piece.refused.eq(refused | illegal | overran),
                 piece.context.eq(context),
                 idle.eq(last),
                 beats_left.eq(after),
                 offset.eq(following & moving | offset & ~moving),
                 # The rest of a burst that leaves its 4 KiB would land at the start of them.
-                refused.eq(refused | (increments & following[-1])),
+                overran.eq(overran | (increments & following[-1])),
             ]
         with m.Elif(self.pieces.ready):
             m.d.sync += self.pieces.valid.eq(0)
