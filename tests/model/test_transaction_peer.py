@@ -146,6 +146,13 @@ def test_failure_is_told_only_after_the_time_out_and_the_quarantine(pair):
     assert link.b.memory.read(0, 1) == b"\0"
 
 
+def test_a_time_out_shorter_than_training_still_lets_the_link_come_up(pair):
+    link = pair(delay=100, timeout=200)
+    ticket = link.a.flush()
+    link.run_until(lambda: ticket.done, 4000)
+    assert ticket.status == Status.OKAY
+
+
 def test_all_tags_are_used(pair):
     link = pair(request_buffer=512).train()
     link.b.responses_stalled = True

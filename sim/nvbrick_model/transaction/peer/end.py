@@ -167,7 +167,8 @@ class Peer(Partner):
         if running and self.link_up and self._has_good_header:
             self._out_of_service = 0
             self._work()
-        elif self._trainer.epoch != Epoch.NEW:
+        elif running or (self._requester.failing and self._tell_at is None):
+            # With nothing to give up, a short time-out would only stop training from ending.
             self._out_of_service += 1
             if self.timeout is not None and self._out_of_service >= self.timeout:  # X10
                 self.abandon()
