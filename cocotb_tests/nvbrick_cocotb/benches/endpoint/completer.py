@@ -120,3 +120,18 @@ async def an_atomic_writes_only_when_it_should(dut: Any) -> None:
     assert [t.status for t in tickets] == [Status.DECERR, Status.SLVERR, Status.OKAY, Status.OKAY]
     assert [burst.spans() for burst in ram.writes] == [[range(0x200, 0x204)], [range(0x404, 0x408)]]
     assert ram.read_dword(0x404) == 7
+
+
+@cocotb.test
+async def a_slow_channel_of_the_target_is_not_overtaken(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram, page = rig.near.ram, rig.rng.getrandbits(36) << 12
+    for value, channel in enumerate((ram.aw, ram.ar, ram.w), 1):
+        channel.pause = True
+        before = peer.read(page, 1)
+        peer.write(page, bytes([value]))
+        after = peer.read(page, 1)
+        await rig.cable.wait(400)
+        channel.pause = False
+        await rig.finish([before, after])
+        assert (before.data, after.data) == (bytes([value - 1]), bytes([value]))
