@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint verilog cocotb formal coverage mutants bench clean
+.PHONY: demo test test-long lint verilog cocotb formal coverage mutants bench clean
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -11,7 +11,11 @@ demo: $(INSTALLED)
 
 # SEED=N repeats a run.
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto $(if $(SEED),--seed $(SEED))
+	$(BIN)/pytest -n auto -m 'not long' $(if $(SEED),--seed $(SEED))
+
+# The larger builds and the slower simulator runs.
+test-long: $(INSTALLED)
+	$(BIN)/pytest -n auto -m long $(if $(SEED),--seed $(SEED))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -35,7 +39,7 @@ formal: $(INSTALLED)
 coverage mutants: $(INSTALLED)
 	$(BIN)/python -m nvbrick_tools.grading.$@
 
-# Every figure in docs/performance.md. PART=synthesis|link|simulators|send picks one table.
+# Every figure in docs/performance.md. PART picks one of its tables.
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/figures.py $(PART)
 

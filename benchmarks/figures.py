@@ -7,13 +7,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from nvbrick.verilog import link_verilog
+from nvbrick import EndpointConfig
+from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
-from nvbrick_tools.batch import Library, Pair
+from nvbrick_tools.batch import EndpointPair, Library, Pair
+from nvbrick_tools.rates import share_of_raw_rate
 
 Row = Iterable[object]
 WIRING = Wiring(delay=8, skew=(3, 43, 5, 9, 40, 31, 20, 30), reverse=True, invert=0xA5)
@@ -94,6 +97,32 @@ def link() -> Iterator[Row]:
         yield f"Goodput at {ber:.0e}", f"{share_of_cycles(noisy, GOODPUT_CYCLES):.3f}"
 
 
+def endpoint_area() -> Iterator[Row]:
+    yield "Build", "LUTs", "Flip-flops", "Block RAMs", "MHz, by seed"
+    for options in (("--seeds", 3), ("--seeds", 0, "--links", 4)):
+        found = nvbrick("synth", "--top", "endpoint", *options)[0]
+        area = found["luts"], found["flip_flops"], found["block_rams"]
+        links = found["options"]["links"]
+        yield f"`--links {links}`", *area, ", ".join(map(str, found.get("mhz_by_seed", ())))
+
+
+def endpoint() -> Iterator[Row]:
+    def shares(links: int, **load: int) -> Iterator[str]:
+        library = Library(endpoint_verilog(EndpointConfig(links)), "nvbrick_endpoint")
+        for kind, both_ways in product(("write", "read"), (False, True)):
+            pair = EndpointPair(library, 1, links, Wiring(delay=32))
+            pair.train()
+            yield f"{share_of_raw_rate(pair, kind, both_ways=both_ways, **load) / links:.2%}"
+
+    columns = "Writes", "Writes both ways", "Reads", "Reads both ways"
+    yield "Links", *columns
+    for links in (1, 2, 3, 4, 18):
+        yield links, *shares(links)
+    yield "Burst, bytes", *columns
+    for size in (16, 32, 64, 128, 256):
+        yield size, *shares(1, burst_bytes=size)
+
+
 def simulators() -> Iterator[Row]:
     yield "Simulator", "Cycles a second"
     for simulator, size in (("icarus", 100_000), ("verilator", 1_000_000)):
@@ -134,7 +163,10 @@ def send() -> Iterator[Row]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (synthesis, link, simulators, send)}
+    tables = {
+        table.__name__: table
+        for table in (synthesis, link, endpoint_area, endpoint, simulators, send)
+    }
     for name in sys.argv[1:] or tables:
         if name not in tables:
             sys.exit(f"no table {name}; there are: {', '.join(tables)}")

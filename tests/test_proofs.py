@@ -3,11 +3,14 @@
 import pytest
 
 from nvbrick.link import crc, intake, receive_buffer, replay_buffer
+from nvbrick.transaction.port import credits, screen, sender
 from nvbrick_tools.formal.catalogue import PROOFS
 from nvbrick_tools.formal.harness import SMALL_SIZES
 
 
-@pytest.mark.parametrize("name", ["crc", "intake", "receive_buffer"])
+@pytest.mark.parametrize(
+    "name", ["crc", "intake", "receive_buffer", "credit_loop", "credits_spent", "credits_freed"]
+)
 def test_a_proof_holds_for_all_time_and_is_not_vacuous(name, tmp_path):
     assert PROOFS[name].depth is None and PROOFS[name].holds(tmp_path)
     assert PROOFS[name].unreached_covers(tmp_path) == []
@@ -25,6 +28,9 @@ def takes_any_number(m, name, a, b):
         ("receive_buffer", receive_buffer, "SPARE_FLITS", 1),
         ("replay_buffer", replay_buffer, "SPARE_FLITS", 1),
         ("delivery", receive_buffer, "are_equal", takes_any_number),
+        ("credit_loop", credits, "THRESHOLD", 16),
+        ("credits_spent", sender, "TRANSACTION_BITS", 14),
+        ("credits_freed", screen, "is_kind", lambda header, *kinds: header.kind == kinds[0]),
     ],
 )
 def test_a_proof_fails_on_a_broken_design(name, module, constant, value, tmp_path, monkeypatch):

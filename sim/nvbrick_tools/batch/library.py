@@ -6,10 +6,12 @@ import platform
 import re
 import sys
 import weakref
+from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
 from ..cache import cached_folder
+from ..ports import ports_of
 from ..toolchain import VERILATOR, find, require_compiler
 
 # Without initial values in the source, registers start from the instance's seed.
@@ -21,6 +23,22 @@ FLAGS = (
     *("--x-initial", "unique", "--x-assign", "fast"),
     *("-CFLAGS", "-fPIC -fvisibility=hidden", "-LDFLAGS", "-shared"),
 )
+
+
+def _sharing_rules(verilog: str) -> str:
+    """Verilator repeats a module's code for each instance, unless all copies come out the same.
+
+    They do if the module is not inlined, its inputs are kept, and it has no look-up tables.
+    """
+    instances = Counter(re.findall(r"^  (\w+) +\w+ +\($", verilog, flags=re.MULTILINE))
+    rules = []
+    for module in (name for name, count in instances.items() if count > 1):
+        inputs = {port.name for port in ports_of(verilog, module) if port.direction == "input"}
+        rules.append(f'no_inline -module "{module}"')
+        rules += [
+            f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs - {"clk"})
+        ]
+    return "".join(f"{rule}\n" for rule in rules)
 
 
 class Library:
@@ -35,12 +53,17 @@ class Library:
         verilator = find(VERILATOR)
         shim = files(__package__).joinpath("module.cpp").read_text()
 
+        rules = _sharing_rules(verilog)
+
         def build(folder: Path) -> None:
             require_compiler()
             print(f"Building {top} for the batch engine", file=sys.stderr)
             (folder / "module.v").write_text(verilog)
             (folder / "module.cpp").write_text(shim)
             sources = ["--top-module", top, "module.v", "module.cpp"]
+            if rules:
+                (folder / "sharing.vlt").write_text(f"`verilator_config\n{rules}")
+                sources = ["-fno-table", "sharing.vlt", *sources]
             verilator.run(["verilator", *flags, *sources], folder)
             header = (folder / "obj_dir" / "Vmodule.h").read_text()
             ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
@@ -49,7 +72,7 @@ class Library:
             verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", optimise], folder)
 
         folder = cached_folder(
-            "batch", [verilog, top, shim, verilator.version, *flags, optimise], build
+            "batch", [verilog, rules, top, shim, verilator.version, *flags, optimise], build
         )
         self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
         self.code.module_create.restype = ctypes.c_void_p

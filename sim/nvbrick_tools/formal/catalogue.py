@@ -1,6 +1,6 @@
 """Each proof, with its sizes and its reach."""
 
-from . import proofs
+from . import credits, proofs
 from .runner import Proof
 
 PROOFS = {
@@ -9,4 +9,7 @@ PROOFS = {
     "receive_buffer": Proof(proofs.receive_buffer, small=True),
     "replay_buffer": Proof(proofs.replay_buffer, small=True, depth=26),
     "delivery": Proof(proofs.delivery, small=True, depth=24),
+    "credit_loop": Proof(credits.credit_loop, small=False, inductive=True),
+    "credits_spent": Proof(credits.credits_spent, small=False),
+    "credits_freed": Proof(credits.credits_freed, small=False),
 }

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...phy.lanes import FLIT_BITS
-from ...wire import wire
+from ...wire import are_equal, wire
 from ..format import Operation
 
 ALU_CYCLES = 5
@@ -51,7 +51,7 @@ class AtomicAlu(wiring.Component):
         m = Module()
         operation = self.operation
         old, operand, total, result = (Signal(64, name=n) for n in ("old", "new", "sum", "value"))
-        less, equal = Signal(), Signal()
+        less, differs = Signal(), Signal(2)
 
         with m.If(self.load):
             m.d.sync += old.eq(self._pick(m, self.memory, self.word))
@@ -65,8 +65,9 @@ class AtomicAlu(wiring.Component):
         ]
         swaps = operation == Operation.COMPARE_SWAP
         m.d.sync += word.eq(self.word ^ Mux(swaps & ~self.start, Mux(self.wide, 2, 1), 0))
+        halves = zip((old[:32], old[32:]), (operand[:32], operand[32:]), strict=True)
         with m.If(step[1]):
-            m.d.sync += equal.eq(old == operand)
+            m.d.sync += differs.eq(Cat(~are_equal(m, "half", *pair) for pair in halves))
 
         signed = operation.matches(Operation.SMAX, Operation.SMIN)
         flip, takes_operand = Signal(), Signal()
@@ -75,7 +76,7 @@ class AtomicAlu(wiring.Component):
             less.eq(old < operand),
             takes_operand.eq((less ^ flip) != operation[0]),
             total.eq(old + operand),
-            self.writes.eq(~swaps | equal),
+            self.writes.eq(~swaps | ~differs.any()),
         ]
         with m.Switch(operation):
             with m.Case(Operation.ADD):

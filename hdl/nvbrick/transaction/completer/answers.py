@@ -116,11 +116,12 @@ class Receipts(wiring.Component):
         settles = Signal()
         known = receipts.head.valid & (outcomes.head.valid | ~receipt.on_bus)
         m.d.sync += settles.eq(known & ~settles & (out.ready | ~out.valid))
-        status = (
-            receipt.status
-            | Mux(receipt.on_bus, outcomes.head.payload, 0)
-            | Mux(receipt.in_chain & receipt.chained, read.data, 0)
-        )
+        own_status, continues = Signal(2), Signal()
+        m.d.sync += [
+            own_status.eq(receipt.status | Mux(receipt.on_bus, outcomes.head.payload, 0)),
+            continues.eq(receipt.in_chain & receipt.chained),
+        ]
+        status = own_status | Mux(continues, read.data, 0)
         path, final = Signal(RETURN_PATH), Signal(2)
         with m.If(settles):
             m.d.sync += [out.valid.eq(receipt.answered), path.eq(receipt.path), final.eq(status)]

@@ -96,9 +96,7 @@ class Completer(wiring.Component):
         ]
 
         payload_leaves = self._write_data(m, triage, atomic)
-        other_leaves = wire(
-            m, "other_leaves", passes | may_modify | ~role.as_value().any(), keep=True
-        )
+        other_leaves = wire(m, "other_leaves", passes | may_modify | role.vacant, keep=True)
         self._command(m, axi.ar, header, ~axi.ar.valid, fetches)
         self._command(m, axi.aw, header, ~axi.aw.valid & ~atomic.busy, starts_write | atomic.write)
 
@@ -177,7 +175,7 @@ class Completer(wiring.Component):
 
         with m.If(is_enables):
             m.d.sync += enables.eq(flit.data)
-        with m.If(role.as_value().any() & ~role.payload):
+        with m.If(~role.vacant & ~role.payload):
             m.d.sync += [
                 sent.eq(role.write & ~header.be),
                 skipped.eq(role.passed_over | header.be),

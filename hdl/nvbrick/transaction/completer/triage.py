@@ -3,7 +3,7 @@
 from functools import reduce
 from operator import xor
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,8 +14,10 @@ from ..streams import at_header
 
 BUCKET_BITS = 4
 
-# At most one is set. A flush, and a request that is refused, are `passed_over`.
-ROLE = data.StructLayout({"read": 1, "write": 1, "atomic": 1, "passed_over": 1, "payload": 1})
+# Exactly one is set. A flush, and a request that is refused, are `passed_over`.
+ROLE = data.StructLayout(
+    dict.fromkeys(("read", "write", "atomic", "passed_over", "payload", "vacant"), 1)
+)
 
 
 class Triage(wiring.Component):
@@ -43,7 +45,7 @@ class Triage(wiring.Component):
                 "requests": In(PACKETS),
                 **dict.fromkeys(("advance", "void", "reading", "writing"), In(1)),
                 "flit": Out(BEAT),
-                "role": Out(ROLE),
+                "role": Out(ROLE, init={"vacant": 1}),
                 "status": Out(2),
                 "conflicts": Out(1),
             }
@@ -96,11 +98,16 @@ class Triage(wiring.Component):
                 role.atomic.eq(runs & is_atomic & self._atomics),
                 role.passed_over.eq(is_header & (status[1] | is_kind(header, Kind.FLUSH))),
                 role.payload.eq(is_payload),
+                role.vacant.eq(~is_header & ~is_payload),
                 self.status.eq(status),
                 self.conflicts.eq(
                     Mux(is_read, buckets["write"], buckets["read"]).bit_select(bucket, 1)
                 ),
             ]
         with m.Elif(self.void & ~role.payload):
-            m.d.sync += [role.eq(0), role.passed_over.eq(1), self.status.eq(Status.SLVERR)]
+            m.d.sync += [
+                Cat(role.read, role.write, role.atomic).eq(0),
+                role.passed_over.eq(1),
+                self.status[1].eq(1),
+            ]
         return m

@@ -1,6 +1,6 @@
 """The two halves of one virtual channel's flow control (V1 to V3)."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -65,18 +65,18 @@ class Refund(wiring.Component):
         )
         self.reserve = Signal(range(room + 1), init=room)
         self.freed = Signal(2)
+        self.move = Signal()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        offer, reserve = self.offer, self.reserve
-        move = Signal()
+        offer, reserve, move = self.offer, self.reserve, self.move
         waited = Signal(range(PATIENCE + 1))
         overdue = waited[-1]
         nearly_full = offer[2:].all()
         m.d.sync += [
-            self.freed.eq(self.read + self.dropped),
+            self.freed.eq(Cat(self.read, self.dropped)),
             move.eq(~nearly_full & (reserve[1:].any() | (reserve[0] & ~move))),
-            reserve.eq(reserve + self.freed - move),
+            reserve.eq(reserve + (self.freed[0] + self.freed[1] - move)),
             offer.eq(Mux(self.sent, move, offer + move)),
             waited.eq(Mux(self.sent, 0, waited + (offer.any() & ~overdue))),
             self.due.eq(~self.sent & ((offer >= BATCH) | overdue)),

@@ -154,7 +154,10 @@ class Screen(wiring.Component):
         good = {
             "request": wire(m, "good_request", new.request & legal_shape & right_length, keep=True),
             "response": wire(
-                m, "good_response", new.response & known_tag & self.tags.outstanding & expected, keep=True
+                m,
+                "good_response",
+                new.response & known_tag & self.tags.outstanding & expected,
+                keep=True,
             ),
         }
         for channel, is_good in good.items():
@@ -176,7 +179,7 @@ class Screen(wiring.Component):
         m.d.comb += [
             self.tags.retire.eq(good["response"]),
             chains.update.eq(new.request & (in_chain(header) | ~good["request"])),
-            chains.stays_open.eq(good["request"] & posted & ~broken),
+            chains.stays_open.eq(wire(m, "opens", good["request"] & posted, keep=True) & ~broken),
         ]
         m.d.sync += [
             self.answer_owed.eq(good["request"] & ~posted),

@@ -99,48 +99,59 @@ class Sender(wiring.Component):
                 extension.eq(Mux(request_valid, extension, 0)),
             ]
 
-        # The channel is chosen a cycle ahead, and a packet of it begins when it can.
+        # A packet is chosen a cycle ahead, and chosen anew for as long as the link does not take
+        # it.
         chosen = Signal(CHOICE)
-        between, in_ae = Signal(init=1), Signal()
-        ready = wire(m, "ready", self.link.ready | self.discard, keep=True)
-        may_request = request_valid & self.allowed.request & (self.tags.available | ~needs_tag)
-        may_request = wire(m, "may_request", may_request, keep=True)
-        may_respond = response.valid & self.allowed.response
-        requesting = chosen.request & Mux(between, may_request, request_valid)
-        requesting = wire(m, "requesting", requesting, keep=True)
-        responding = chosen.response & Mux(between, may_respond, response.valid)
-        responding = wire(m, "responding", responding, keep=True)
-        crediting = wire(m, "crediting", chosen.credit & self.credits_due, keep=True)
-        sending = requesting | responding | crediting
-        awaits_ae = wire(m, "awaits_ae", between & needs_ae, keep=True)
-        last = (
-            (chosen.request & request.last & ~awaits_ae)
-            | (chosen.response & response.payload.last)
-            | chosen.credit
+        between, in_ae, request_turn = Signal(init=1), Signal(), Signal()
+        ready = self.link.ready | self.discard
+        requesting = chosen.request & request_valid
+        responding = chosen.response & response.valid
+        sending = wire(m, "sending", requesting | responding, keep=True) | chosen.credit
+        request_leaves = wire(
+            m, "request_leaves", chosen.request & ~(between & needs_ae), keep=True
         )
-        last = wire(m, "last", last, keep=True)
+        others_end = (chosen.response & response.payload.last) | chosen.credit
+        last = (request_leaves & request.last) | wire(m, "others_end", others_end, keep=True)
         m.d.comb += [
             self.link.valid.eq(sending & ~self.discard),
             self.link.payload.last.eq(last),
-            arriving.ready.eq(~request_valid | (ready & requesting & ~awaits_ae)),
-            response.ready.eq(ready & responding),
+            arriving.ready.eq(~request_valid | (ready & request_leaves)),
+            response.ready.eq(ready & chosen.response),
             self.spend.request.eq(ready & requesting & ~in_ae),
             self.spend.response.eq(ready & responding),
-            self.header_sent.eq(ready & sending & between),
-            self.response_begun.eq(ready & responding & between),
-            self.tags.issue.eq(ready & requesting & between & needs_tag),
+            self.header_sent.eq(ready & between & chosen.as_value().any()),
+            self.response_begun.eq(ready & between & chosen.response),
+            self.tags.issue.eq(ready & between & chosen.request & needs_tag),
         ]
         with m.If(ready & sending):
-            m.d.sync += [between.eq(last), in_ae.eq(chosen.request & awaits_ae)]
+            m.d.sync += [
+                between.eq(last),
+                in_ae.eq(chosen.request & ~request_leaves),
+                request_turn.eq(~chosen.request),
+            ]
         m.d.sync += self.idle.eq(between & ~self.allowed.as_value().any())
 
-        request_soon = may_request | (arriving.valid & ~request_valid & self.allowed.request)
-        response_soon = (response.valid | self.responses.valid) & self.allowed.response
-        with m.If(Mux(sending, ready & last, between)):
+        # What each channel will have once the flit that is now chosen has gone. Even a POSTED waits
+        # for a tag, since its kind is not known yet.
+        may_request = (
+            self.allowed.request & self.tags.available & ~(chosen.request & between & ready)
+        )
+        next_request = arriving.valid | (request_valid & ~(chosen.request & ready))
+        next_response = (
+            self.responses.valid | ~self.responses.ready | (response.valid & ~response.ready)
+        )
+        request_soon = wire(m, "request_soon", may_request & next_request, keep=True)
+        response_soon = wire(m, "response_soon", self.allowed.response & next_response, keep=True)
+        prefers_request = Mux(
+            ready & (chosen.request | chosen.response), chosen.response, request_turn
+        )
+        with m.If(Mux(ready & sending, last, between)):
             m.d.sync += [
-                chosen.request.eq(request_soon & ~(response_soon & chosen.request)),
-                chosen.response.eq(response_soon & (~request_soon | chosen.request)),
-                chosen.credit.eq(~request_soon & ~response_soon),
+                chosen.request.eq(request_soon & (prefers_request | ~response_soon)),
+                chosen.response.eq(response_soon & ~(prefers_request & request_soon)),
+                chosen.credit.eq(
+                    self.credits_due & ~request_soon & ~response_soon & ~self.header_sent
+                ),
             ]
 
         def only(condition: Value, flit: Value) -> Value:

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...wire import are_equal, wire
 from ..axi import AXI4_WITH_ATOMICS, ID_BITS, Burst
-from ..format import HEADER, Kind, Operation, Status
+from ..format import HEADER, PAGE_BITS, Kind, Operation, Status
 from ..port import EXCHANGE
 from ..streams import Merge, moves
 from .packer import WRITE_CONTEXT, Packer
@@ -86,10 +86,16 @@ class Requester(wiring.Component):
             reader_stalls.eq(axi.r.valid & ~axi.r.ready & ~replies.reads.free),
             read_kept_waiting.eq(axi.ar.valid & reads_idle & packer.burst_waits),
         ]
+        page_differs = Signal(3)
+        with m.If(moves(axi.aw)):
+            pages = axi.aw.payload.addr[PAGE_BITS:], reads.page
+            for third, differs in enumerate(page_differs):
+                parts = (page.word_select(third, len(page) // 3) for page in pages)
+                m.d.sync += differs.eq(~are_equal(m, "page", *parts))
         with m.If(reads_idle | reader_stalls):
             m.d.sync += behind_a_read.eq(0)
         with m.Elif(writes.loads):
-            m.d.sync += behind_a_read.eq(are_equal(m, "page", writes.page, reads.page))
+            m.d.sync += behind_a_read.eq(~page_differs.any())
         m.d.comb += packer.hold.eq(behind_a_read | read_kept_waiting)
         return m
 

@@ -67,6 +67,7 @@ class Splitter(wiring.Component):
             in_beat = wire(m, "in_beat", Cat(burst.size > bit for bit in range(FULL_SIZE)))
             wraps, is_incr = burst.burst == Burst.WRAP, burst.burst == Burst.INCR
             good_wrap = burst.len.matches(*WRAP_LENGTHS) & (burst.addr & in_beat == 0)
+            good_fixed = (burst.burst == Burst.FIXED) & ~burst.len[4:].any()
             run = Mux(is_incr, 0xF, Mux(wraps, burst.len[:4], 0))
             m.d.sync += [
                 Cat(offset, self.page).eq(burst.addr),
@@ -77,7 +78,7 @@ class Splitter(wiring.Component):
                 increments.eq(is_incr),
                 refused.eq(burst.refused),
                 illegal.eq(
-                    (burst.size > FULL_SIZE) | Mux(wraps, ~good_wrap, burst.burst > Burst.WRAP)
+                    (burst.size > FULL_SIZE) | Mux(wraps, ~good_wrap, ~is_incr & ~good_fixed)
                 ),
                 overran.eq(0),
                 context.eq(burst.context),

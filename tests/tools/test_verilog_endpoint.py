@@ -1,0 +1,70 @@
+import json
+import re
+from argparse import ArgumentTypeError
+
+import pytest
+
+from nvbrick import LinkConfig
+from nvbrick_tools import cli
+from nvbrick_tools.commands.options import byte_count
+from nvbrick_tools.ports import ports_of
+from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
+
+
+def test_the_command_writes_the_text_that_is_tested(endpoint_text, capsys):
+    assert cli.main(["verilog", "--top", "endpoint", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["module"], found["verilog"]) == ("nvbrick_endpoint", endpoint_text())
+    ports = {
+        p.name: (p.direction, p.bits.strip()) for p in ports_of(found["verilog"], found["module"])
+    }
+    expected = {
+        "link_up": ("output", ""),
+        "phy_rx": ("input", "[127:0]"),
+        "s_axi_awatop": ("input", "[5:0]"),
+        "s_axi_araddr": ("input", "[47:0]"),
+        "s_axi_rid": ("output", "[3:0]"),
+        "m_axi_wstrb": ("output", "[15:0]"),
+        "m_axi_bresp": ("input", "[1:0]"),
+    }
+    assert {name: ports[name] for name in expected} == expected
+
+
+def test_a_gang_with_every_option_is_lint_clean_and_has_one_copy_of_each_part(
+    endpoint_text, tmp_path
+):
+    link = LinkConfig(lanes=4, buffer_depth=64, rx_clock=True, registers=True)
+    text = endpoint_text(links=2, link=link, window=range(1 << 48), atomics=False, native=True)
+    (tmp_path / "gang.v").write_text(text)
+    assert "Warning" not in find(VERILATOR).run(["verilator", "--lint-only", "gang.v"], tmp_path)
+    assert find(ICARUS).run(["iverilog", "-g2005", "-o", "gang.vvp", "gang.v"], tmp_path) == ""
+    assert len(re.findall(r"^module \w+_deframer\b", text, flags=re.MULTILINE)) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--links 2", "--links needs --top endpoint"),
+        ("--top endpoint --links 0", "1 to 18 links, not 0"),
+        ("--top endpoint --links 19", "1 to 18 links, not 19"),
+        ("--top endpoint --frames", "cannot carry frames"),
+        ("--top endpoint --timeout 100", "4,096 to"),
+        ("--top endpoint --window 4096", "is not BASE:SIZE"),
+        ("--top endpoint --window 0:0", "must hold some addresses"),
+        ("--top endpoint --window 0:257T", "48 bits"),
+        ("--top endpoint --window 0x100:4KiB", "multiples of 4 KiB"),
+    ],
+)
+def test_a_bad_option_is_one_line(options, cause, capsys):
+    assert cli.main(["verilog", *options.split()]) != 0
+    out, error = capsys.readouterr()
+    assert out == "" and error.count("\n") == 1 and cause in error
+
+
+def test_sizes_as_people_write_them():
+    sizes = {"4096": 4096, "0x1_0000": 65536, "4MiB": 4 << 20, "4 mib": 4 << 20, "4M": 4 << 20}
+    sizes |= {"1.5KiB": 1536, "2MB": 2_000_000, "64B": 64}
+    assert {text: byte_count(text) for text in sizes} == sizes
+    for text in ("", "-1", "MiB", "0.3KiB", "4 bytes", "1e3"):
+        with pytest.raises(ArgumentTypeError):
+            byte_count(text)
