@@ -13,6 +13,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto -m 'not long' $(if $(SEED),--seed $(SEED))
 
+# The larger builds and the slower simulator runs.
 test-long: $(INSTALLED)
 	$(BIN)/pytest -n auto -m long $(if $(SEED),--seed $(SEED))
 
@@ -39,7 +40,7 @@ formal: $(INSTALLED)
 coverage mutants: $(INSTALLED)
 	$(BIN)/python -m nvbrick_tools.grading.$@
 
-# Every figure in docs/performance.md. PART=synthesis|link|simulators|send picks one table.
+# Every figure in docs/performance.md. PART picks one of its tables.
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/figures.py $(PART)
 
