@@ -106,7 +106,7 @@ def credits_spent() -> Harness:
 
 
 def credits_freed() -> Harness:
-    """Whatever arrives, each flit that cost a credit is either buffered or dropped, and no other."""
+    """Whatever arrives, each flit that cost a credit is buffered or dropped, and no other."""
     h = Harness()
     h.m.submodules.screen = screen = Screen()
     flit = screen.flit

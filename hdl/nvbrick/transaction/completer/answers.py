@@ -4,13 +4,14 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.flit import BEAT
 from ...link.ram import block_ram
+from ...phy.lanes import FLIT_BITS
 from ..format import MAX_BEATS, PACKETS, RETURN_PATH, SOURCE_BITS, response_header
 from ..streams import Gauge, Queue, at_header, moves
 
 IN_FLIGHT = 32
 
+BOOKING = data.StructLayout({"path": RETURN_PATH, "beats": 4})
 # A request that needs no data back. It is `on_bus` if a B is due for it; if not, `status` is final.
 RECEIPT = data.StructLayout(
     {"path": RETURN_PATH, "status": 2, "on_bus": 1, "answered": 1, "in_chain": 1, "chained": 1}
@@ -26,9 +27,10 @@ class ReadAnswers(wiring.Component):
 
     book: Signal
     path: data.View
+    beats: Signal
     room: Signal
     beat: Signal
-    flit: data.View
+    flit: Signal
     outcome: Signal
     status: Signal
     responses: stream.Interface
@@ -38,9 +40,10 @@ class ReadAnswers(wiring.Component):
             {
                 "book": In(1),
                 "path": In(RETURN_PATH),
+                "beats": In(4),
                 "room": Out(1),
                 "beat": In(1),
-                "flit": In(BEAT),
+                "flit": In(FLIT_BITS),
                 "outcome": In(1),
                 "status": In(2),
                 "responses": Out(PACKETS),
@@ -49,16 +52,17 @@ class ReadAnswers(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.paths = paths = Queue(RETURN_PATH, IN_FLIGHT)
+        m.submodules.paths = paths = Queue(BOOKING, IN_FLIGHT)
         m.submodules.outcomes = outcomes = Queue(2, IN_FLIGHT)
-        m.submodules.flits = flits = Queue(BEAT, IN_FLIGHT * MAX_BEATS)
+        m.submodules.flits = flits = Queue(FLIT_BITS, IN_FLIGHT * MAX_BEATS)
         m.submodules.booked = booked = Gauge(IN_FLIGHT)
         out = self.responses
         first = at_header(m, out)
-        header = response_header(m, paths.head.payload, outcomes.head.payload)
+        header = response_header(m, paths.head.payload.path, outcomes.head.payload)
         m.d.comb += [
             paths.push.eq(self.book),
-            paths.entry.eq(self.path),
+            paths.entry.path.eq(self.path),
+            paths.entry.beats.eq(self.beats),
             outcomes.push.eq(self.outcome),
             outcomes.entry.eq(self.status),
             flits.push.eq(self.beat),
@@ -68,10 +72,14 @@ class ReadAnswers(wiring.Component):
             self.room.eq(booked.room),
             # The path and the beats were queued no later than the outcome.
             out.valid.eq(outcomes.head.valid | ~first),
-            out.payload.data.eq(Mux(first, header, flits.head.payload.data)),
-            out.payload.last.eq(~first & flits.head.payload.last),
+            out.payload.data.eq(Mux(first, header, flits.head.payload)),
             flits.head.ready.eq(out.ready & ~first),
         ]
+        left, last = Signal(4), Signal()
+        m.d.comb += out.payload.last.eq(last)
+        with m.If(moves(out)):
+            after = Mux(first, paths.head.payload.beats, left)
+            m.d.sync += [left.eq(after - 1), last.eq(~last & (after == 0))]
         # A cycle late, which a response's data flit leaves time for.
         begun = Signal()
         m.d.sync += begun.eq(moves(out) & first)

@@ -122,7 +122,7 @@ class Screen(wiring.Component):
             ),
         ]
         m.d.comb += [
-            self.tags.tag.eq(header.tag),
+            self.tags.tag.eq(WIRE_HEADER(self.flit.data[: WIRE_HEADER.size]).tag),
             chains.source.eq(header.source),
             chains.close_all.eq(self.close_chains),
             self.chains_closed.eq(chains.cleared),

@@ -1,6 +1,6 @@
 """The requests that are outstanding on one link (X1)."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,7 +14,7 @@ ENTRY = data.StructLayout({"path": RETURN_PATH, "data_flits": range(MAX_BEATS + 
 ISSUER = wiring.Signature(
     {"available": In(1), "tag": In(range(TAGS)), "entry": Out(ENTRY), "issue": Out(1)}
 )
-# A cycle after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed` brings
+# Two cycles after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed` brings
 # an `entry` that was not asked for, and is freed with no answer.
 RETIRER = wiring.Signature(
     {
@@ -89,7 +89,7 @@ class TagTable(wiring.Component):
             ]
             m.d.sync += retirer.entry[name].eq(read(ram, asked))
         release = retired.write_port()
-        swept, reported = Signal(), Signal()
+        swept, reported = Signal(2), Signal(2)
         asked_issued = read(issued, asked)
         m.d.sync += [
             release.addr.eq(asked),
@@ -97,13 +97,13 @@ class TagTable(wiring.Component):
             retirer.outstanding.eq(
                 (asked_issued != read(retired, asked)) & ~(release.en & (release.addr == asked))
             ),
-            swept.eq(sweeping),
-            reported.eq(sweeping & ~after_reset),
+            asked.eq(Mux(sweeping, cursor, retirer.tag)),
+            swept.eq(Cat(sweeping, swept)),
+            reported.eq(Cat(sweeping & ~after_reset, reported)),
         ]
         m.d.comb += [
-            asked.eq(Mux(sweeping, cursor, retirer.tag)),
-            release.en.eq(retirer.retire | swept),
-            retirer.failed.eq(reported & retirer.outstanding),
+            release.en.eq(retirer.retire | swept[-1]),
+            retirer.failed.eq(reported[-1] & retirer.outstanding),
             count.up.eq(issuer.issue),
             count.down.eq(retirer.retire | retirer.failed),
             self.empty.eq(count.empty),

@@ -20,7 +20,7 @@ COMPARE = 0b110001
 
 
 class Requester(wiring.Component):
-    """Keeps up to 32 write bursts and 32 read requests in flight, and answers them in order.
+    """Keeps 30 write bursts and 30 read requests in flight, and answers them in order.
 
     A read adds 2 cycles on the way out, and 5 on the way back. A read that is accepted after a
     burst's last beat is sent after it. A write is sent after the accepted reads of its 4 KiB,
@@ -87,7 +87,7 @@ class Requester(wiring.Component):
             read_kept_waiting.eq(axi.ar.valid & reads_idle & packer.burst_waits),
         ]
         page_differs = Signal(3)
-        with m.If(moves(axi.aw)):
+        with m.If(writes.bursts.ready):
             pages = axi.aw.payload.addr[PAGE_BITS:], reads.page
             for third, differs in enumerate(page_differs):
                 parts = (page.word_select(third, len(page) // 3) for page in pages)

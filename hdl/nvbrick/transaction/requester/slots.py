@@ -66,10 +66,13 @@ class Slots(wiring.Component):
             with m.If(loads):
                 m.d.sync += retired.payload[name].eq(read.data)
 
-        loaded, released = Signal(), Signal()
+        taken, loaded, released = Signal(), Signal(), Signal()
         used = Signal(range(SLOTS + 1))
-        m.d.comb += self.free.eq(~used[-1])
         m.d.sync += [
+            taken.eq(self.take),
+            used.eq(used + taken - released),
+            # Two slots may have been taken that `used` does not show yet.
+            self.free.eq(~used[-1] & ~used[1:-1].all()),
             loaded.eq(loads),
             released.eq(retired.valid & retired.ready),
             oldest_done.eq(done.bit_select(oldest, 1) & ~loads),
@@ -79,8 +82,6 @@ class Slots(wiring.Component):
                 | Mux(self.finish, 1 << self.finished, 0)
             ),
         ]
-        with m.If(self.take != released):
-            m.d.sync += used.eq(Mux(released, used - 1, used + 1))
         with m.If(self.take):
             m.d.sync += self.next.eq(self.next + 1)
         with m.If(loads):

@@ -63,14 +63,15 @@ class Splitter(wiring.Component):
         ]
         with m.If(idle):
             m.d.sync += idle.eq(~self.bursts.valid)
-        with m.If(idle & self.bursts.valid):
+            with m.If(self.bursts.valid):
+                m.d.sync += self.page.eq(burst.addr[PAGE_BITS:])
             in_beat = wire(m, "in_beat", Cat(burst.size > bit for bit in range(FULL_SIZE)))
             wraps, is_incr = burst.burst == Burst.WRAP, burst.burst == Burst.INCR
             good_wrap = burst.len.matches(*WRAP_LENGTHS) & (burst.addr & in_beat == 0)
             good_fixed = (burst.burst == Burst.FIXED) & ~burst.len[4:].any()
             run = Mux(is_incr, 0xF, Mux(wraps, burst.len[:4], 0))
             m.d.sync += [
-                Cat(offset, self.page).eq(burst.addr),
+                offset.eq(burst.addr),
                 moving.eq(Mux(is_incr, -1, Mux(wraps, burst.len[:4] << burst.size, 0))),
                 span.eq(Cat(in_beat, Mux(burst.size == FULL_SIZE, self._run_mask(run), 0))),
                 beats_left.eq(burst.len),
