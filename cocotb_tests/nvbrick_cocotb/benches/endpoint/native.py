@@ -78,3 +78,15 @@ async def a_native_user_who_takes_no_responses_holds_up_no_completer(dut: Any) -
     await serve_the_peer(rig, peer, 1)
     native.sink.pause = False
     assert [(await native.receive()).tag for _ in range(70)] == list(range(70))
+
+
+@cocotb.test
+async def a_native_chain_keeps_to_one_destination(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    native, first, second = rig.near.native, 1 << 41, 2 << 41
+    for addresses, status in (([first], Status.OKAY), ([first, second + 16], Status.SLVERR)):
+        for address in addresses:
+            native.send(Request(Kind.POSTED, address, data=(1,)))
+        native.send(Request(Kind.FLUSH))
+        assert (await native.receive()).status == status
+    assert [peer.memory.read(at, 1)[0] for at in (first, first + 16, second + 16)] == [1, 0, 0]

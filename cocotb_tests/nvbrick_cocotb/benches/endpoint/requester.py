@@ -197,3 +197,14 @@ async def a_write_that_pauses_holds_up_no_read(dut: Any) -> None:
     assert not write.done
     manager.w.pause = False
     assert (await write).status == Status.OKAY
+
+
+@cocotb.test
+async def an_atomic_may_take_the_last_read_slot(dut: Any) -> None:
+    rig, _ = await with_peer(dut)
+    page = rig.page()
+    # Each narrow beat is a request, so one of these bursts just fills the endpoint.
+    for count, beats in enumerate(range(26, 35)):
+        read = rig.near.manager.read(Burst(page, beats, 2))
+        assert await rig.near.atomic(0, Operation.ADD, 1) == (Status.OKAY, count)
+        check_read(rig, await read)
