@@ -1,5 +1,6 @@
 """Bursts on `s_axi`, served by the golden peer."""
 
+from itertools import product
 from typing import Any
 
 import cocotb
@@ -201,10 +202,18 @@ async def a_write_that_pauses_holds_up_no_read(dut: Any) -> None:
 
 @cocotb.test
 async def an_atomic_may_take_the_last_read_slot(dut: Any) -> None:
-    rig, _ = await with_peer(dut)
-    page = rig.page()
-    # Each narrow beat is a request, so one of these bursts just fills the endpoint.
-    for count, beats in enumerate(range(26, 35)):
-        read = rig.near.manager.read(Burst(page, beats, 2))
-        assert await rig.near.atomic(0, Operation.ADD, 1) == (Status.OKAY, count)
-        check_read(rig, await read)
+    rig, peer = await with_peer(dut)
+    manager, page = rig.near.manager, rig.page()
+    # Each narrow beat is a request. The atomic comes just as the second burst fills the endpoint.
+    for count, (beats, delay) in enumerate(product((27, 28, 29), range(4))):
+        peer.responses_stalled = True
+        reads = [manager.read(Burst(page, beats, 2))]
+        await rig.cable.wait(100)
+        reads.append(manager.read(Burst(page, 3, 2)))
+        await rig.cable.wait(delay)
+        atomic = cocotb.start_soon(rig.near.atomic(0, Operation.ADD, 1))
+        await rig.cable.wait(20)
+        peer.responses_stalled = False
+        assert await atomic == (Status.OKAY, count)
+        for read in reads:
+            check_read(rig, await read)
