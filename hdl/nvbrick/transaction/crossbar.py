@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
@@ -16,6 +16,14 @@ from .streams import Skid, at_header, moves
 def routed_exchange(targets: int) -> wiring.Signature:
     """`route` names the target, and is steady from a request's first flit to its last."""
     return wiring.Signature({**EXCHANGE.members, "route": Out(range(max(targets, 2)))})
+
+
+def _select(values: Sequence[Value], index: Value) -> Value:
+    """As a tree. An `Array` would be exported as one huge concatenation, which simulators build."""
+    for bit in index:
+        pairs = (values[at : at + 2] for at in range(0, len(values), 2))
+        values = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return values[0]
 
 
 def _funnel(
@@ -32,7 +40,7 @@ def _funnel(
     first = at_header(m, out)
     m.d.comb += [
         out.valid.eq(wants.bit_select(owner, 1)),
-        out.payload.eq(Array(source.payload.as_value() for source, _ in offers)[owner]),
+        out.payload.eq(_select([source.payload.as_value() for source, _ in offers], owner)),
     ]
     later = wire(m, f"{name}_later", wants & (-2 << owner)[:count])
     candidates = wire(m, f"{name}_candidates", Mux(later.any(), later, wants))

@@ -12,8 +12,8 @@ from .streams import at_header, moves
 class NativeRequester(wiring.Component):
     """Fills in `chained` and `source`, so that no flush can miss a posted write.
 
-    A chain has one destination (X3). A flush goes there whatever its address, and a write to another
-    is made void, so that the chain ends in an error. It adds no latency.
+    A chain has one destination (X3). A flush goes there whatever its address, and a write to
+    another is made void, so that the chain ends in an error. It adds no latency.
     """
 
     user: wiring.PureInterface

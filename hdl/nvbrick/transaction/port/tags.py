@@ -14,8 +14,8 @@ ENTRY = data.StructLayout({"path": RETURN_PATH, "data_flits": range(MAX_BEATS + 
 ISSUER = wiring.Signature(
     {"available": In(1), "tag": In(range(TAGS)), "entry": Out(ENTRY), "issue": Out(1)}
 )
-# Two cycles after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed` brings
-# an `entry` that was not asked for, and is freed with no answer.
+# Two cycles after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed`
+# brings an `entry` that was not asked for, and is freed with no answer.
 RETIRER = wiring.Signature(
     {
         "tag": Out(range(TAGS)),

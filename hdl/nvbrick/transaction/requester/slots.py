@@ -71,8 +71,9 @@ class Slots(wiring.Component):
         m.d.sync += [
             taken.eq(self.take),
             used.eq(used + taken - released),
-            # Two slots may have been taken that `used` does not show yet.
-            self.free.eq(~used[-1] & ~used[1:-1].all()),
+            # Two slots may have been taken that `used` does not show yet. An offer is never
+            # withdrawn.
+            self.free.eq((~used[-1] & ~used[1:-1].all()) | (self.free & ~self.take)),
             loaded.eq(loads),
             released.eq(retired.valid & retired.ready),
             oldest_done.eq(done.bit_select(oldest, 1) & ~loads),
