@@ -8,22 +8,23 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from ..wire import wire
+from .choice import next_in_turn, select
 from .format import HEADER, PACKETS
 from .port import EXCHANGE
 from .streams import Skid, at_header, moves
 
 
 def routed_exchange(targets: int) -> wiring.Signature:
-    """`route` names the target, and is steady from a request's first flit to its last."""
+    """`route` names the target, and is steady once a request's header has been taken."""
     return wiring.Signature({**EXCHANGE.members, "route": Out(range(max(targets, 2)))})
 
 
-def _select(values: Sequence[Value], index: Value) -> Value:
-    """As a tree. An `Array` would be exported as one huge concatenation, which simulators build."""
-    for bit in index:
-        pairs = (values[at : at + 2] for at in range(0, len(values), 2))
-        values = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
-    return values[0]
+def connect_exchange(
+    m: Module, sender: wiring.PureInterface, receiver: wiring.PureInterface
+) -> None:
+    """Joins the two streams, and leaves any other members alone."""
+    wiring.connect(m, sender.requests, receiver.requests)
+    wiring.connect(m, receiver.responses, sender.responses)
 
 
 def _funnel(
@@ -40,14 +41,10 @@ def _funnel(
     first = at_header(m, out)
     m.d.comb += [
         out.valid.eq(wants.bit_select(owner, 1)),
-        out.payload.eq(_select([source.payload.as_value() for source, _ in offers], owner)),
+        out.payload.eq(select([source.payload.as_value() for source, _ in offers], owner)),
     ]
-    later = wire(m, f"{name}_later", wants & (-2 << owner)[:count])
-    candidates = wire(m, f"{name}_candidates", Mux(later.any(), later, wants))
-    winner = wire(m, f"{name}_winner", (candidates & -candidates)[:count])
     with m.If(Mux(out.valid, out.ready & out.payload.last, first & wants.any())):
-        places = (sum(1 << n for n in range(count) if n >> bit & 1) for bit in range(len(owner)))
-        m.d.sync += owner.eq(Cat((winner & mask).any() for mask in places))
+        m.d.sync += owner.eq(next_in_turn(m, wants, owner))
     return owner, first, [out.ready & (owner == place) & wants[place] for place in range(count)]
 
 

@@ -8,7 +8,7 @@ from ..repeat import repeat
 from .axi import AXI4, AXI4_WITH_ATOMICS
 from .completer import Completer, Lock
 from .config import EndpointConfig
-from .crossbar import Crossbar
+from .crossbar import Crossbar, connect_exchange
 from .native import NativeRequester
 from .port import EXCHANGE, Port, service_signature
 from .requester import Requester
@@ -80,8 +80,7 @@ class Endpoint(wiring.Component):
             choices = [(n + step) % count for step in range(count)]
             source, routed = crossbar.sources[n], steering.routed
             wiring.connect(m, senders[n], steering.sender)
-            wiring.connect(m, routed.requests, source.requests)
-            wiring.connect(m, source.responses, routed.responses)
+            connect_exchange(m, routed, source)
             wiring.connect(m, crossbar.targets[n], ports[n].outbound)
             m.d.comb += [
                 source.route.eq(Array(map(Const, choices))[routed.route]),

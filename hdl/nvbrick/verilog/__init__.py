@@ -2,7 +2,17 @@
 
 from .convert import convert
 from .endpoint import ENDPOINT_NAME, endpoint_verilog
+from .fabric import node_verilog, switch_verilog
 from .link import DEFAULT_NAME, link_verilog
 from .ports import Port
 
-__all__ = ["DEFAULT_NAME", "ENDPOINT_NAME", "Port", "convert", "endpoint_verilog", "link_verilog"]
+__all__ = [
+    "DEFAULT_NAME",
+    "ENDPOINT_NAME",
+    "Port",
+    "convert",
+    "endpoint_verilog",
+    "link_verilog",
+    "node_verilog",
+    "switch_verilog",
+]

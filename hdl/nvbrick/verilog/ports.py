@@ -28,6 +28,7 @@ SERVICE_MEANINGS = {
     "oversize_packets": "packets of over 18 beats, dropped",
     "malformed_packets": "transactions that were dropped",
     "timeouts": "outages that ended the epoch",
+    "sent_flits": "flits of packets, replays left out; it wraps",
 }
 
 

@@ -1,6 +1,6 @@
 """The batch engine: generated Verilog as Verilator libraries, with no Python in the cycle loop."""
 
-from .agents import Burst, BurstKind, Manager, Store
+from .agents import Burst, BurstKind, Copier, Manager, Store
 from .bench import Bench, Cable, End, Pair, ScoreboardError
 from .endpoints import EndpointPair
 from .library import Instance, Library
@@ -12,6 +12,7 @@ __all__ = [
     "Burst",
     "BurstKind",
     "Cable",
+    "Copier",
     "End",
     "EndpointPair",
     "Fill",

@@ -1,4 +1,4 @@
-"""What stands on a machine's AXI ports: memories, and managers with their bursts."""
+"""What stands on a machine's ports: memories, managers with their bursts, and copiers."""
 
 import ctypes
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Self
 
 from .engine import load_engine
-from .shared import BurstState, JobState, ManagerState, StoreState
+from .shared import BurstState, CopierState, CopyState, JobState, ManagerState, StoreState
 
 BEAT_BYTES = 16
 PAGE_BYTES = 4096
@@ -102,3 +102,20 @@ class Manager(ManagerState):
             self.submit(Burst.of(address + at, min(burst_bytes, length - at) // BEAT_BYTES))
             for at in range(0, length, burst_bytes)
         ]
+
+
+class Copier(CopierState):
+    """Hands copies to a node's copy engine, in order."""
+
+    handle: ctypes.c_void_p
+    copies: list[CopyState]
+
+    def copy(
+        self, source: int, destination: int, length: int, after: JobState | None = None
+    ) -> JobState:
+        copy = CopyState(source=source, destination=destination, length=length)
+        copy.job.after = ctypes.addressof(after) if after else 0
+        self.copies.append(copy)
+        load_engine().copier_submit(self.handle, ctypes.byref(copy))
+        job: JobState = copy.job
+        return job

@@ -3,12 +3,17 @@
 #include <tuple>
 
 #include "module.hpp"
+#include "shared.hpp"
 
 constexpr int BEAT_BYTES = 16;
 constexpr int BURST_FIXED = 0, BURST_INCR = 1, BURST_WRAP = 2;
 
 inline void require(bool holds, const char* otherwise) {
     if (!holds) throw std::runtime_error(otherwise);
+}
+
+inline bool may_start(const JobState& job) {
+    return !job.after || reinterpret_cast<const JobState*>(job.after)->done;
 }
 
 // Whatever drives and watches some ports of one module.

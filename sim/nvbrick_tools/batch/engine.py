@@ -16,6 +16,7 @@ CONSTRUCTORS = (
     "machine_add_store",
     "machine_add_subordinate",
     "machine_add_manager",
+    "machine_add_copier",
 )
 FLAGS = ("-std=c++17", "-O2", "-Wall", "-fPIC", "-shared")
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cable.hpp"
+#include "copier.hpp"
 #include "manager.hpp"
 #include "memory.hpp"
 
@@ -91,6 +92,12 @@ Manager* machine_add_manager(Machine* machine, int chip, const char* prefix, Man
 }
 
 void manager_submit(Manager* manager, BurstState* burst) { manager->submit(*burst); }
+
+Copier* machine_add_copier(Machine* machine, int chip, const char* prefix, CopierState* state) {
+    return machine->attach<Copier>(chip, prefix, *state);
+}
+
+void copier_submit(Copier* copier, CopyState* copy) { copier->submit(*copy); }
 
 bool machine_run(Machine* machine, int64_t cycles) {
     for (; cycles; cycles--, machine->now++) {

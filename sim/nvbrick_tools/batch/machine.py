@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from nvbrick_model import Wiring
 
-from .agents import Manager, Store
+from .agents import Copier, Manager, Store
 from .bench import Cable, ScoreboardError
 from .engine import load_engine
 from .library import Instance, Library
@@ -23,6 +23,7 @@ class Machine:
     def __init__(self, seed: int) -> None:
         self.chips: list[Instance] = []
         self.managers: list[Manager] = []
+        self.copiers: list[Copier] = []
         self.cycle = 0
         # The engine points into these.
         self._states: list[ctypes.Structure] = []
@@ -69,6 +70,25 @@ class Machine:
         self.managers.append(manager)
         return manager
 
+    def add_copier(self, chip: Instance) -> Copier:
+        copier = Copier()
+        copier.copies = []
+        copier.handle = self._attach(self._engine.machine_add_copier, chip, "", copier)
+        self.copiers.append(copier)
+        return copier
+
+    def set_route(self, chip: Instance, **fields: int) -> None:
+        """Runs one update through the `route_` ports."""
+        self.run_until(lambda: chip["route_ready"], 1000, step=8)
+        for name, value in fields.items():
+            chip[f"route_{name}"] = value
+        self.pulse("route_valid", chip)
+
+    @property
+    def unfinished(self) -> int:
+        agents: list[Manager | Copier] = [*self.managers, *self.copiers]
+        return sum(agent.unfinished for agent in agents)
+
     def run(self, cycles: int) -> None:
         if not self._engine.machine_run(self._handle, ctypes.c_int64(cycles)):
             raise ScoreboardError(f"{self._failure()} (engine seed {self._seed})")
@@ -83,8 +103,8 @@ class Machine:
         raise ScoreboardError(f"still waiting after {limit} cycles (engine seed {self._seed})")
 
     def finish(self, limit: int = 1_000_000) -> None:
-        """Runs until every burst has its answer."""
-        self.run_until(lambda: not any(manager.unfinished for manager in self.managers), limit)
+        """Runs until every burst and copy has its answer."""
+        self.run_until(lambda: not self.unfinished, limit)
 
     def pulse(self, port: str, *chips: Instance, cycles: int = 1) -> None:
         for chip in chips:

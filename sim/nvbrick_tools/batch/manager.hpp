@@ -6,10 +6,6 @@
 #include "axi.hpp"
 #include "shared.hpp"
 
-inline bool may_start(const JobState& job) {
-    return !job.after || reinterpret_cast<const JobState*>(job.after)->done;
-}
-
 class Manager : public Agent {
   public:
     Manager(const Module& module, const std::string& prefix, ManagerState& state, uint64_t seed)

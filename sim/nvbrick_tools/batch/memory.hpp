@@ -102,7 +102,7 @@ class Subordinate : public Agent {
     struct Command {
         uint64_t address;
         size_t beats;
-        unsigned first_cover;
+        unsigned first_cover, id;
         int64_t due = 0;
 
         uint64_t line(size_t beat) const { return (address & -BEAT_BYTES) + beat * BEAT_BYTES; }
@@ -123,7 +123,7 @@ class Subordinate : public Agent {
         require(channel.burst == BURST_INCR && bytes <= BEAT_BYTES, "a burst of an unexpected kind");
         require(bytes == BEAT_BYTES || !channel.len, "a narrow burst of several beats");
         const unsigned begin = address % BEAT_BYTES, end = (begin | (bytes - 1)) + 1;
-        const Command made{address, channel.len + 1, (1u << end) - (1u << begin)};
+        const Command made{address, channel.len + 1, (1u << end) - (1u << begin), unsigned(channel.id)};
         require(made.line(channel.len) / PAGE_BYTES == address / PAGE_BYTES, "a burst leaves its 4 KiB");
         return made;
     }
@@ -150,6 +150,7 @@ class Subordinate : public Agent {
             if (!(cover >> byte & 1)) data ^= Word(random.next() & 0xFF) << 8 * byte;
         }
         axi.rdata.set(data);
+        axi.rid = read.id;
         axi.rresp = store.status(read.line(r_beat));
         axi.rlast = r_beat == read.beats - 1;
         state.bytes_read += __builtin_popcount(cover);

@@ -93,6 +93,19 @@ class BurstState(ctypes.Structure):
     )
 
 
+class CopyState(ctypes.Structure):
+    _fields_ = (
+        ("job", JobState),
+        ("source", c_uint64),
+        ("destination", c_uint64),
+        ("length", c_uint64),
+    )
+
+
+class CopierState(ctypes.Structure):
+    _fields_ = (("unfinished", c_int64),)
+
+
 class ManagerState(ctypes.Structure):
     _fields_ = (
         ("pause", c_double),  # chance of offering nothing new, on each of AW, W and AR
@@ -130,6 +143,8 @@ STRUCTURES = (
     EndState,
     JobState,
     BurstState,
+    CopyState,
+    CopierState,
     ManagerState,
     StoreState,
     SubordinateState,

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from nvbrick import EndpointConfig
+from nvbrick import EndpointConfig, NodeConfig, SwitchConfig
+from nvbrick.fabric.config import MAX_CLIENTS, MAX_SWITCH_PORTS, SWITCH_TIMEOUT
 from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS
-from nvbrick.verilog import endpoint_verilog, link_verilog
+from nvbrick.verilog import endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
 from ..errors import ToolError
 from .options import add_link_options, byte_count, link_config, refusing
@@ -26,6 +27,8 @@ TOPS = {
     "endpoint": Top(
         ("links", "timeout", "window", "atomics", "native"), EndpointConfig, endpoint_verilog
     ),
+    "switch": Top(("ports", "timeout"), SwitchConfig, switch_verilog),
+    "node": Top(("links", "timeout", "clients", "atomics"), NodeConfig, node_verilog),
 }
 
 
@@ -49,13 +52,21 @@ def add_module_options(parser: ArgumentParser) -> None:
     add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
     add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
 
-    add = parser.add_argument_group("the endpoint").add_argument
-    add("--links", type=int, metavar="N", help=f"to the one peer: 1 to {MAX_LINKS} (default: 1)")
+    add = parser.add_argument_group("the endpoint, the switch and the node").add_argument
+    add(
+        "--links",
+        type=int,
+        metavar="N",
+        help=f"1 to {MAX_LINKS} (default: 1 for an endpoint, 4 for a node)",
+    )
+    add("--ports", type=int, metavar="N", help=f"of a switch: 2 to {MAX_SWITCH_PORTS} (default: 4)")
+    add("--clients", type=int, metavar="N", help=f"of a node: 1 to {MAX_CLIENTS} (default: 1)")
     add(
         "--timeout",
         type=int,
         metavar="CYCLES",
-        help=f"of an outage, before its requests fail (default: {DEFAULT_TIMEOUT:,})",
+        help=f"of an outage, before its requests fail (default: {DEFAULT_TIMEOUT:,},"
+        f" or {SWITCH_TIMEOUT:,} for a switch)",
     )
     add(
         "--window",

@@ -12,17 +12,20 @@ from ..format import (
     FLIT_BYTES,
     HEADER,
     MAX_BEATS_WITH_ENABLES,
+    RETURN_PATH,
     Kind,
     as_status,
     covered_bytes,
     in_chain,
+    response_header,
     return_path,
 )
 from ..port import INBOUND
+from ..read_buffer import IN_FLIGHT, ReadBuffer
 from ..streams import Gauge, Merge, moves
-from .answers import IN_FLIGHT, ReadAnswers, Receipts
 from .atomic import AtomicUnit
 from .lock import LOCK_USER
+from .receipts import Receipts
 from .triage import Triage
 
 # The far end is owed no privilege.
@@ -49,7 +52,7 @@ class Completer(wiring.Component):
         m = Module()
         axi, inbound, lock = self.m_axi, self.inbound, self.lock
         m.submodules.triage = triage = Triage(self._window, self._atomics)
-        m.submodules.answers = answers = ReadAnswers()
+        m.submodules.answers = answers = ReadBuffer(RETURN_PATH, response_header)
         m.submodules.receipts = receipts = Receipts()
         m.submodules.atomic = atomic = AtomicUnit()
         m.submodules.merge = merge = Merge()
@@ -57,7 +60,7 @@ class Completer(wiring.Component):
         m.submodules.writes = writes = Gauge(IN_FLIGHT)
         wiring.connect(m, wiring.flipped(inbound.requests), triage.requests)
         wiring.connect(m, receipts.responses, merge.b)
-        wiring.connect(m, answers.responses, merge.a)
+        wiring.connect(m, answers.packets, merge.a)
         wiring.connect(m, merge.o, wiring.flipped(inbound.responses))
 
         role, header = triage.role, HEADER(triage.flit.data)
@@ -119,7 +122,7 @@ class Completer(wiring.Component):
             writes.down.eq(axi.b.valid),
             lock.writing.eq(~writes.empty),
             answers.book.eq(fetches),
-            answers.path.eq(path),
+            answers.note.eq(path),
             answers.beats.eq(header.beats),
             answers.beat.eq(axi.r.valid),
             answers.flit.eq(axi.r.payload.data),

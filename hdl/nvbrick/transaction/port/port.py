@@ -8,15 +8,19 @@ from ...link import Link, LinkConfig, SaturatingCounter
 from ...link.counter import COUNTER_BITS
 from ...link.link import service_members
 from ..config import DEFAULT_TIMEOUT, check_port
+from ..streams import moves
 from .channels import EXCHANGE, INBOUND, STANDING, Channels
 
 # The smallest that leaves the 64 credits of V3.
 MIN_BUFFER_DEPTH = 128
+METER_BITS = 48
 
 
-def service_signature(config: LinkConfig) -> wiring.Signature:
-    """The link's SerDes, status and registers, with this layer's two counters."""
+def service_signature(config: LinkConfig, *, metered: bool = False) -> wiring.Signature:
+    """The link's SerDes, status and registers, with this layer's counters."""
     counters = dict.fromkeys(("malformed_packets", "timeouts"), Out(COUNTER_BITS))
+    if metered:
+        counters["sent_flits"] = Out(METER_BITS)
     return wiring.Signature(service_members(config) | counters)
 
 
@@ -25,6 +29,7 @@ class Port(wiring.Component):
 
     A port adds 6 cycles to a request's crossing, and 5 to a response's. A source should not pause
     inside a packet, since that holds up the other channel. `Channels` says what happens in a fault.
+    `metered` adds a count of the flits that are given to the link.
     """
 
     outbound: wiring.PureInterface
@@ -38,6 +43,7 @@ class Port(wiring.Component):
         timeout: int = DEFAULT_TIMEOUT,
         *,
         impatient: bool = False,
+        metered: bool = False,
     ) -> None:
         self._config = config = config or LinkConfig()
         self._timeout, self._impatient = timeout, impatient
@@ -47,7 +53,7 @@ class Port(wiring.Component):
                 "outbound": In(EXCHANGE),
                 "inbound": Out(INBOUND),
                 "standing": Out(STANDING),
-                "link": Out(service_signature(config)),
+                "link": Out(service_signature(config, metered=metered)),
             }
         )
 
@@ -86,4 +92,6 @@ class Port(wiring.Component):
         for name, event in events.items():
             m.submodules[f"{name}_counter"] = counter = SaturatingCounter()
             m.d.comb += [counter.event.eq(event), getattr(self.link, name).eq(counter.count)]
+        if "sent_flits" in self.link.signature.members:
+            m.d.sync += self.link.sent_flits.eq(self.link.sent_flits + moves(link.s_axis))
         return m

@@ -1,90 +1,18 @@
-"""From AXI's R and B channels to responses (X2, X3)."""
+"""From AXI's B channel to responses (X2, X3)."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...link.ram import block_ram
-from ...phy.lanes import FLIT_BITS
-from ..format import MAX_BEATS, PACKETS, RETURN_PATH, SOURCE_BITS, response_header
-from ..streams import Gauge, Queue, at_header, moves
+from ..format import PACKETS, RETURN_PATH, SOURCE_BITS, response_header
+from ..read_buffer import IN_FLIGHT
+from ..streams import Gauge, Queue
 
-IN_FLIGHT = 32
-
-BOOKING = data.StructLayout({"path": RETURN_PATH, "beats": 4})
 # A request that needs no data back. It is `on_bus` if a B is due for it; if not, `status` is final.
 RECEIPT = data.StructLayout(
     {"path": RETURN_PATH, "status": 2, "on_bus": 1, "answered": 1, "in_chain": 1, "chained": 1}
 )
-
-
-class ReadAnswers(wiring.Component):
-    """Sends a read's response once all its beats are here, from 2 cycles after its `outcome`.
-
-    `book` a read only while there is `room`. Then its beats always fit, however long the link
-    stalls.
-    """
-
-    book: Signal
-    path: data.View
-    beats: Signal
-    room: Signal
-    beat: Signal
-    flit: Signal
-    outcome: Signal
-    status: Signal
-    responses: stream.Interface
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "book": In(1),
-                "path": In(RETURN_PATH),
-                "beats": In(4),
-                "room": Out(1),
-                "beat": In(1),
-                "flit": In(FLIT_BITS),
-                "outcome": In(1),
-                "status": In(2),
-                "responses": Out(PACKETS),
-            }
-        )
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.paths = paths = Queue(BOOKING, IN_FLIGHT)
-        m.submodules.outcomes = outcomes = Queue(2, IN_FLIGHT)
-        m.submodules.flits = flits = Queue(FLIT_BITS, IN_FLIGHT * MAX_BEATS)
-        m.submodules.booked = booked = Gauge(IN_FLIGHT)
-        out = self.responses
-        first = at_header(m, out)
-        header = response_header(m, paths.head.payload.path, outcomes.head.payload)
-        m.d.comb += [
-            paths.push.eq(self.book),
-            paths.entry.path.eq(self.path),
-            paths.entry.beats.eq(self.beats),
-            outcomes.push.eq(self.outcome),
-            outcomes.entry.eq(self.status),
-            flits.push.eq(self.beat),
-            flits.entry.eq(self.flit),
-            booked.up.eq(self.book),
-            booked.down.eq(moves(out) & out.payload.last),
-            self.room.eq(booked.room),
-            # The path and the beats were queued no later than the outcome.
-            out.valid.eq(outcomes.head.valid | ~first),
-            out.payload.data.eq(Mux(first, header, flits.head.payload)),
-            flits.head.ready.eq(out.ready & ~first),
-        ]
-        left, last = Signal(4), Signal()
-        m.d.comb += out.payload.last.eq(last)
-        with m.If(moves(out)):
-            after = Mux(first, paths.head.payload.beats, left)
-            m.d.sync += [left.eq(after - 1), last.eq(~last & (after == 0))]
-        # A cycle late, which a response's data flit leaves time for.
-        begun = Signal()
-        m.d.sync += begun.eq(moves(out) & first)
-        m.d.comb += [paths.head.ready.eq(begun), outcomes.head.ready.eq(begun)]
-        return m
 
 
 class Receipts(wiring.Component):

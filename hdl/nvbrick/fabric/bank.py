@@ -1,0 +1,81 @@
+"""One port of a node's memory."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..transaction.axi import AXI4, COMMAND, READ_BEAT
+from ..transaction.completer import Completer
+from ..transaction.completer.lock import LOCK_USER
+from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, Status
+from ..transaction.port import INBOUND
+from ..transaction.streams import Skid, at_header, moves
+
+# The reader has made room for every beat that it asks for.
+READER = wiring.Signature(
+    {"ar": Out(stream.Signature(COMMAND)), "r": In(stream.Signature(READ_BEAT))}
+)
+
+
+class Bank(wiring.Component):
+    """Serves a completer on ID 0 and a copy channel's reads on ID 1, in turn.
+
+    Addresses on `m_axi` are those within the node. A node does not forward, so a request for
+    another gets DECERR.
+    """
+
+    inbound: wiring.PureInterface
+    reader: wiring.PureInterface
+    m_axi: wiring.PureInterface
+    lock: wiring.PureInterface
+    node_id: Signal
+
+    def __init__(self, *, atomics: bool = True) -> None:
+        self._atomics = atomics
+        super().__init__(
+            {
+                "inbound": In(INBOUND),
+                "reader": In(READER),
+                "m_axi": Out(AXI4),
+                "lock": Out(LOCK_USER),
+                "node_id": In(DESTINATION_WIDTH),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.completer = completer = Completer(atomics=self._atomics)
+        m.submodules.commands = commands = Skid(stream.Signature(COMMAND))
+        own, copy, axi = completer.m_axi, self.reader, wiring.flipped(self.m_axi)
+        wiring.connect(m, wiring.flipped(self.inbound), completer.inbound)
+        wiring.connect(m, completer.lock, wiring.flipped(self.lock))
+        wiring.connect(m, commands.o, axi.ar)
+        for channel in ("aw", "w", "b"):
+            wiring.connect(m, getattr(own, channel), getattr(axi, channel))
+
+        given = HEADER(self.inbound.requests.payload.data)
+        passed = HEADER(completer.inbound.requests.payload.data)
+        with m.If(at_header(m, self.inbound.requests)):
+            m.d.comb += passed.address[DESTINATION_BITS].eq(0)
+            with m.If(given.address[DESTINATION_BITS] != self.node_id):
+                m.d.comb += passed.status.eq(Status.DECERR)
+
+        copy_went_last = Signal()
+        copies = copy.ar.valid & ~(own.ar.valid & copy_went_last)
+        with m.If(moves(commands.i)):
+            m.d.sync += copy_went_last.eq(copies)
+        beat = self.m_axi.r
+        m.d.comb += [
+            commands.i.valid.eq(own.ar.valid | copy.ar.valid),
+            commands.i.payload.eq(Mux(copies, copy.ar.payload, own.ar.payload)),
+            commands.i.payload.id.eq(copies),
+            own.ar.ready.eq(commands.i.ready & ~copies),
+            copy.ar.ready.eq(commands.i.ready & copies),
+            beat.ready.eq(1),
+        ]
+        for id, reader in enumerate((own, copy)):
+            m.d.comb += [
+                reader.r.valid.eq(beat.valid & (beat.payload.id[0] == id)),
+                reader.r.payload.eq(beat.payload),
+            ]
+        return m

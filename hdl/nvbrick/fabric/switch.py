@@ -1,0 +1,113 @@
+"""A switch, in the role of NVSwitch (S1 to S4)."""
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from ..link.flit import BEAT
+from ..repeat import repeat
+from ..transaction.crossbar import Crossbar, routed_exchange
+from ..transaction.format import DESTINATION_WIDTH, HEADER
+from ..transaction.port import EXCHANGE, Port, service_signature
+from ..transaction.streams import Gauge, Queue, moves
+from .config import SwitchConfig
+from .refuser import Refuser
+from .routes import Lookup, broadcast, hold_route, route_updates
+
+ROUTE = data.StructLayout({"port": DESTINATION_WIDTH, "mapped": 1})
+# More than all that one requester can have outstanding.
+RESPONSE_FLITS = 1024
+
+
+class SwitchPort(wiring.Component):
+    """A port, with the routing table for what comes in by it.
+
+    Responses wait in a buffer of their own, so that a requester whose link is down holds up
+    nobody's responses in the crossbar.
+    """
+
+    link: wiring.PureInterface
+    updates: stream.Interface
+    ingress: wiring.PureInterface
+    egress: wiring.PureInterface
+
+    def __init__(self, config: SwitchConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "link": Out(service_signature(config.link, metered=True)),
+                "updates": In(route_updates(ROUTE)),
+                "ingress": Out(routed_exchange(config.ports + 1)),
+                "egress": In(EXCHANGE),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config, ports = self._config, self._config.ports
+        m.submodules.port = port = Port(config.link, config.timeout, impatient=True, metered=True)
+        m.submodules.lookup = lookup = Lookup(ROUTE, lambda node: Cat(node, node < ports))
+        m.submodules.responses = responses = Queue(BEAT, RESPONSE_FLITS)
+        inbound, requests = port.inbound, self.ingress.requests
+        wiring.connect(m, port.link, wiring.flipped(self.link))
+        wiring.connect(m, wiring.flipped(self.updates), lookup.updates)
+        wiring.connect(m, wiring.flipped(self.egress), port.outbound)
+        wiring.connect(m, inbound.requests, lookup.i)
+        wiring.connect(m, lookup.o, wiring.flipped(requests))
+        wiring.connect(m, responses.head, inbound.responses)
+
+        # The crossbar needs the highest bits of `source` to add its own.
+        crowded_source = HEADER(requests.payload.data).source[-ceil_log2(ports) :].any()
+        routable = lookup.entry.mapped & (lookup.entry.port < ports) & ~crowded_source
+        first = hold_route(m, self.ingress, Mux(routable & ~inbound.void, lookup.entry.port, ports))
+        with m.If(first & inbound.paused & ~inbound.void):
+            m.d.comb += [requests.valid.eq(0), lookup.o.ready.eq(0)]
+
+        room = Signal()
+        m.d.sync += room.eq(responses.level < RESPONSE_FLITS - Gauge.LAG)
+        m.d.comb += [
+            port.standing.wanted.eq(1),
+            self.ingress.responses.ready.eq(room),
+            responses.push.eq(moves(self.ingress.responses)),
+            responses.entry.eq(self.ingress.responses.payload),
+        ]
+        return m
+
+
+class Switch(wiring.Component):
+    """Forwards each request by its destination, and brings its response back.
+
+    After a reset, destination *n* is port *n*. An update on `routes` changes one destination's
+    entry in the tables of the ports that `route_ingress` has a bit for.
+    """
+
+    links: list[wiring.PureInterface]
+    routes: stream.Interface
+    route_ingress: Signal
+
+    def __init__(self, config: SwitchConfig | None = None) -> None:
+        self.config = config = config or SwitchConfig()
+        super().__init__(
+            {
+                "links": Out(service_signature(config.link, metered=True)).array(config.ports),
+                "routes": In(route_updates(ROUTE)),
+                "route_ingress": In(config.ports),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        count = self.config.ports
+        ports = repeat(m, platform, "port", count, lambda: SwitchPort(self.config))
+        m.submodules.crossbar = crossbar = Crossbar(count, count + 1)
+        m.submodules.refuser = refuser = Refuser()
+        wiring.connect(m, crossbar.targets[count], refuser.exchange)
+        broadcast(m, self.routes, [port.updates for port in ports])
+        for n, port in enumerate(ports):
+            wiring.connect(m, port.link, wiring.flipped(self.links[n]))
+            wiring.connect(m, port.ingress, crossbar.sources[n])
+            wiring.connect(m, crossbar.targets[n], port.egress)
+            with m.If(~self.route_ingress[n]):
+                m.d.comb += port.updates.valid.eq(0)
+        return m
