@@ -23,7 +23,8 @@ OUTCOME = data.StructLayout({"status": 2})
 class Dispatcher(wiring.Component):
     """Cuts each copy at its destination's multiples of 4 KiB, and deals out the blocks.
 
-    They go in turn to the usable links that lead there and have room, so a slow link gets fewer. Copies overlap, and are `done` in order. One waits while its links are down, and fails if one is
+    They go in turn to the usable links that lead there and have room, so a slow link gets fewer.
+    Copies overlap, and are `done` in order. One waits while its links are down, and fails if one is
     dead.
     """
 

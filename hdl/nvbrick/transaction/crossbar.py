@@ -93,7 +93,7 @@ class Crossbar(wiring.Component):
             back = PACKETS.create(path=(f"back{number}",))
             first = at_header(m, back)
             self._rename(m, target.responses, back, first, self._source(target.responses)[bits:])
-            kept = Signal(bits, name=f"way{number}")
+            kept = Signal(max(bits, 1), name=f"way{number}")
             way = wire(
                 m, f"way_now{number}", Mux(first, self._source(target.responses)[:bits], kept)
             )
