@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import check, decode, registers, send, soak, synth, vectors, verilog
+from .commands import check, decode, registers, send, soak, synth, topology, vectors, verilog
 from .errors import ToolError
 
 COMMANDS = {
@@ -20,6 +20,7 @@ COMMANDS = {
     "vectors": vectors,
     "soak": soak,
     "synth": synth,
+    "topology": topology,
 }
 
 

@@ -55,14 +55,17 @@ class PcieTree:
             return climb + descent
         return [*climb, Segment(f"{self.cpu_link} {up[0]}>{down[0]}", self.cpu_gb_s), *descent]
 
-    def relation(self, a: int, b: int) -> str:
-        """nvidia-smi's word for the path between two GPUs. Its NODE is PHB here."""
-        first, second = self.places[a], self.places[b]
+    def relation(self, a: Device, b: Device) -> str:
+        """nvidia-smi's word for the path between two nodes. Its NODE is PHB here."""
+        first, second = self._place(a), self._place(b)
         if first[0] != second[0]:
             return "SYS"
         if len(first) == 1 or first[:2] != second[:2]:
             return "PHB"
         return "PIX" if first == second else "PXB"
+
+    def _place(self, device: Device) -> Place:
+        return self.places[device.index] if device.kind == "gpu" else (device.index,)
 
     def _ancestry(self, device: Device) -> list[str]:
         if device.kind == "switch":

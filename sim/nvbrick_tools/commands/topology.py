@@ -1,0 +1,64 @@
+"""Check and draw a machine: a built-in one, a TOML file, or the output of nvidia-smi topo -m."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import ToolError
+from ..files import publish, refuse_overwriting, require_writable
+from ..topology import BUILT_INS, Routes, write_toml
+from ..topology.report import describe, fields
+from .machines import add_machine_options, machine
+from .options import Result
+
+PICTURES = (".svg", ".png", ".pdf")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_machine_options(parser, required=False)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="a drawing, as .svg, .png or .pdf")
+    add("--toml", action="store_true", help="print the machine as a TOML file, to edit")
+    parser.epilog = "Without a machine, lists the built-in ones."
+
+
+def run(arguments: Namespace) -> Result:
+    target = arguments.output
+    if arguments.machine is None:
+        if target or arguments.toml or arguments.generation or arguments.switched is not None:
+            raise ToolError("name a machine or a file; nvbrick topology alone lists the machines")
+        return _list_built_ins()
+    if target:
+        if target.suffix.lower() not in PICTURES:
+            hint = "; --toml prints to standard output" if arguments.toml else ""
+            raise ToolError(f"-o needs a name that ends in .svg, .png or .pdf, not {target}{hint}")
+        refuse_overwriting("-o", target, [Path(arguments.machine)])
+        require_writable(target)
+
+    topology = machine(arguments)
+    routes = Routes(topology)  # refuses a machine that could deadlock
+    found = fields(topology)
+    if target:
+        from ..topology.drawing import save_drawing  # slow to import
+
+        with TemporaryDirectory() as scratch:
+            save_drawing(topology, finished := Path(scratch, f"machine{target.suffix}"))
+            publish(finished, target)
+        found["file"] = str(target)
+    if arguments.toml:
+        text = write_toml(topology)
+        return Result(text, {**found, "toml": text})
+    return Result("" if arguments.json else describe(routes), found)
+
+
+def _list_built_ins() -> Result:
+    lines, machines = [f"{'Name':<12}GPUs  Switches  Links  GPU"], []
+    for name, built_in in BUILT_INS.items():
+        topology = built_in.build(name)
+        lines.append(
+            f"{name:<12}{topology.gpus:4}{topology.switches:10}{len(topology.links):7}  "
+            f"{topology.generation.gpu}  {built_in.summary}"
+        )
+        found = {k: v for k, v in fields(topology).items() if k not in ("wiring", "pcie")}
+        machines.append({**found, "summary": built_in.summary})
+    return Result("\n".join([*lines, ""]), {"machines": machines})
