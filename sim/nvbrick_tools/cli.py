@@ -8,7 +8,18 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import check, decode, registers, send, soak, synth, topology, vectors, verilog
+from .commands import (
+    check,
+    decode,
+    registers,
+    send,
+    soak,
+    synth,
+    system,
+    topology,
+    vectors,
+    verilog,
+)
 from .errors import ToolError
 
 COMMANDS = {
@@ -21,6 +32,7 @@ COMMANDS = {
     "soak": soak,
     "synth": synth,
     "topology": topology,
+    "system": system,
 }
 
 

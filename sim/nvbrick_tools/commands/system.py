@@ -27,7 +27,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="BYTES",
         help="of the copy, of each GPU's buffer, or of the atomics' table (default: %(default)s)",
     )
-    add("--gpus", metavar="LIST", help="such as 0,1 or 0-3 or cpu0,0 (default: see the manual)")
+    add(
+        "--gpus",
+        metavar="LIST",
+        help="such as 0,1 or 0-3 or cpu0,0 (default: 0,1 for a copy, all for a collective, and 0"
+        " with its NVLink peers for atomics)",
+    )
     add(
         "--operations",
         type=options.whole_number(1, 1_000_000),

@@ -10,6 +10,7 @@ from ..topology import Device, Hop, Routes, Topology
 WORKLOADS = ("copy", "all-reduce", "all-to-all", "atomics")
 MAX_SIZE = 1 << 38
 WORD_BYTES = 8
+DEFAULT_OPERATIONS = 64
 
 # Our choices, in flit cycles. Neither changes the bandwidth of a large transfer.
 MEMORY_LATENCY = 200
@@ -24,7 +25,7 @@ class Job:
     size: int
     """Bytes: of the copy, of each device's buffer in a collective, or of the atomics' table."""
     ber: float = 0
-    operations: int = 256
+    operations: int = DEFAULT_OPERATIONS
     """Atomics from each device."""
     seed: int = 1
 
@@ -55,7 +56,7 @@ class Job:
         devices: Sequence[Device] = (),
         *,
         ber: float = 0,
-        operations: int = 256,
+        operations: int = DEFAULT_OPERATIONS,
         seed: int = 1,
     ) -> Self:
         """With no `devices`: the first two GPUs for a copy, all of them for a collective, and for

@@ -89,7 +89,9 @@ def _pack(orders: Sequence[Order], capacity: Mapping[tuple[int, int], int]) -> l
     limits = LinearConstraint(uses, ub=list(capacity.values()))
     cost = -np.ones(len(orders))
     shared = milp(cost, constraints=limits)
-    whole = milp(cost, constraints=limits, integrality=np.ones(len(orders), int), options={"node_limit": 100})
+    whole = milp(
+        cost, constraints=limits, integrality=np.ones(len(orders), int), options={"node_limit": 100}
+    )
     best = whole if whole.fun is not None and whole.fun <= (shared.fun or 0) + 1e-6 else shared
     assert best.x is not None
     return [round(float(links), 6) for links in best.x]
