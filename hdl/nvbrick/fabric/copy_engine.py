@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.choice import next_in_turn, select
+from ..transaction.choice import lowest, select
 from ..transaction.format import ADDRESS_BITS, DESTINATION_BITS, FULL_SIZE, Status
 from ..transaction.streams import Gauge, Queue, moves
 from .copy_channel import BLOCK, GLOBAL_LINE_BITS, LOCAL_LINE_BITS, PAGE_LINE_BITS, smaller
@@ -52,9 +52,9 @@ class Dispatcher(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         links = len(self.blocks)
-        channel = Signal(range(max(links, 2)))
+        chosen = Signal(range(max(links, 2)))
         # A step that is not `dealt` has its `status` already.
-        step = data.StructLayout({"channel": len(channel), "dealt": 1, "status": 2, "last": 1})
+        step = data.StructLayout({"channel": len(chosen), "dealt": 1, "status": 2, "last": 1})
         m.submodules.table = table = RouteTable(links)
         m.submodules.steps = steps = Queue(step, BLOCKS_IN_FLIGHT)
         m.submodules.count = count = Gauge(BLOCKS_IN_FLIGHT)
@@ -90,13 +90,15 @@ class Dispatcher(wiring.Component):
         ends_here = failed | (left == 0)
         last = ends_here | (left - 1 == lines)
         steps_on = prepared & count.room & (ends_here | takers.any())
-        chosen = Signal.like(channel)
+        # Those that have had their turn. Links to other nodes keep theirs.
+        served = Signal(links)
+        due = takers & ~served
         m.d.sync += [
             lines.eq(smaller(m, (left - 1)[: len(left)], ~destination[:PAGE_LINE_BITS])),
             prepared.eq(busy & ~steps_on),
         ]
         m.d.comb += [
-            chosen.eq(next_in_turn(m, takers, channel)),
+            chosen.eq(lowest(m, Mux(due.any(), due, takers))),
             count.up.eq(steps_on),
             steps.push.eq(steps_on),
             steps.entry.channel.eq(chosen),
@@ -113,7 +115,7 @@ class Dispatcher(wiring.Component):
             ]
         with m.If(steps_on):
             m.d.sync += [
-                channel.eq(chosen),
+                served.eq(Mux(due.any(), served, served & ~takers) | 1 << chosen),
                 busy.eq(~last),
                 source.eq(source + lines + 1),
                 destination.eq(destination + lines + 1),

@@ -34,7 +34,7 @@ def _notes(outcome: Outcome) -> list[str]:
     notes = [*outcome.notes]
     if topology.generation.number > 1 and outcome.use:
         notes.append(f"This is nvbrick's link layer at the rate of {topology.generation}.")
-    return [*notes, *topology.notes]
+    return notes + [note for note in topology.notes if outcome.over_pcie or "PCIe" not in note]
 
 
 def counter_lines(outcome: Outcome) -> list[str]:

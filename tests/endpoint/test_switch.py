@@ -1,0 +1,161 @@
+"""Endpoints on the ports of a switch."""
+
+from itertools import permutations
+
+import pytest
+
+from nvbrick import SwitchConfig
+from nvbrick_model import Wiring
+from nvbrick_tools.batch import Burst, Machine
+from nvbrick_tools.batch.endpoints import Side
+from nvbrick_tools.rates import share_of_raw_rate
+from nvbrick_tools.system.assembly import switch_library
+
+SLVERR, DECERR = 2, 3
+LOAD = 512 << 10
+
+
+def at(node, offset=0):
+    return node << 41 | offset
+
+
+class Network(Machine):
+    """`seats` gives each endpoint's switch and port. Port 3 joins two switches."""
+
+    def __init__(self, library, rng, seats):
+        super().__init__(rng.getrandbits(31))
+        count = 1 + max(switch for switch, _ in seats)
+        self.switches = [self.add_chip(switch_library(SwitchConfig())) for _ in range(count)]
+        self.sides = [Side(self, library, 1) for _ in seats]
+        self.cables = [
+            self.join(side.chip, "", self.switches[switch], f"link{port}_", Wiring(delay=32))
+            for side, (switch, port) in zip(self.sides, seats, strict=True)
+        ]
+        self.pulse("rst", *self.chips)
+        if count == 2:
+            self.join(self.switches[0], "link3_", self.switches[1], "link3_", Wiring(delay=32))
+            for here, chip in enumerate(self.switches):
+                for node, (switch, port) in enumerate(seats):
+                    way = port if switch == here else 3
+                    self.set_route(chip, destination=node, ingress=15, mapped=1, port=way)
+        self.run(3000)
+
+    def start(self, kind, source, destination, size=LOAD):
+        manager, address = self.managers[source], at(destination, source << 24)
+        return manager.write(address, bytes(size)) if kind == "write" else manager.read(address, size)
+
+
+@pytest.fixture
+def network(endpoint_library, rng):
+    return lambda seats=((0, 0), (0, 1), (0, 2), (0, 3)): Network(endpoint_library(), rng, seats)
+
+
+def end_of(bursts):
+    assert all(burst.job.done and not burst.job.status for burst in bursts)
+    return max(burst.job.done_at for burst in bursts)
+
+
+@pytest.mark.parametrize("kind", ["write", "read"])
+def test_every_permutation_is_nearly_as_fast_as_a_direct_link(network, pair, kind):
+    size = 256 << 10
+    direct = share_of_raw_rate(pair, kind, both_ways=True, load_bytes=size)
+    star = network()
+    for order in permutations(range(4)):
+        began = star.cycle
+        bursts = [b for flow in enumerate(order) for b in star.start(kind, *flow, size)]
+        star.finish()
+        assert size / 16 / (end_of(bursts) - began) >= 0.97 * direct, order
+
+
+@pytest.mark.parametrize("kind", ["write", "read"])
+def test_incast_is_shared_evenly_and_fills_the_link(network, kind):
+    star = network()
+    began, flows = star.cycle, [star.start(kind, source, 0) for source in (1, 2, 3)]
+    star.run(50_000)
+    progress = [sum(burst.job.done for burst in flow) for flow in flows]
+    assert min(progress) > 50 and max(progress) - min(progress) <= 3
+    star.finish()
+    assert 3 * LOAD / 16 / (max(map(end_of, flows)) - began) > 0.93
+
+
+@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(n // 3, n % 3) for n in range(5)]])
+def test_each_source_gets_its_own_data_and_its_own_errors(network, rng, seats):
+    machine, expected = network(seats), []
+    for cable in (cable for both in machine.cables for cable in both):
+        cable.ber = 1e-5
+    for node, side in enumerate(machine.sides):
+        side.targets[0].stall, side.targets[0].latency = rng.choice((0, 0.3)), rng.choice((1, 90))
+        side.memory.faulty_from, side.memory.faulty_to, side.memory.fault = at(node, 512), at(node, 528), 2
+    for source, manager in enumerate(machine.managers):
+        for number in range(60):
+            node, data = rng.randrange(len(seats) + 1), rng.randbytes(16 * rng.choice((1, 40, 256)))
+            offset = rng.choice((0, rng.getrandbits(4) << 36 | source << 24 | number + 1 << 12))
+            node = node if node < len(seats) else 100
+            status = DECERR if node == 100 else SLVERR if offset == 0 and len(data) > 512 else 0
+            (write,) = manager.write(at(node, offset), data)
+            read = manager.submit(Burst.of(write.address, write.beats, after=write.job))
+            expected.append((write, read, status, data if offset and not status else None))
+    machine.finish()
+    for write, read, status, data in expected:
+        assert (write.job.status, read.job.status) == (status, status)
+        assert data in (None, read.lanes)
+
+
+@pytest.mark.parametrize("victim_reads", [False, True])
+def test_a_reset_of_one_port_holds_up_no_other(network, rng, victim_reads):
+    """Endpoint 3 uses the memory of 0, which 1 reads too, while 2 writes to 1."""
+    ends = []
+    for reset in (False, True):
+        star = network()
+        began = star.cycle
+        flows = [star.start("read", 1, 0), star.start("write", 2, 1, LOAD // 2)]
+        if reset:
+            star.start("read" if victim_reads else "write", 3, 0)
+            star.run(rng.randrange(200, 600))
+            star.pulse("rst", star.sides[3].chip, cycles=20_000)
+            after = star.start("read", 3, 0, 4096)
+        star.finish()
+        ends.append(max(map(end_of, flows)) - began)
+    assert end_of(after) and star.switches[0]["link3_peer_resets"] == 1
+    # No more than the victim's own flits on the shared link.
+    assert ends[1] - ends[0] <= 1200
+
+
+def test_a_write_that_a_far_reset_cut_never_gets_okay(network, rng):
+    star, failures = network(), 0
+    for round in range(12):
+        data = [rng.randbytes(32 << 10) for _ in range(2)]
+        flows = [star.managers[n].write(at(3, round << 20 | n << 16), data[n]) for n in range(2)]
+        back = star.start("write", 3, 2, 32 << 10)
+        star.run(rng.randrange(100, 2000))
+        star.pulse("abandon", *(star.sides[n].chip for n in ((3,), (3, 0), (3, 2))[round % 3]))
+        star.finish(40_000)
+        star.run(3000)
+        for burst in (*flows[0], *flows[1]):
+            found = star.sides[3].memory.read(burst.address, 4096)
+            assert burst.job.status == SLVERR or (burst.job.status, found) == (0, burst.lanes)
+            assert found == burst.lanes[: len(found.rstrip(b"\0"))].ljust(4096, b"\0")
+            failures += bool(burst.job.status)
+        assert all(burst.job.done for burst in back)
+    assert failures > 12
+
+
+def test_a_dead_destination_fails_and_wedges_nothing(network):
+    star = network()
+    for cable in star.cables[3]:
+        cable.cut()
+    doomed = star.start("write", 0, 3) + star.start("read", 0, 3, 8192)
+    later, bystander = star.start("write", 0, 1, 4096), star.start("write", 2, 1)
+    began = star.cycle
+    star.finish(100_000)
+    assert {burst.job.status for burst in doomed} == {SLVERR}
+    assert end_of(bystander) - began < 35_200 and end_of(later)
+    prompt = star.start("read", 2, 3, 16)
+    star.finish(256)
+    assert prompt[0].job.status == SLVERR
+    for cable in star.cables[3]:
+        cable.restore()
+    star.run(5000)
+    again = star.start("write", 0, 3, 4096)
+    star.finish(2000)
+    assert end_of(again) and star.sides[3].targets[0].bytes_written == 4096

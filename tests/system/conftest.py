@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from nvbrick_tools import cli
+
+# With four links a GPU and four ports a switch, these need no build beyond the DGX-1's node and the
+# default switch.
+FILES = {
+    "planes": 'gpus = 4\nswitches = 4\nlinks = [{ a = "gpu0..3", b = "sw0..3" }]',
+    "uneven": 'gpus = 3\nlinks = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]',
+}
+
+
+@pytest.fixture
+def name(tmp_path):
+    """What to call a built-in machine, or one of ours, on the command line."""
+
+    def name(machine):
+        if machine not in FILES:
+            return machine
+        file = tmp_path / f"{machine}.toml"
+        file.write_text(f"format = 1\ngeneration = 1\n{FILES[machine]}\n")
+        return str(file)
+
+    return name
+
+
+@pytest.fixture
+def system(name, capsys, seed):
+    def run(machine, options="", ok=True):
+        status = cli.main(["system", name(machine), *options.split(), "--seed", str(seed), "--json"])
+        found = json.loads(capsys.readouterr().out)
+        assert (status == 0, found["ok"]) == (ok, ok), found
+        return found
+
+    return run

@@ -1,0 +1,152 @@
+import re
+
+import pytest
+
+from nvbrick_tools import cli
+from nvbrick_tools.batch import Store
+from nvbrick_tools.system.rings import find_rings
+from nvbrick_tools.topology import BUILT_INS, Routes, load
+
+long = pytest.mark.long
+
+
+def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
+    found = system("dgx1", "--workload copy --size 4MiB")
+    assert (found["engine"], found["devices"], found["cycles"]) == ("rtl", ["GPU0", "GPU1"], 279_068)
+    assert 18.48 <= found["bandwidth_gb_s"] <= 18.83
+    assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx(4 << 20)
+    assert [link["link"] for link in found["links"] if link["use"]] == [0]
+    assert found["counters"] == {"replays": 0, "recoveries": 0, "crc_errors": 0}
+
+
+def test_a_dgx1_all_reduce_uses_every_link_both_ways(system):
+    found = system("dgx1", "--workload all-reduce --size 4MiB")
+    assert found["cycles"] == 122_861 and 62.24 <= found["bandwidth_gb_s"] <= 75.3
+    assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx((4 << 20) * 2 * 7 / 8)
+    assert min(end["use"] for link in found["links"] for end in link["ends"]) > 0.99
+    guess = system("dgx1", "--workload all-reduce --size 4MiB --engine estimate")
+    assert guess["bandwidth_gb_s"] == pytest.approx(found["bandwidth_gb_s"], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("machine", "options"),
+    [
+        ("dgx1", "--workload copy --size 1MiB --ber 1e-6"),
+        ("dgx1", "--workload all-reduce --size 1MiB --gpus 0-3"),
+        ("dgx1", "--workload all-reduce --size 1MiB --fail-link 0-1"),
+        ("dgx1", "--workload all-to-all --size 1000001 --gpus 4,5,6"),
+        ("dgx1", "--workload atomics --size 32 --operations 8"),
+        ("s822lc", "--workload copy --size 1MiB --gpus cpu0,1"),
+        ("uneven", "--workload all-reduce --size 1MiB"),
+        ("uneven", "--workload all-to-all --size 1MiB"),
+        ("planes", "--workload copy --size 1MiB --fail-link gpu1-sw2"),
+        ("planes", "--workload all-reduce --size 2MiB"),
+        ("planes", "--workload all-to-all --size 2MiB"),
+        *(
+            pytest.param(machine, f"--workload {workload} --size 8MiB", marks=long)
+            for machine in ("dgx1v", "power8", "hgx-a100-4", "hgx-h100-4", "hgx-a100-8")
+            for workload in ("copy", "all-reduce", "all-to-all")
+            if (machine, workload) != ("dgx1v", "all-to-all")
+        ),
+    ],
+)
+def test_the_estimate_is_within_three_percent_of_the_hardware(system, machine, options):
+    found, guess = (system(machine, f"{options} --engine {e}") for e in ("rtl", "estimate"))
+    assert (found["engine"], found["data_checked"], guess["engine"]) == ("rtl", True, "estimate")
+    assert guess["bandwidth_gb_s"] == pytest.approx(found["bandwidth_gb_s"], rel=0.03)
+    uses = [[link["use"] for link in one["links"]] for one in (found, guess)]
+    assert uses[1] == pytest.approx(uses[0], abs=0.05)
+
+
+@pytest.mark.parametrize("workload", ["copy", "all-reduce", "all-to-all", "atomics"])
+@pytest.mark.parametrize("size", [8, 1000])
+def test_small_and_odd_sizes(system, workload, size):
+    assert system("dgx1", f"--workload {workload} --size {size} --gpus 2,3 --operations 2")["cycles"]
+
+
+@pytest.mark.parametrize("workload", ["copy", "all-reduce", "all-to-all", "atomics"])
+def test_wrong_data_fails_the_run(system, workload, monkeypatch):
+    read = Store.read
+    monkeypatch.setattr(Store, "read", lambda *place: bytes(b ^ 1 for b in read(*place)[:1]) + read(*place)[1:])
+    found = system("dgx1", f"--workload {workload} --size 1000 --gpus 0,1 --operations 2", ok=False)
+    assert "differs from numpy" in found["error"]
+
+
+def test_the_counters_print_as_nvidia_smi_does(capsys, system, seed):
+    options = "--size 256KiB --ber 1e-5"
+    ends = system("dgx1", options)["links"][0]["ends"]
+    assert cli.main(["system", "dgx1", *options.split(), "--seed", str(seed)]) == 0
+    text = capsys.readouterr().out
+    listed = re.findall(r"^GPU \d: .*\n\t Link 0: Replay Errors: (\d+)\n.*: 0\n.* CRC Errors: (\d+)$", text, re.M)
+    assert listed == [(str(end["replays"]), str(end["crc_errors"])) for end in ends]
+    assert ends[1]["crc_errors"] > 5 and re.search(r"^engine +rtl", text, re.M)
+
+
+def test_five_gpus_have_no_ring_and_fall_back_to_pcie(system):
+    options = "--workload all-reduce --gpus 0-4"
+    assert "GPU3 has no live NVLink route to GPU4" in system("dgx1", options, ok=False)["error"]
+    five = system("dgx1", f"{options} --engine estimate")
+    assert five["over_pcie"] == [["GPU3", "GPU4"]] and "falls back to PCIe" in five["notes"][0]
+    assert 5.57 < five["bandwidth_gb_s"] < 16
+    assert "PCIe" not in str(system("dgx1", "--workload all-reduce --engine estimate")["notes"])
+
+
+@pytest.mark.parametrize(("machine", "both_ways"), [("hgx-h100-8", 900), ("nvl72", 1800)])
+def test_the_larger_machines_are_estimated_at_their_published_rates(system, machine, both_ways):
+    found = system(machine, "--workload all-reduce --size 8GiB --ber 1e-12")
+    assert found["engine"] == "estimate" and found["counters"]["crc_errors"] > 1
+    assert found["bandwidth_gb_s"] == pytest.approx(both_ways / 2 * 256 / 273, rel=1e-3)
+
+
+@pytest.mark.parametrize("machine", BUILT_INS)
+def test_every_workload_is_estimated_on_every_machine(system, machine):
+    generation = load(machine).generation
+    for workload in ("copy", "all-reduce", "all-to-all", "atomics"):
+        found = system(machine, f"--workload {workload} --engine estimate")
+        assert 0 < found["bandwidth_gb_s"] < generation.links * generation.link_gb_s
+        assert all(0 <= link["use"] <= 1 for link in found["links"])
+
+
+@pytest.mark.parametrize(
+    ("machine", "gpus", "links"),
+    [("dgx1", 2, 1), ("dgx1", 3, 2), ("dgx1", 4, 3), ("dgx1", 5, 0), ("dgx1", 8, 4), ("dgx1v", 8, 6)],
+)
+def test_the_rings_use_all_that_they_can(machine, gpus, links):
+    topology = load(machine)
+    rings = find_rings(Routes(topology), topology.nodes[:gpus])
+    assert sum(ring.links for ring in rings) == pytest.approx(links)
+
+
+def test_rings_are_found_in_a_mesh_too_large_to_search_whole(tmp_path):
+    pairs = [(n, n ^ 1 << bit) for n in range(16) for bit in range(4) if n & 1 << bit]
+    links = ", ".join(f'{{ a = "gpu{a}", b = "gpu{b}" }}' for a, b in pairs)
+    (tmp_path / "cube.toml").write_text(f"format = 1\ngeneration = 1\ngpus = 16\nlinks = [{links}]")
+    topology = load(str(tmp_path / "cube.toml"))
+    assert sum(ring.links for ring in find_rings(Routes(topology), topology.nodes)) == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("machine", "options", "cause"),
+    [
+        ("dgx1", "--gpus 0,5", "GPU0 has no live NVLink route to GPU5"),
+        ("dgx1", "--fail-link 0", "GPU0 has no live NVLink route to GPU1"),
+        ("dgx1", "--workload all-to-all", "has no live NVLink route"),
+        ("dgx1", "--fail-link 16", "has no link 16"),
+        ("dgx1", "--gpus 0,8", "has no GPU8"),
+        ("dgx1", "--gpus 1,1", "GPU1 is named twice"),
+        ("dgx1", "--gpus 3-1", "not a rising range"),
+        ("dgx1", "--gpus ,", "names no GPU"),
+        ("dgx1", "--gpus 0-2", "a copy needs two GPUs"),
+        ("dgx1", "--workload all-reduce --gpus 0", "needs two GPUs or more"),
+        ("dgx1", "--size 0", "the size must be"),
+        ("dgx1", "--size big", "not a number of bytes"),
+        ("dgx1", "--size 1GiB", "up to 256 MiB"),
+        ("dgx1", "--workload atomics --operations 1000000", "link cycles"),
+        ("dgx1", "--ber 0.01", "at most 0.0003"),
+        ("s822lc", "--workload atomics --gpus cpu0,0", "a CPU refuses atomics"),
+        ("nvl72", "--engine rtl", "has 72 ports"),
+        ("nvl72", "--gpus sw0,0", "is a switch"),
+    ],
+)
+def test_what_cannot_be_run_is_refused_by_name(system, machine, options, cause):
+    assert cause in system(machine, options, ok=False)["error"]
