@@ -50,6 +50,13 @@ def read_matrix(text: str) -> list[Row]:
     for gpu in range(gpus):
         if gpu not in rows:
             raise ToolError(f"the matrix is cut short: it has a column GPU{gpu}, but no such row")
+    widest = max(len(row.others) for row in rows.values())
+    for gpu, row in rows.items():
+        if len(row.others) < widest:
+            raise ToolError(
+                f"line {row.line}: row GPU{gpu} has {gpus + len(row.others)} readable cells, "
+                f"where another has {gpus + widest}"
+            )
     for a, b in combinations(range(gpus), 2):
         if rows[a].gpus[b] != rows[b].gpus[a]:
             raise ToolError(

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 MAX_LINKS = (MAX_NODES + MAX_SWITCHES) * MAX_PORTS // 2
 MAX_GB_S = 10_000
 _KEYS = ("format", "name", "generation", "gpus", "cpus", "switches", "notes", "links", "pcie")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 Table = dict[str, Any]
 
@@ -195,7 +196,7 @@ def _list(table: Table, key: str) -> list[object]:
 
 def _text(value: object, what: str) -> str:
     # Control characters would reach the terminal, and are not allowed in an SVG.
-    if not isinstance(value, str) or not (line := " ".join(value.split())).isprintable():
+    if not isinstance(value, str) or _CONTROL.search(line := " ".join(value.split())):
         raise ToolError(f"{what} must be printable text, not {_shown(value)}")
     return line
 
