@@ -1,4 +1,4 @@
-"""The transaction layer: sections 8 to 10 of docs/protocol.md."""
+"""The transaction layer: sections 8 to 10 and 12 of docs/protocol.md."""
 
 from .atomics import atomic_operands, atomic_request, atomic_result
 from .codec import Decoded, cost_of, decode, encode, extension_of
@@ -9,6 +9,7 @@ from .messages import Request, Response, from_flits, to_flits
 from .monitor import TransactionMonitor, TransactionStatistics
 from .peer import Peer, Ticket
 from .splitting import read_requests, write_requests
+from .switch import SwitchMonitor
 
 __all__ = [
     "Credits",
@@ -22,6 +23,7 @@ __all__ = [
     "Request",
     "Response",
     "Status",
+    "SwitchMonitor",
     "Ticket",
     "TransactionMonitor",
     "TransactionStatistics",

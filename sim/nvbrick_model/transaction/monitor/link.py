@@ -45,6 +45,8 @@ class TransactionMonitor:
         self.violations = monitor.violations
         self.statistics: dict[str, TransactionStatistics] = {}
         """By the name of the end."""
+        self.reports = {report.end: report for report in monitor.reports}
+        """Where a checker of several links attaches."""
         for report in monitor.reports:
             shadow = Shadow(self.memories[report.end]) if report.end in self.memories else None
             end = EndWatcher(report, credit_deadline, response_deadline, shadow, on_transaction)

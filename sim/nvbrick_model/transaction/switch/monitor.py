@@ -1,0 +1,133 @@
+"""The switch monitor: it joins the links' monitors, and follows chains and tags."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..chains import Chains
+from ..faults import response_fault
+from ..fields import WIDTHS, Kind
+from ..messages import Request, Response
+from ..monitor import TransactionMonitor
+from .passage import Departure, Passage
+from .port import Port
+from .request_rules import RequestRules
+from .response_rules import check_response
+
+
+@dataclass
+class _Epoch:
+    """What one link forgets when its epoch ends."""
+
+    chains: Chains = field(default_factory=Chains)
+    last_posted: dict[int, Passage] = field(default_factory=dict)  # by `source`
+    unanswered: dict[int, Passage] = field(default_factory=dict)  # by the tag that arrived
+    outstanding: dict[int, Departure] = field(default_factory=dict)  # by the tag that left
+
+
+class SwitchMonitor:
+    """Joins `links` before their first packets, and adds to the `violations` of the link at fault.
+
+    The switch is the end named `end` on each. `routes` gives the onward link for a link and a
+    destination, with links counted by their place in `links`. The switch may refuse a `source` of
+    `sources` or more (S3). The far ends must keep X1.
+    """
+
+    def __init__(
+        self,
+        links: Sequence[TransactionMonitor],
+        routes: Mapping[tuple[int, int], int],
+        *,
+        end: str = "a",
+        sources: int = 1 << WIDTHS["source"],
+    ) -> None:
+        if any(end not in link.reports for link in links):
+            raise ValueError(f"each link must have an end {end!r}")
+        if any(link.reports[end].statistics.packets for link in links):
+            raise ValueError("a SwitchMonitor must be attached before the first packet")
+        self._check_links([*routes.values(), *(link for link, _ in routes)], len(links))
+        self.forwarded = 0
+        """Requests that have left."""
+        self._sources = sources
+        self._ports = [
+            Port(number, link.reports[end], link.statistics[end], self)
+            for number, link in enumerate(links)
+        ]
+        self._routes = {key: self._ports[onward] for key, onward in routes.items()}
+        self._epochs = {port: _Epoch() for port in self._ports}
+        self._requests = RequestRules()
+
+    def reroute(self, link: int, destination: int, onward: int | None) -> None:
+        """Change a route, or remove it. A request that is in the switch may go any way, or fail."""
+        self._check_links([link, onward or 0], len(self._ports))
+        old = self._routes.pop((link, destination), None)
+        if onward is not None:
+            self._routes[link, destination] = self._ports[onward]
+        if old is self._routes.get((link, destination)):
+            return
+        for passage in self._requests.waiting():
+            if (passage.ingress.number, passage.request.destination) == (link, destination):
+                passage.rerouted = True
+                passage.unrouted |= onward is None
+
+    def check_empty(self) -> None:
+        """Call when the traffic has ended: the switch may keep no request and no response."""
+        for passage in self._requests.waiting():
+            if passage.owed:
+                passage.ingress.violation("S1", f"{passage} to leave", "it lost")
+        for port, epoch in self._epochs.items():
+            for passage in epoch.unanswered.values():
+                answered = [departure.response for departure in passage.departures]
+                if answered and all(answered) and port.service is not None:
+                    port.violation("S1", f"the response to {passage} to leave", "it lost")
+
+    @staticmethod
+    def _check_links(numbers: list[int], count: int) -> None:
+        for number in numbers:
+            if not 0 <= number < count:
+                raise ValueError(f"a route has link {number}, but the links are 0 to {count - 1}")
+
+    # The ports' listener.
+
+    def on_epoch(self, port: Port) -> None:
+        self._epochs[port] = _Epoch()
+        self._requests.on_epoch(port)
+
+    def on_arrival(self, port: Port, message: Request | Response, malformed: bool) -> None:
+        epoch = self._epochs[port]
+        if isinstance(message, Response):
+            departure = epoch.outstanding.get(message.tag)
+            if departure and not response_fault(message, departure.request):
+                epoch.outstanding.pop(message.tag).response = message
+        elif malformed:
+            epoch.chains.close(message.source)
+        else:
+            self._admit(port, epoch, message)
+
+    def on_departure(self, port: Port, message: Request | Response) -> None:
+        epoch = self._epochs[port]
+        if isinstance(message, Request):
+            self.forwarded += 1
+            departure = Departure(message)
+            self._requests.on_departure(port, departure)
+            if message.kind.is_answered:
+                epoch.outstanding[message.tag] = departure
+        elif passage := epoch.unanswered.pop(message.tag, None):  # or the link's monitor cites X2
+            check_response(passage, message)
+            self._requests.discard(passage)
+
+    def _admit(self, port: Port, epoch: _Epoch, request: Request) -> None:
+        source = request.source
+        continues = request.chained and not epoch.chains.is_broken(request)
+        passage = Passage(
+            epoch.chains.void_if_broken(request),
+            port,
+            self._routes.get((port.number, request.destination)),
+            source >= self._sources,
+            epoch.last_posted[source] if continues else None,
+        )
+        epoch.chains.advance(request, request.status)
+        self._requests.add(passage)
+        if request.kind == Kind.POSTED:
+            epoch.last_posted[source] = passage
+        else:
+            epoch.unanswered[request.tag] = passage

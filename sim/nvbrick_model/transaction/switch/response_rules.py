@@ -1,0 +1,33 @@
+"""The rules for the responses that leave a switch (S1, S2)."""
+
+from ..fields import Status
+from ..messages import Request, Response
+from .passage import Passage
+
+
+def check_response(passage: Passage, response: Response) -> None:
+    violation, status = passage.ingress.violation, response.status
+    answers = [departure.response for departure in passage.departures if departure.response]
+    errors = passage.errors()
+    if status in errors:
+        return
+    if any(_same(passage.request, answer, response) for answer in answers):
+        lost = next((earlier for earlier in passage.chain() if not earlier.departures), None)
+        if lost and status == Status.OKAY:
+            violation("S2", f"an error for the chain that lost {lost}", status.name)
+    elif answers:
+        seen = "other data" if answers[0].status == status else status.name
+        violation("S1", f"the {answers[0].status.name} response to {passage}, unchanged", seen)
+    elif status == Status.OKAY:
+        violation("S1", f"no OKAY for {passage} until its onward link gives one", "one")
+    else:
+        expected = " or ".join(error.name for error in sorted(errors)) or "no error"
+        violation("S2", f"{expected} from the switch for {passage}", status.name)
+
+
+def _same(request: Request, arrived: Response, left: Response) -> bool:
+    """Only the covered bytes of an OKAY response mean anything (P4, X2)."""
+    if arrived.status != left.status:
+        return False
+    meaningless = left.status != Status.OKAY
+    return meaningless or request.bytes_in(arrived.data) == request.bytes_in(left.data)
