@@ -30,6 +30,7 @@ verilog: $(INSTALLED)
 # SIM=icarus|verilator  TEST=part of a name  SEED=N  WAVES=1 (into build/cocotb)
 cocotb: $(INSTALLED)
 	$(BIN)/pytest -v tests/test_benches.py tests/test_endpoint_benches.py \
+		tests/test_fabric_benches.py \
 		$(if $(SIM),--simulator '$(SIM)') \
 		$(if $(TEST),-k '$(TEST)',-m 'not long') $(if $(SEED),--seed $(SEED)) \
 		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)

@@ -1,13 +1,15 @@
 import random
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from cocotb.regression import TestGenerator as CocotbTest
 
 from nvbrick import EndpointConfig, LinkConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_tools.batch import Library
-from nvbrick_tools.simulation import SIMULATORS
+from nvbrick_tools.simulation import SIMULATORS, Simulation
 
 
 def pytest_addoption(parser):
@@ -59,3 +61,31 @@ def library(verilog):
 def endpoint_text():
     """The text that users get, by the options of `EndpointConfig`."""
     return cache(lambda **options: endpoint_verilog(EndpointConfig(**options)))
+
+
+@pytest.fixture
+def run_benches(request, tmp_path):
+    """Runs one bench of a module, or all of them, on `source()`, and fails unless they pass."""
+    option = request.config.option
+
+    def run(source, top, simulator, module, name=None, *, dump=False, variables=None):
+        if option.simulator not in (None, simulator):
+            pytest.skip(f"runs on {simulator}")
+        module = f"nvbrick_cocotb.benches.{module}"
+        found = vars(import_module(module)).items()
+        names = [name] if name else [key for key, value in found if isinstance(value, CocotbTest)]
+        outcome = Simulation(
+            source(), top, simulator, ".fst" if dump or option.waves else None
+        ).run(
+            module,
+            option.waves / request.node.name if option.waves else tmp_path,
+            seed=option.seed,
+            tests=name and rf"\.{name}$",
+            variables=variables,
+        )
+        print(outcome.log.read_text())
+        assert not outcome.failures
+        assert outcome.passed == names
+        return outcome
+
+    return run

@@ -1,10 +1,8 @@
 """The entry to the endpoint's cocotb benches. Those of one module share a simulator process."""
 
 import json
-from importlib import import_module
 
 import pytest
-from cocotb.regression import TestGenerator as CocotbTest
 
 from nvbrick import LinkConfig
 from nvbrick.bringup import c_header
@@ -12,7 +10,6 @@ from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
 from nvbrick_cocotb.benches.endpoint.options import WINDOW
 from nvbrick_tools import cli
 from nvbrick_tools.pair import PAIR_TOP, pair_verilog
-from nvbrick_tools.simulation import Simulation
 
 TOP = "nvbrick_endpoint"
 BOARD = LinkConfig(lanes=4, rx_clock=True, registers=True)
@@ -20,33 +17,18 @@ long = pytest.mark.long
 
 
 @pytest.fixture
-def run(endpoint_text, request, tmp_path):
-    """Runs one bench of a module, or all of them, and fails unless they pass."""
-    option = request.config.option
-
+def run(endpoint_text, run_benches, tmp_path):
     def run(simulator, module, name=None, *, top=TOP, dump=False, **options):
-        if option.simulator not in (None, simulator):
-            pytest.skip(f"runs on {simulator}")
-        module = f"nvbrick_cocotb.benches.endpoint.{module}"
-        found = vars(import_module(module)).items()
-        names = [name] if name else [key for key, value in found if isinstance(value, CocotbTest)]
-        source = endpoint_text(**options)
-        if top == PAIR_TOP:
-            source = pair_verilog(source, TOP)
+        def source():
+            text = endpoint_text(**options)
+            return pair_verilog(text, TOP) if top == PAIR_TOP else text
+
         header = tmp_path / "nvbrick.h"
         header.write_text(c_header())
-
-        outcome = Simulation(source, top, simulator, ".fst" if dump or option.waves else None).run(
-            module,
-            option.waves / request.node.name if option.waves else tmp_path,
-            seed=option.seed,
-            tests=name and rf"\.{name}$",
-            variables={"NVBRICK_C_HEADER": str(header)},
+        variables = {"NVBRICK_C_HEADER": str(header)}
+        return run_benches(
+            source, top, simulator, f"endpoint.{module}", name, dump=dump, variables=variables
         )
-        print(outcome.log.read_text())
-        assert not outcome.failures
-        assert outcome.passed == names
-        return outcome
 
     return run
 

@@ -42,7 +42,7 @@ class Cable:
         self.monitor = Monitor(wiring.lanes)
         if a.carries_transactions:
             self.transactions = TransactionMonitor(self.monitor)
-            """Only on an endpoint's cable."""
+            """Only if `a` carries transactions."""
         self.cycle = 0
         self.excused: set[str] = set()
         """The ends, "a" or "b", that a test makes break rules on purpose."""

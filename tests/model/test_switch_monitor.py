@@ -181,6 +181,15 @@ def hides_a_dropped_posted(switch):
     switch.leave(0, Response(0, OKAY))
 
 
+@breaks("S2", "the chain that lost the POSTED")
+def hides_a_posted_that_went_elsewhere(switch):
+    for request, link in ((POSTED, 2), (replace(POSTED, chained=True), 0), (FLUSH, 2)):
+        switch.monitor.reroute(0, 2, link)
+        switch.arrive(0, request)
+        switch.leave(link, request)
+    switch.leave(0, Response(0, OKAY))
+
+
 @breaks("S3", "only for source 0 of link 0")
 def merges_two_links(switch):
     switch.arrive(0, POSTED)

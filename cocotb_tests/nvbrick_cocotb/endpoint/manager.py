@@ -2,17 +2,29 @@
 
 from collections import defaultdict, deque
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from cocotb.triggers import Event
+import cocotb
+from cocotb.queue import Queue
+from cocotb.triggers import Event, FallingEdge, RisingEdge
 from cocotbext.axi import AxiMaster
 from cocotbext.axi.axi_channels import AxiARTransaction, AxiAWTransaction, AxiWTransaction
 
-from .burst import ATOMIC_LOAD, Burst, strobes_of
+from nvbrick_model.transaction import Operation, Status, atomic_request
+
+from .burst import ATOMIC_LOAD, Burst, atomic_burst, bytes_in, strobes_of
 
 MASTER_IDS = 8
+# AXI5 gives an atomic an ID that nothing else in flight has.
+ATOMIC_IDS = range(9, 15)
+
+
+class AtomicResult(NamedTuple):
+    status: Status
+    old: int | None
+    """None after an error, and for a store."""
 
 
 class AtomicAWTransaction(AxiAWTransaction):
@@ -70,6 +82,10 @@ class Manager:
         self._writes: defaultdict[int, deque[Reply]] = defaultdict(deque)
         self._reads: defaultdict[int, deque[Reply]] = defaultdict(deque)
         self._places = count()
+        self._atomic_ids: Queue[int] = Queue()
+        for id in ATOMIC_IDS:
+            self._atomic_ids.put_nowait(id)
+        cocotb.start_soon(self._forget_at_each_reset(rst))
 
     def read(self, burst: Burst) -> Reply:
         reply = Reply(burst)
@@ -98,11 +114,41 @@ class Manager:
             self.w.send_nowait(AxiWTransaction(wdata=beat, wstrb=strobe, wlast=last))
         return reply
 
+    async def atomic(
+        self,
+        address: int,
+        operation: Operation,
+        v: int,
+        s: int = 0,
+        *,
+        size: int = 2,
+        store: bool = False,
+    ) -> AtomicResult:
+        """With the operands of X6. `size` is 2 for 4 bytes, or 3 for 8. A `store` has no R beat."""
+        data = atomic_request(address, operation, v, s, size=size).data
+        burst, strobes = atomic_burst(address, operation, size, store=store)
+        id = await self._atomic_ids.get()
+        try:
+            reply = await self.write(replace(burst, id=id), data, [strobes])
+        finally:
+            self._atomic_ids.put_nowait(id)
+        assert reply.rresp in ([], [reply.bresp]), f"R and B disagree: {reply}"
+        if store or reply.status != Status.OKAY:
+            return AtomicResult(Status(reply.status), None)
+        old = bytes_in(range(address, address + (1 << size)), reply.data[0])
+        return AtomicResult(Status.OKAY, int.from_bytes(old, "little"))
+
     def forget(self) -> None:
         """After a reset, no reply will come."""
         for waiting in (*self._writes.values(), *self._reads.values()):
             while waiting:
                 waiting.popleft().ended.set()
+
+    async def _forget_at_each_reset(self, rst: Any) -> None:
+        while True:
+            await FallingEdge(rst)
+            await RisingEdge(rst)
+            self.forget()
 
     async def _b_for_master(self) -> Any:
         while True:

@@ -14,14 +14,15 @@ OKAY, EXOKAY, SLVERR, DECERR = range(4)
 class Target(AxiRam):
     """The whole address space, 0 until written. `read` and `write` reach it from the side."""
 
-    def __init__(self, bus: Any, clk: Any, rst: Any) -> None:
-        super().__init__(bus, clk, rst, size=1 << ADDRESS_BITS)
+    def __init__(self, bus: Any, clk: Any, rst: Any, beside: "Target | None" = None) -> None:
+        """With `beside`, it is another port of that one's memory, and fails in the same places."""
+        super().__init__(bus, clk, rst, size=1 << ADDRESS_BITS, mem=beside.mem if beside else None)
         writer, reader = self.write_if, self.read_if
         self.aw, self.w, self.b = writer.aw_channel, writer.w_channel, writer.b_channel
         self.ar, self.r = reader.ar_channel, reader.r_channel
         self.reads: list[Burst] = []
         self.writes: list[Burst] = []
-        self._errors: list[tuple[range, int, bool]] = []
+        self._errors: list[tuple[range, int, bool]] = beside._errors if beside else []
         self._bresp = OKAY
         self._rresp: deque[int] = deque()
         # AxiRam serves one read and one write at a time, so each response is for the last command.

@@ -25,6 +25,16 @@ class Pending(Protocol):
     def done(self) -> bool: ...
 
 
+async def watchdog(clk: Any) -> None:
+    await ClockCycles(clk, PATIENCE)
+    raise AssertionError(f"the bench is still waiting after {PATIENCE:,} cycles")
+
+
+async def finish(cable: Cable, pending: Iterable[Pending], limit: int) -> None:
+    for item in pending:
+        await cable.until(lambda item=item: item.done, limit, repr(item)[:200])  # type: ignore[misc]
+
+
 class Rig:
     """`near` is end "a" of the cable, and `far_memory` is what its requests reach."""
 
@@ -41,19 +51,14 @@ class Rig:
         near.start()
         if isinstance(far, EndpointDriver) and far is not near:
             far.start()
-        cocotb.start_soon(self._watchdog())
-
-    async def _watchdog(self) -> None:
-        await ClockCycles(self.near.clk, PATIENCE)
-        raise AssertionError(f"the bench is still waiting after {PATIENCE:,} cycles")
+        cocotb.start_soon(watchdog(near.clk))
 
     async def trained(self) -> None:
         await self.cable.wait(2)
         await self.cable.trained()
 
     async def finish(self, pending: Iterable[Pending], limit: int = 15_000) -> None:
-        for item in pending:
-            await self.cable.until(lambda item=item: item.done, limit, repr(item)[:200])  # type: ignore[misc]
+        await finish(self.cable, pending, limit)
 
     def page(self) -> int:
         """Anywhere in the address space, with random bytes in the far memory."""

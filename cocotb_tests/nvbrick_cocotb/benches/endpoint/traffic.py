@@ -1,7 +1,7 @@
 """Random traffic each way, checked against the reference memory."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nvbrick_model.transaction import (
@@ -140,6 +140,45 @@ def random_requests(rng: random.Random, pages: Sequence[int], source: int) -> li
     return chain
 
 
+class Mix:
+    """Submits `count` jobs for each source, interleaved, and runs them on `reference` too."""
+
+    def __init__(
+        self,
+        rng: random.Random,
+        peer: Peer,
+        reference: Memory,
+        pages: Sequence[int],
+        sources: Sequence[int],
+        count: int,
+    ) -> None:
+        self._reference, self._pages = reference, pages
+        queues = [
+            [request for _ in range(count) for request in random_requests(rng, pages, source)]
+            for source in sources
+        ]
+        worst: dict[int, Status] = {}
+        self._answered = []
+        while queues := [queue for queue in queues if queue]:
+            request = rng.choice(queues).pop(0)
+            ticket, (status, data) = peer.submit(request), reference.execute(request)
+            if request.kind.is_chainable:
+                status = max(status, worst[request.source] if request.chained else Status.OKAY)
+                worst[request.source] = status
+            if request.kind.is_answered:
+                self._answered.append((request, ticket, status, data))
+        self.tickets = [ticket for _, ticket, _, _ in self._answered]
+
+    def check(self, read_page: Callable[[int], bytes]) -> set[Status]:
+        """When the tickets are done. Returns their statuses."""
+        for request, ticket, status, data in self._answered:
+            assert ticket.status == status, request
+            assert request.bytes_in(ticket.data or ()) == request.bytes_in(data), request
+        for page in self._pages:
+            assert read_page(page) == self._reference.read(page, PAGE), f"page {page:#x}"
+        return {status for _, _, status, _ in self._answered}
+
+
 async def serve_the_peer(rig: Rig, peer: Peer, count: int, *, errors: bool = False) -> set[Status]:
     """Six sources send `count` jobs each, interleaved, with no waiting. Returns the statuses."""
     rng, ram, reference = rig.rng, rig.near.ram, Memory()
@@ -151,27 +190,9 @@ async def serve_the_peer(rig: Rig, peer: Peer, count: int, *, errors: bool = Fal
         for page in pages[:2]:
             memory.add_error(page + 100, 40, Status.SLVERR)
             memory.add_error(page + 400, 40, Status.DECERR)
-    queues = [
-        [request for _ in range(count) for request in random_requests(rng, pages, source)]
-        for source in (0, 256, 511, *rng.sample(range(1, 256), 3))
-    ]
-    worst: dict[int, Status] = {}
-    answered = []
-    while queues := [queue for queue in queues if queue]:
-        request = rng.choice(queues).pop(0)
-        ticket, (status, data) = peer.submit(request), reference.execute(request)
-        if request.kind.is_chainable:
-            status = max(status, worst[request.source] if request.chained else Status.OKAY)
-            worst[request.source] = status
-        if request.kind.is_answered:
-            answered.append((request, ticket, status, data))
-    await rig.finish(ticket for _, ticket, _, _ in answered)
-    for request, ticket, status, data in answered:
-        assert ticket.status == status, request
-        assert request.bytes_in(ticket.data or ()) == request.bytes_in(data), request
-    for page in pages:
-        assert ram.read(page, PAGE) == reference.read(page, PAGE), f"page {page:#x}"
-    return {status for _, _, status, _ in answered}
+    mix = Mix(rng, peer, reference, pages, (0, 256, 511, *rng.sample(range(1, 256), 3)), count)
+    await rig.finish(mix.tickets)
+    return mix.check(lambda page: ram.read(page, PAGE))
 
 
 async def both_ways(rig: Rig, peer: Peer, count: int = 2) -> None:

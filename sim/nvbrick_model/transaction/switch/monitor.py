@@ -107,8 +107,8 @@ class SwitchMonitor:
         epoch = self._epochs[port]
         if isinstance(message, Request):
             self.forwarded += 1
-            departure = Departure(message)
-            self._requests.on_departure(port, departure)
+            departure = Departure(message, port)
+            self._requests.on_departure(departure)
             if message.kind.is_answered:
                 epoch.outstanding[message.tag] = departure
         elif passage := epoch.unanswered.pop(message.tag, None):  # or the link's monitor cites X2

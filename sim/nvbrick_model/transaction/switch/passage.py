@@ -20,6 +20,7 @@ def describe(request: Request) -> str:
 @dataclass(eq=False, slots=True)
 class Departure:
     request: Request
+    port: Port
     response: Response | None = None
 
 

@@ -31,8 +31,8 @@ class RequestRules:
     def on_epoch(self, port: Port) -> None:
         self._senders[port].clear()
 
-    def on_departure(self, port: Port, departure: Departure) -> None:
-        request = departure.request
+    def on_departure(self, departure: Departure) -> None:
+        request, port = departure.request, departure.port
         fitting = self._identify(port, request)
         if not fitting:
             return

@@ -12,7 +12,7 @@ def check_response(passage: Passage, response: Response) -> None:
     if status in errors:
         return
     if any(_same(passage.request, answer, response) for answer in answers):
-        lost = next((earlier for earlier in passage.chain() if not earlier.departures), None)
+        lost = _lost_from_chain(passage)
         if lost and status == Status.OKAY:
             violation("S2", f"an error for the chain that lost {lost}", status.name)
     elif answers:
@@ -23,6 +23,15 @@ def check_response(passage: Passage, response: Response) -> None:
     else:
         expected = " or ".join(error.name for error in sorted(errors)) or "no error"
         violation("S2", f"{expected} from the switch for {passage}", status.name)
+
+
+def _lost_from_chain(end: Passage) -> Passage | None:
+    """One that did not leave by the link that the chain's response came by."""
+    ports = {departure.port for departure in end.departures}
+    for passage in end.chain():
+        if not any(departure.port in ports for departure in passage.departures):
+            return passage
+    return None
 
 
 def _same(request: Request, arrived: Response, left: Response) -> bool:

@@ -1,0 +1,1 @@
+"""Benches of `nvbrick_node`, with a golden peer on each link."""

@@ -1,0 +1,1 @@
+"""Benches of `nvbrick_switch`, with a golden peer on each port."""

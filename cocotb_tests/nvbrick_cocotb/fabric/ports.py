@@ -1,0 +1,61 @@
+"""What a switch and a node share: numbered links, and inputs with a handshake."""
+
+from itertools import count, takewhile
+from typing import Any
+
+from cocotb.triggers import Lock, RisingEdge
+
+from ..end import EndDriver
+from ..endpoint.driver import COUNTERS
+from ..stream_checker import known
+
+
+def numbers(dut: Any, pattern: str) -> list[int]:
+    """0 and on, as long as `dut` has a port of that name."""
+    return list(takewhile(lambda number: hasattr(dut, pattern.format(number)), count()))
+
+
+class PortDriver(EndDriver):
+    """One link's end of a `Cable`."""
+
+    counter_names = COUNTERS
+    carries_transactions = True
+
+    def __init__(self, dut: Any, number: int) -> None:
+        super().__init__(dut, "", None, f"link{number}_")
+
+
+class Commands:
+    """Drives `stem`_valid and the fields beside it. Callers take turns."""
+
+    def __init__(self, dut: Any, stem: str) -> None:
+        self._dut, self._stem, self._turn = dut, stem, Lock()
+        self._port("valid").value = 0
+
+    def _port(self, name: str) -> Any:
+        return getattr(self._dut, f"{self._stem}_{name}")
+
+    async def send(self, **fields: int) -> None:
+        async with self._turn:
+            for name, value in {**fields, "valid": 1}.items():
+                self._port(name).value = value
+            while True:
+                await RisingEdge(self._dut.clk)
+                if self._dut.rst.value == 0 and known(f"{self._stem}_ready", self._port("ready")):
+                    break
+            self._port("valid").value = 0
+
+
+class FabricDriver:
+    """`links` has an end for each `Cable`."""
+
+    def __init__(self, dut: Any) -> None:
+        self.clk, self.rst = dut.clk, dut.rst
+        self.links = [PortDriver(dut, number) for number in numbers(dut, "link{}_phy_tx")]
+        self._routes = Commands(dut, "route")
+
+    def start(self) -> None:
+        self.links[0].start()
+
+    async def reset(self) -> None:
+        await self.links[0].pulse("rst")

@@ -1,0 +1,37 @@
+"""The entry to the cocotb benches of the switch and the node."""
+
+from functools import cache
+
+import pytest
+
+from nvbrick import NodeConfig, SwitchConfig
+from nvbrick.verilog import node_verilog, switch_verilog
+from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
+
+long = pytest.mark.long
+
+
+@cache
+def switch_text(ports=5):
+    return switch_verilog(SwitchConfig(ports, timeout=TIMEOUT))
+
+
+@cache
+def node_text():
+    return node_verilog(NodeConfig(links=3, clients=2, timeout=TIMEOUT))
+
+
+def test_a_small_switch_has_no_unknowns(run_benches):
+    run_benches(lambda: switch_text(3), "nvbrick_switch", "icarus", "switch.unknowns")
+
+
+@long
+@pytest.mark.parametrize("module", ["forwarding", "routes", "epochs"])
+def test_switch(run_benches, module):
+    run_benches(switch_text, "nvbrick_switch", "verilator", f"switch.{module}")
+
+
+@long
+@pytest.mark.parametrize("module", ["accesses", "copies", "outages"])
+def test_node(run_benches, module):
+    run_benches(node_text, "nvbrick_node", "verilator", f"node.{module}")
