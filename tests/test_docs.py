@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nvbrick.verilog import link_verilog
 from nvbrick_model import Wiring
-from nvbrick_tools.batch import Library, Pair
+from nvbrick_tools.batch import EndpointPair, Library, Pair
 from nvbrick_tools.simulation import Simulation
 
 ROOT = Path(__file__).parents[1]
@@ -38,8 +38,14 @@ def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
 
 def test_the_batch_example():
     names = {"Pair": Pair, "Library": Library, "link_verilog": link_verilog, "Wiring": Wiring}
-    exec(example("testing.md", "Pair("), names)
+    exec(example("testing.md", "= Pair("), names)
     assert names["pair"].b.packets > 1000
+
+
+def test_the_machine_example(endpoint_text):
+    names = {"EndpointPair": EndpointPair, "Library": Library, "endpoint_verilog": endpoint_text}
+    exec(example("testing.md", "EndpointPair("), names)
+    assert names["ends"].b.targets[0].bytes_written == 16
 
 
 def test_every_link_between_pages_leads_somewhere():

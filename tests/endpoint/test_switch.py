@@ -42,7 +42,9 @@ class Network(Machine):
 
     def start(self, kind, source, destination, size=LOAD):
         manager, address = self.managers[source], at(destination, source << 24)
-        return manager.write(address, bytes(size)) if kind == "write" else manager.read(address, size)
+        return (
+            manager.write(address, bytes(size)) if kind == "write" else manager.read(address, size)
+        )
 
 
 @pytest.fixture
@@ -85,7 +87,11 @@ def test_each_source_gets_its_own_data_and_its_own_errors(network, rng, seats):
         cable.ber = 1e-5
     for node, side in enumerate(machine.sides):
         side.targets[0].stall, side.targets[0].latency = rng.choice((0, 0.3)), rng.choice((1, 90))
-        side.memory.faulty_from, side.memory.faulty_to, side.memory.fault = at(node, 512), at(node, 528), 2
+        side.memory.faulty_from, side.memory.faulty_to, side.memory.fault = (
+            at(node, 512),
+            at(node, 528),
+            2,
+        )
     for source, manager in enumerate(machine.managers):
         for number in range(60):
             node, data = rng.randrange(len(seats) + 1), rng.randbytes(16 * rng.choice((1, 40, 256)))

@@ -29,7 +29,9 @@ def name(tmp_path):
 @pytest.fixture
 def system(name, capsys, seed):
     def run(machine, options="", ok=True):
-        status = cli.main(["system", name(machine), *options.split(), "--seed", str(seed), "--json"])
+        status = cli.main(
+            ["system", name(machine), *options.split(), "--seed", str(seed), "--json"]
+        )
         found = json.loads(capsys.readouterr().out)
         assert (status == 0, found["ok"]) == (ok, ok), found
         return found

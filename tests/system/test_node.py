@@ -35,11 +35,18 @@ def test_clients_and_copies_reach_every_node_together(assemble, rng, topology):
             far, place = rng.choice(nodes), rank + 1 << 24 | number << 18
             data = rng.randbytes(16 * rng.choice((1, 33, 256)))
             (write,) = node.client.write(far.base + place, data)
-            reads.append((node.client.submit(Burst.of(write.address, write.beats, after=write.job)), data))
-            one = Burst.of(nodes[0].base, 1, (1).to_bytes(16, "little"), [15], size=2, atop=32, id=1)
+            reads.append(
+                (node.client.submit(Burst.of(write.address, write.beats, after=write.job)), data)
+            )
+            one = Burst.of(
+                nodes[0].base, 1, (1).to_bytes(16, "little"), [15], size=2, atop=32, id=1
+            )
             adds.append(node.client.submit(one))
             if far is not node:
-                start, length = 16 * rng.randrange(2048), 16 * rng.choice((0, 1, rng.randrange(2048)))
+                start, length = (
+                    16 * rng.randrange(2048),
+                    16 * rng.choice((0, 1, rng.randrange(2048))),
+                )
                 target = place + 8192 + 16 * rng.randrange(512)
                 job = node.copier.copy((1 << 30) + start, far.base + target, length)
                 copies.append((job, far, target, image[start : start + length]))
@@ -47,7 +54,10 @@ def test_clients_and_copies_reach_every_node_together(assemble, rng, topology):
     assert all((read.job.status, read.lanes) == (0, data) for read, data in reads)
     assert sorted(int.from_bytes(add.lanes[:4], "little") for add in adds) == list(range(len(adds)))
     for job, far, target, data in copies:
-        assert (job.status, far.memory.read(target - 16, len(data) + 32)) == (0, bytes(16) + data + bytes(16))
+        assert (job.status, far.memory.read(target - 16, len(data) + 32)) == (
+            0,
+            bytes(16) + data + bytes(16),
+        )
 
 
 def test_what_cannot_be_done_fails_in_order(assemble):

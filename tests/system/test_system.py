@@ -12,7 +12,11 @@ long = pytest.mark.long
 
 def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
     found = system("dgx1", "--workload copy --size 4MiB")
-    assert (found["engine"], found["devices"], found["cycles"]) == ("rtl", ["GPU0", "GPU1"], 279_068)
+    assert (found["engine"], found["devices"], found["cycles"]) == (
+        "rtl",
+        ["GPU0", "GPU1"],
+        279_068,
+    )
     assert 18.48 <= found["bandwidth_gb_s"] <= 18.83
     assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx(4 << 20)
     assert [link["link"] for link in found["links"] if link["use"]] == [0]
@@ -61,13 +65,17 @@ def test_the_estimate_is_within_three_percent_of_the_hardware(system, machine, o
 @pytest.mark.parametrize("workload", ["copy", "all-reduce", "all-to-all", "atomics"])
 @pytest.mark.parametrize("size", [8, 1000])
 def test_small_and_odd_sizes(system, workload, size):
-    assert system("dgx1", f"--workload {workload} --size {size} --gpus 2,3 --operations 2")["cycles"]
+    assert system("dgx1", f"--workload {workload} --size {size} --gpus 2,3 --operations 2")[
+        "cycles"
+    ]
 
 
 @pytest.mark.parametrize("workload", ["copy", "all-reduce", "all-to-all", "atomics"])
 def test_wrong_data_fails_the_run(system, workload, monkeypatch):
     read = Store.read
-    monkeypatch.setattr(Store, "read", lambda *place: bytes(b ^ 1 for b in read(*place)[:1]) + read(*place)[1:])
+    monkeypatch.setattr(
+        Store, "read", lambda *place: bytes(b ^ 1 for b in read(*place)[:1]) + read(*place)[1:]
+    )
     found = system("dgx1", f"--workload {workload} --size 1000 --gpus 0,1 --operations 2", ok=False)
     assert "differs from numpy" in found["error"]
 
@@ -77,9 +85,16 @@ def test_the_counters_print_as_nvidia_smi_does(capsys, system, seed):
     ends = system("dgx1", options)["links"][0]["ends"]
     assert cli.main(["system", "dgx1", *options.split(), "--seed", str(seed)]) == 0
     text = capsys.readouterr().out
-    listed = re.findall(r"^GPU \d: .*\n\t Link 0: Replay Errors: (\d+)\n.*: 0\n.* CRC Errors: (\d+)$", text, re.M)
+    listed = re.findall(
+        r"^GPU \d: .*\n\t Link 0: Replay Errors: (\d+)\n.*: 0\n.* CRC Errors: (\d+)$", text, re.M
+    )
     assert listed == [(str(end["replays"]), str(end["crc_errors"])) for end in ends]
     assert ends[1]["crc_errors"] > 5 and re.search(r"^engine +rtl", text, re.M)
+
+
+def test_the_drawing_names_its_engine(system, tmp_path):
+    system("dgx1", f"--workload all-reduce --fail-link 3 --engine estimate -o {tmp_path}/use.svg")
+    assert "by the estimate engine" in (tmp_path / "use.svg").read_text()
 
 
 def test_five_gpus_have_no_ring_and_fall_back_to_pcie(system):
@@ -109,7 +124,14 @@ def test_every_workload_is_estimated_on_every_machine(system, machine):
 
 @pytest.mark.parametrize(
     ("machine", "gpus", "links"),
-    [("dgx1", 2, 1), ("dgx1", 3, 2), ("dgx1", 4, 3), ("dgx1", 5, 0), ("dgx1", 8, 4), ("dgx1v", 8, 6)],
+    [
+        ("dgx1", 2, 1),
+        ("dgx1", 3, 2),
+        ("dgx1", 4, 3),
+        ("dgx1", 5, 0),
+        ("dgx1", 8, 4),
+        ("dgx1v", 8, 6),
+    ],
 )
 def test_the_rings_use_all_that_they_can(machine, gpus, links):
     topology = load(machine)
@@ -122,7 +144,9 @@ def test_rings_are_found_in_a_mesh_too_large_to_search_whole(tmp_path):
     links = ", ".join(f'{{ a = "gpu{a}", b = "gpu{b}" }}' for a, b in pairs)
     (tmp_path / "cube.toml").write_text(f"format = 1\ngeneration = 1\ngpus = 16\nlinks = [{links}]")
     topology = load(str(tmp_path / "cube.toml"))
-    assert sum(ring.links for ring in find_rings(Routes(topology), topology.nodes)) == pytest.approx(4)
+    assert sum(
+        ring.links for ring in find_rings(Routes(topology), topology.nodes)
+    ) == pytest.approx(4)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,15 @@
-"""Naming a machine, for the commands that take one."""
+"""Naming and drawing a machine, for the commands that take one."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from ..topology import GENERATIONS, Topology, load
+from ..errors import ToolError
+from ..files import publish, refuse_overwriting, require_writable
+from ..topology import GENERATIONS, Routes, Topology, load
+
+PICTURES = (".svg", ".png", ".pdf")
 
 
 def add_machine_options(parser: ArgumentParser, *, required: bool = True) -> None:
@@ -31,3 +38,23 @@ def add_machine_options(parser: ArgumentParser, *, required: bool = True) -> Non
 
 def machine(arguments: Namespace) -> Topology:
     return load(arguments.machine, generation=arguments.generation, switched=arguments.switched)
+
+
+def check_picture(arguments: Namespace, hint: str = "") -> None:
+    if not (target := arguments.output):
+        return
+    if target.suffix.lower() not in PICTURES:
+        raise ToolError(f"-o needs a name that ends in .svg, .png or .pdf, not {target}{hint}")
+    refuse_overwriting("-o", target, [Path(arguments.machine)])
+    require_writable(target)
+
+
+def write_picture(
+    target: Path, routes: Routes, use: Mapping[int, float] | None = None, caption: str | None = None
+) -> None:
+    from ..topology.drawing import save_drawing  # slow to import
+
+    with TemporaryDirectory() as scratch:
+        finished = Path(scratch, f"machine{target.suffix}")
+        save_drawing(routes.topology, finished, use, routes.failed, caption)
+        publish(finished, target)

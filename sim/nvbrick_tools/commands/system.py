@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 
 from ..errors import ToolError
 from ..system import WORKLOADS, Job, estimate, run_rtl, why_not_rtl
@@ -9,7 +10,7 @@ from ..system.job import DEFAULT_OPERATIONS
 from ..system.summary import counter_lines, fields, summary_lines
 from ..topology import Device, Routes, Topology
 from . import options
-from .machines import add_machine_options, machine
+from .machines import add_machine_options, check_picture, machine, write_picture
 
 ENGINES = {"rtl": run_rtl, "estimate": estimate}
 # More would push the summary off the screen.
@@ -54,6 +55,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help=f"list each link's use and counters (default: up to {LISTED_ENDS} link ends)",
     )
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="draw each link's use, as .svg, .png or .pdf",
+    )
     options.add_seed_option(parser)
 
 
@@ -74,6 +82,7 @@ def _devices(topology: Topology, text: str | None) -> list[Device]:
 
 
 def run(arguments: Namespace) -> options.Result:
+    check_picture(arguments)
     topology = machine(arguments)
     failed = [link.number for text in arguments.fail_link for link in topology.find_links(text)]
     job = Job.on(
@@ -89,6 +98,12 @@ def run(arguments: Namespace) -> options.Result:
     outcome = ENGINES[arguments.engine or ("estimate" if unfit else "rtl")](job)
     if unfit:
         outcome.notes.append(f"This is an estimate because {unfit}.")
+
+    if arguments.output:
+        caption = (
+            f"{job.workload}: {outcome.bandwidth_gb_s:,.4g} GB/s, by the {outcome.engine} engine"
+        )
+        write_picture(arguments.output, job.routes, outcome.use_by_link, caption)
 
     ends = sum(hop.source in job.devices for hop in outcome.counters)
     listed = ends <= LISTED_ENDS if arguments.counters is None else arguments.counters

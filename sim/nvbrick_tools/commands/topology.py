@@ -2,16 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
-from ..files import publish, refuse_overwriting, require_writable
 from ..topology import BUILT_INS, Routes, write_toml
 from ..topology.report import describe, fields
-from .machines import add_machine_options, machine
+from .machines import add_machine_options, check_picture, machine, write_picture
 from .options import Result
-
-PICTURES = (".svg", ".png", ".pdf")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,22 +24,13 @@ def run(arguments: Namespace) -> Result:
         if target or arguments.toml or arguments.generation or arguments.switched is not None:
             raise ToolError("name a machine or a file; nvbrick topology alone lists the machines")
         return _list_built_ins()
-    if target:
-        if target.suffix.lower() not in PICTURES:
-            hint = "; --toml prints to standard output" if arguments.toml else ""
-            raise ToolError(f"-o needs a name that ends in .svg, .png or .pdf, not {target}{hint}")
-        refuse_overwriting("-o", target, [Path(arguments.machine)])
-        require_writable(target)
+    check_picture(arguments, "; --toml prints to standard output" if arguments.toml else "")
 
     topology = machine(arguments)
     routes = Routes(topology)  # refuses a machine that could deadlock
     found = fields(topology)
     if target:
-        from ..topology.drawing import save_drawing  # slow to import
-
-        with TemporaryDirectory() as scratch:
-            save_drawing(topology, finished := Path(scratch, f"machine{target.suffix}"))
-            publish(finished, target)
+        write_picture(target, routes)
         found["file"] = str(target)
     if arguments.toml:
         text = write_toml(topology)

@@ -68,8 +68,11 @@ def save_drawing(
     file: Path,
     use: Mapping[int, float] | None = None,
     failed: Collection[int] = (),
+    caption: str | None = None,
 ) -> None:
     figure = Figure(figsize=figure_size(topology), layout="constrained", dpi=120)
+    if caption:
+        figure.supxlabel(caption, fontsize="medium")
     draw(topology, figure.subplots(), use, failed)
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
