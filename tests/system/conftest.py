@@ -8,7 +8,8 @@ from nvbrick_tools import cli
 # default switch.
 FILES = {
     "planes": 'gpus = 4\nswitches = 4\nlinks = [{ a = "gpu0..3", b = "sw0..3" }]',
-    "uneven": 'gpus = 3\nlinks = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]',
+    "uneven": """gpus = 3
+links = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]""",
 }
 
 
