@@ -123,6 +123,25 @@ def endpoint() -> Iterator[Row]:
         yield size, *shares(1, burst_bytes=size)
 
 
+def machines() -> Iterator[Row]:
+    yield "Machine", "Workload", "rtl, GB/s", "estimate, GB/s", "Seconds, once built"
+    runs = [
+        ("dgx1", "copy"),
+        ("s822lc", "copy"),
+        *(("dgx1", f"all-reduce --gpus 0-{last}") for last in (1, 2, 3, 7)),
+        ("hgx-a100-8", "copy"),
+        ("hgx-a100-8", "all-reduce"),
+    ]
+    for machine, workload in runs:
+        command = "system", machine, "--workload", *workload.split()
+        nvbrick(*command, "--size", 16)
+        (found, seconds, _), (guess, *_) = (
+            nvbrick(*command, "--engine", e) for e in ("rtl", "estimate")
+        )
+        rates = (f"{one['bandwidth_gb_s']:.2f}" for one in (found, guess))
+        yield f"`{machine}`", f"`{workload}`", *rates, round(seconds)
+
+
 def simulators() -> Iterator[Row]:
     yield "Simulator", "Cycles a second"
     for simulator, size in (("icarus", 100_000), ("verilator", 1_000_000)):
@@ -165,7 +184,7 @@ def send() -> Iterator[Row]:
 def main() -> None:
     tables = {
         table.__name__: table
-        for table in (synthesis, link, endpoint_area, endpoint, simulators, send)
+        for table in (synthesis, link, endpoint_area, endpoint, machines, simulators, send)
     }
     for name in sys.argv[1:] or tables:
         if name not in tables:

@@ -33,6 +33,15 @@ def test_area_is_within_a_twentieth_of_the_documented_figure(synth):
     )
 
 
+@pytest.mark.long
+def test_the_endpoint_has_its_documented_area_and_reaches_200_mhz(synth):
+    found = synth("--top", "endpoint")
+    row = re.search(r"\| `--links 1` \|(.*?)\|(.*?)\|(.*?)\|", PERFORMANCE.read_text())
+    for kind, figure in zip(("luts", "flip_flops", "block_rams"), row.groups(), strict=True):
+        assert found[kind] == pytest.approx(int(figure.replace(",", "")), rel=0.05), kind
+    assert found["mhz"] >= 200
+
+
 def test_the_clock_rate_and_its_critical_path_agree(synth):
     found = synth("--seeds", "1")
     period = sum(step["ns"] for step in found["critical_path"])

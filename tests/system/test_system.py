@@ -1,13 +1,17 @@
 import re
+from pathlib import Path
 
 import pytest
 
 from nvbrick_tools import cli
 from nvbrick_tools.batch import Store
+from nvbrick_tools.system import Job, estimate, run_rtl
 from nvbrick_tools.system.rings import find_rings
+from nvbrick_tools.system.summary import fields, summary_lines
 from nvbrick_tools.topology import BUILT_INS, Routes, load
 
 long = pytest.mark.long
+README = Path(__file__).parents[2] / "README.md"
 
 
 def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
@@ -23,13 +27,16 @@ def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
     assert found["counters"] == {"replays": 0, "recoveries": 0, "crc_errors": 0}
 
 
-def test_a_dgx1_all_reduce_uses_every_link_both_ways(system):
-    found = system("dgx1", "--workload all-reduce --size 4MiB")
+def test_a_dgx1_all_reduce_uses_every_link_both_ways_as_the_readme_shows():
+    topology = load("dgx1")
+    job = Job.on(Routes(topology), "all-reduce", 4 << 20)
+    outcome = run_rtl(job)
+    assert "\n".join(summary_lines(outcome, each_link=False)) in README.read_text()
+    found = fields(outcome)
     assert found["cycles"] == 122_861 and 62.24 <= found["bandwidth_gb_s"] <= 75.3
     assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx((4 << 20) * 2 * 7 / 8)
     assert min(end["use"] for link in found["links"] for end in link["ends"]) > 0.99
-    guess = system("dgx1", "--workload all-reduce --size 4MiB --engine estimate")
-    assert guess["bandwidth_gb_s"] == pytest.approx(found["bandwidth_gb_s"], rel=0.03)
+    assert estimate(job).cycles == pytest.approx(outcome.cycles, rel=0.03)
 
 
 @pytest.mark.parametrize(
