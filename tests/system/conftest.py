@@ -8,7 +8,8 @@ from nvbrick_tools import cli
 # default switch.
 FILES = {
     "planes": 'gpus = 4\nswitches = 4\nlinks = [{ a = "gpu0..3", b = "sw0..3" }]',
-    "uneven": 'gpus = 3\nlinks = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]',
+    "uneven": """gpus = 3
+links = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]""",
 }
 
 
@@ -29,7 +30,9 @@ def name(tmp_path):
 @pytest.fixture
 def system(name, capsys, seed):
     def run(machine, options="", ok=True):
-        status = cli.main(["system", name(machine), *options.split(), "--seed", str(seed), "--json"])
+        status = cli.main(
+            ["system", name(machine), *options.split(), "--seed", str(seed), "--json"]
+        )
         found = json.loads(capsys.readouterr().out)
         assert (status == 0, found["ok"]) == (ok, ok), found
         return found
