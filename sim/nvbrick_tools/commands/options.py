@@ -66,13 +66,13 @@ def error_rate(text: str) -> float:
     return value
 
 
-def add_seed_option(parser: ArgumentParser) -> None:
+def add_seed_option(parser: ArgumentParser, default: int | None = None) -> None:
     parser.add_argument(
         "--seed",
         type=whole_number(0, 2**63 - 1),
-        default=random.randrange(1 << 32),
+        default=random.randrange(1 << 32) if default is None else default,
         metavar="N",
-        help="default: a new one",
+        help=f"default: {'a new one' if default is None else default}",
     )
 
 
