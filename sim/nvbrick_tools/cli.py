@@ -12,6 +12,7 @@ from .commands import (
     check,
     decode,
     registers,
+    report,
     send,
     soak,
     synth,
@@ -33,6 +34,7 @@ COMMANDS = {
     "synth": synth,
     "topology": topology,
     "system": system,
+    "report": report,
 }
 
 

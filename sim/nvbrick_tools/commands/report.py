@@ -1,0 +1,58 @@
+"""Write a page that sets nvbrick's figures beside the published and measured ones."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import ToolError
+from ..files import publish, refuse_overwriting, require_writable
+from ..report import compile_report, run_all
+from .options import Result, add_seed_option
+
+SUFFIXES = (".html", ".htm")
+# Fixed, so that two people who make the report get the same one.
+DEFAULT_SEED = 1
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE.html",
+        help="the page; its figures go beside it in FILE.csv",
+    )
+    parser.add_argument(
+        "--engine",
+        choices=("rtl", "estimate"),
+        default="rtl",
+        help="estimate needs no simulator, and leaves the simulated cells empty (default: rtl)",
+    )
+    add_seed_option(parser, DEFAULT_SEED)
+
+
+def run(arguments: Namespace) -> Result:
+    page: Path = arguments.output
+    require_writable(page)
+    if page.suffix.lower() not in SUFFIXES:
+        raise ToolError(f"--output needs a name that ends in .html, not {page}")
+    data = page.with_suffix(".csv")
+    require_writable(data)
+    refuse_overwriting("--output", data, [page])
+
+    report = compile_report(run_all(arguments.seed, simulate=arguments.engine == "rtl"))
+    with TemporaryDirectory() as scratch:
+        # Both are finished before either is replaced.
+        finished = {data: Path(scratch, "data"), page: Path(scratch, "page")}
+        finished[data].write_text(report.csv(), encoding="utf-8")
+        finished[page].write_text(report.html(), encoding="utf-8")
+        for target, file in finished.items():
+            publish(file, target)
+
+    rows = report.rows()
+    made = {"version": report.version, "engine": report.engine, "seed": report.seed}
+    return Result(
+        f"Wrote {page}, and its {len(rows)} figures to {data}\n",
+        {"file": str(page), "csv": str(data), **made, "figures": rows},
+    )
