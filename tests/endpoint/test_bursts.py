@@ -87,9 +87,11 @@ def test_a_read_accepted_after_a_write_sees_it(pair, rng):
     manager = pair.a.managers[0]
     for _ in range(40):
         pair.shake()
+        # With a backlog, the write's last packet is still waiting when the read comes.
+        manager.write(0x10000, bytes(rng.choice((16, 32 << 10))))
         data = rng.randbytes(16 * rng.choice((1, 16, 256)))
         (write,) = manager.write(0x5000, data)
-        pair.run_until(lambda write=write: write.written, 20_000, step=1)
+        pair.run_until(lambda write=write: write.written, 100_000, step=1)
         (read,) = manager.read(0x5000 + len(data) - 16, 16)
         pair.finish()
         assert read.lanes == data[-16:]

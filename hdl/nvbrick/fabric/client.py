@@ -43,7 +43,7 @@ class Client(wiring.Component):
         m = Module()
         links = len(self.usable)
         m.submodules.requester = requester = Requester()
-        m.submodules.lookup = lookup = Lookup(links)
+        m.submodules.lookup = lookup = Lookup(links, source_bits=1)
         m.submodules.turnstile = turnstile = Turnstile()
         wiring.connect(m, wiring.flipped(self.s_axi), requester.s_axi)
         wiring.connect(m, wiring.flipped(self.updates), lookup.updates)
@@ -55,7 +55,7 @@ class Client(wiring.Component):
         noted = Signal(links)
         with m.If(turnstile.quiet):
             m.d.sync += noted.eq(self.usable)
-        is_local, mapped = lookup.destination == self.node_id, lookup.entry.any()
+        is_local, mapped = lookup.destination == self.node_id, lookup.entry.any() & ~lookup.rerouted
         live, dead = lookup.entry & noted, lookup.entry & self.dead
         link = lowest(m, Mux(live.any(), live, Mux(dead.any(), dead, lookup.entry)))
         hold_route(m, self.routed, Mux(is_local, links, Mux(mapped, link, links + 1)))

@@ -7,7 +7,8 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, PACKETS
+from ..link.ram import block_ram
+from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, PACKETS, in_chain
 from ..transaction.streams import at_header, moves
 
 Default = Callable[[Value], Value | int]
@@ -67,16 +68,22 @@ class RouteTable(wiring.Component):
 
 
 class Lookup(wiring.Component):
-    """A stage that shows each flit of a request with its `destination` and `entry`."""
+    """A stage that shows each header with its `destination` and `entry`.
+
+    A header is `rerouted` if an earlier packet of its chain saw another entry. It must then be
+    refused, or the chain could end with OKAY though a part of it went elsewhere (S2). `source_bits`
+    says how much of that field is in use.
+    """
 
     updates: stream.Interface
     i: stream.Interface
     o: stream.Interface
     destination: Signal
     entry: Any
+    rerouted: Signal
 
-    def __init__(self, entry: Any, default: Default = lambda _: 0) -> None:
-        self._entry, self._default = entry, default
+    def __init__(self, entry: Any, source_bits: int, default: Default = lambda _: 0) -> None:
+        self._entry, self._source_bits, self._default = entry, source_bits, default
         super().__init__(
             {
                 "updates": In(route_updates(entry)),
@@ -84,6 +91,7 @@ class Lookup(wiring.Component):
                 "o": Out(PACKETS),
                 "destination": Out(DESTINATION_WIDTH),
                 "entry": Out(entry),
+                "rerouted": Out(1),
             }
         )
 
@@ -92,14 +100,35 @@ class Lookup(wiring.Component):
         m.submodules.table = table = RouteTable(self._entry, self._default)
         wiring.connect(m, wiring.flipped(self.updates), table.updates)
         i, o = self.i, self.o
+        arriving, shown = HEADER(i.payload.data), HEADER(o.payload.data)
         m.d.comb += [
-            table.destination.eq(HEADER(i.payload.data).address[DESTINATION_BITS]),
+            table.destination.eq(arriving.address[DESTINATION_BITS]),
             i.ready.eq((o.ready | ~o.valid) & table.updates.ready),
         ]
         with m.If(i.ready):
-            m.d.sync += [o.valid.eq(i.valid), o.payload.eq(i.payload)]
-        with m.If(moves(i) & at_header(m, i)):
-            m.d.sync += [self.destination.eq(table.destination), self.entry.eq(table.entry)]
+            m.d.sync += [
+                o.valid.eq(i.valid),
+                o.payload.eq(i.payload),
+                self.destination.eq(table.destination),
+                self.entry.eq(table.entry),
+            ]
+
+        # A chain's headers have data between them, so the last one is filed before the next reads
+        # it.
+        past = data.StructLayout({"entry": self._entry, "rerouted": 1})
+        m.submodules.chains = chains = block_ram(past, 1 << self._source_bits)
+        read, write = chains.read_port(), chains.write_port()
+        differs = shown.chained & (read.data.rerouted | (read.data.entry != self.entry))
+        m.d.comb += [
+            read.addr.eq(arriving.source),
+            read.en.eq(i.ready),
+            write.addr.eq(shown.source),
+            write.data.entry.eq(self.entry),
+            write.data.rerouted.eq(differs),
+            write.en.eq(moves(o) & at_header(m, o) & in_chain(shown)),
+            # One that is void keeps its own status.
+            self.rerouted.eq(differs & in_chain(shown) & ~shown.status[1]),
+        ]
         return m
 
 

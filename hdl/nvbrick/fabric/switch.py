@@ -8,7 +8,7 @@ from amaranth.utils import ceil_log2
 from ..link.flit import BEAT
 from ..repeat import repeat
 from ..transaction.crossbar import Crossbar, routed_exchange
-from ..transaction.format import DESTINATION_WIDTH, HEADER
+from ..transaction.format import DESTINATION_WIDTH, HEADER, SOURCE_BITS
 from ..transaction.port import EXCHANGE, Port, service_signature
 from ..transaction.streams import Gauge, Queue, moves
 from .config import SwitchConfig
@@ -47,7 +47,9 @@ class SwitchPort(wiring.Component):
         m = Module()
         config, ports = self._config, self._config.ports
         m.submodules.port = port = Port(config.link, config.timeout, impatient=True, metered=True)
-        m.submodules.lookup = lookup = Lookup(ROUTE, lambda node: Cat(node, node < ports))
+        m.submodules.lookup = lookup = Lookup(
+            ROUTE, SOURCE_BITS, lambda node: Cat(node, node < ports)
+        )
         m.submodules.responses = responses = Queue(BEAT, RESPONSE_FLITS)
         inbound, requests = port.inbound, self.ingress.requests
         wiring.connect(m, port.link, wiring.flipped(self.link))
@@ -59,8 +61,9 @@ class SwitchPort(wiring.Component):
 
         # The crossbar needs the highest bits of `source` to add its own.
         crowded_source = HEADER(requests.payload.data).source[-ceil_log2(ports) :].any()
-        routable = lookup.entry.mapped & (lookup.entry.port < ports) & ~crowded_source
-        first = hold_route(m, self.ingress, Mux(routable & ~inbound.void, lookup.entry.port, ports))
+        mapped = lookup.entry.mapped & (lookup.entry.port < ports)
+        refused = ~mapped | crowded_source | lookup.rerouted | inbound.void
+        first = hold_route(m, self.ingress, Mux(refused, ports, lookup.entry.port))
         with m.If(first & inbound.paused & ~inbound.void):
             m.d.comb += [requests.valid.eq(0), lookup.o.ready.eq(0)]
 
