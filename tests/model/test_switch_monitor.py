@@ -253,6 +253,15 @@ def a_route_changes_under_a_request(switch):
     switch.leave(0, POSTED)
 
 
+@lawful
+def a_route_changes_under_a_chain(switch):
+    switch.arrive(0, POSTED)
+    switch.leave(2, POSTED)
+    switch.monitor.reroute(0, 2, 0)
+    switch.arrive(0, FLUSH)
+    switch.leave(0, Response(0, DECERR))
+
+
 @pytest.mark.parametrize(("case", "rule", "text"), CASES)
 def test_switch_rule_fires(make_link, case, rule, text):
     case(switch := Puppet(make_link))

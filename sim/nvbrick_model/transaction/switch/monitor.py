@@ -57,17 +57,18 @@ class SwitchMonitor:
         self._requests = RequestRules()
 
     def reroute(self, link: int, destination: int, onward: int | None) -> None:
-        """Change a route, or remove it. A request that is in the switch may go any way, or fail."""
+        """Change a route, or remove it. What is under way may then go by any link, or fail."""
         self._check_links([link, onward or 0], len(self._ports))
         old = self._routes.pop((link, destination), None)
         if onward is not None:
             self._routes[link, destination] = self._ports[onward]
         if old is self._routes.get((link, destination)):
             return
-        for passage in self._requests.waiting():
+        epoch = self._epochs[self._ports[link]]
+        open_chains = [epoch.last_posted[source] for source in epoch.chains.open]
+        for passage in (*self._requests.waiting(), *open_chains):
             if (passage.ingress.number, passage.request.destination) == (link, destination):
                 passage.rerouted = True
-                passage.unrouted |= onward is None
 
     def check_empty(self) -> None:
         """Call when the traffic has ended: the switch may keep no request and no response."""

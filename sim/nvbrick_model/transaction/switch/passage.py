@@ -38,13 +38,11 @@ class Passage:
     departures: list[Departure] = field(default_factory=list)
     """Those that may be this request."""
     rerouted: bool = False
-    unrouted: bool = False
-    """It has had no route at some time since its arrival."""
+    """Its route changed while it was in the switch, or while its chain was open."""
 
     def __post_init__(self) -> None:
         self.contents = contents(self.request)
         self.sender = self.ingress.number, self.request.source
-        self.unrouted = self.egress is None
         self._epoch = self.ingress.epoch
         self._overrun = self.ingress.overrun
         self._service = self.egress and self.egress.service
@@ -73,7 +71,7 @@ class Passage:
     def _own_errors(self) -> Iterator[Status]:
         if self.request.status != Status.OKAY:
             yield self.request.status
-        if self.unrouted or self.too_wide:
+        if self.egress is None or self.rerouted or self.too_wide:
             yield Status.DECERR
         outage = self.egress and (self._service is None or self._service != self.egress.service)
         if outage or self.rerouted or self._overrun:
