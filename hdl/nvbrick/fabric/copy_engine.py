@@ -5,7 +5,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..transaction.choice import lowest, select
-from ..transaction.format import ADDRESS_BITS, DESTINATION_BITS, FULL_SIZE, Status
+from ..transaction.format import (
+    ADDRESS_BITS,
+    DESTINATION_BITS,
+    DESTINATION_WIDTH,
+    FULL_SIZE,
+    Status,
+)
 from ..transaction.streams import Gauge, Queue, moves
 from .copy_channel import BLOCK, GLOBAL_LINE_BITS, LOCAL_LINE_BITS, PAGE_LINE_BITS, smaller
 from .routes import RouteTable, route_updates
@@ -31,6 +37,7 @@ class Dispatcher(wiring.Component):
     copies: stream.Interface
     done: stream.Interface
     updates: stream.Interface
+    node_id: Signal
     usable: Signal
     dead: Signal
     blocks: list[stream.Interface]
@@ -42,6 +49,7 @@ class Dispatcher(wiring.Component):
                 "copies": In(stream.Signature(COPY)),
                 "done": Out(stream.Signature(OUTCOME)),
                 "updates": In(route_updates(links)),
+                "node_id": In(DESTINATION_WIDTH),
                 "usable": In(links),
                 "dead": In(links),
                 "blocks": Out(stream.Signature(BLOCK)).array(links),
@@ -79,7 +87,7 @@ class Dispatcher(wiring.Component):
                 destination.eq(copy.destination[FULL_SIZE:]),
                 left.eq(copy.length[FULL_SIZE:]),
                 illegal.eq(overruns.any() | odd_bytes.any()),
-                ways.eq(table.entry),
+                ways.eq(Mux(table.destination == self.node_id, 0, table.entry)),
             ]
 
         lines = Signal(PAGE_LINE_BITS)

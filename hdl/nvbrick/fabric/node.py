@@ -95,6 +95,6 @@ class Node(wiring.Component):
                 router.usable.eq(Cat(port.standing.usable for port in ports)),
                 router.dead.eq(Cat(port.standing.dead for port in ports)),
             ]
-        addressed: list[wiring.Component] = [*banks, *clients]
+        addressed: list[wiring.Component] = [*banks, *routers]
         m.d.comb += [part.node_id.eq(self.node_id) for part in addressed]
         return m
