@@ -42,7 +42,7 @@ async def a_switch_forwards_and_no_output_is_unknown(dut: Any) -> None:
     write, add = a.write(there, b"two packets"), b.atomic(here, Operation.ADD, 1)
     refused: list[Ticket[Any]]
     refused = [c.read(there, 1), b.write(at(3), bytes(300)), a.read(here, 1, source=rig.sources)]
-    reads = [a.read(there, 11), b.read(here, 1)]
+    reads = [a.read(there, 11, source=1), b.read(here, 1)]
     await rig.finish([write, add, *refused, *reads], 500)
     assert (write.status, add.data) == (Status.OKAY, 7)
     assert [read.data for read in reads] == [b"two packets", b"\10"]
