@@ -32,7 +32,7 @@ cocotb: $(INSTALLED)
 	$(BIN)/pytest -v tests/test_benches.py tests/test_endpoint_benches.py \
 		tests/test_fabric_benches.py \
 		$(if $(SIM),--simulator '$(SIM)') \
-		$(if $(TEST),-k '$(TEST)',-m 'not long') $(if $(SEED),--seed $(SEED)) \
+		$(if $(TEST),-k '$(TEST)') $(if $(SEED),--seed $(SEED)) \
 		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)
 
 formal: $(INSTALLED)

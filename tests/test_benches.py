@@ -13,11 +13,19 @@ BOARD = {"lanes": 4, "rx_clock": True}
 AGAINST_THE_PARTNER = ("packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner")
 
 
-def benches(module, options, names=None, simulators=SIMULATORS):
+def benches(module, options, names=None, simulators=SIMULATORS, long=()):
+    """Those on the simulators in `long` are left to `make test-long`."""
     found = vars(import_module(f"nvbrick_cocotb.benches.{module}")).items()
     label = "".join(f"-{option}_{value:d}" for option, value in options.items())
     return [
-        pytest.param(simulator, module, name, options, id=f"{simulator}-{module}{label}-{name}")
+        pytest.param(
+            simulator,
+            module,
+            name,
+            options,
+            id=f"{simulator}-{module}{label}-{name}",
+            marks=[pytest.mark.long] * (simulator in long),
+        )
         for simulator in simulators
         for name in names or [name for name, value in found if isinstance(value, CocotbTest)]
     ]
@@ -26,12 +34,12 @@ def benches(module, options, names=None, simulators=SIMULATORS):
 # Each configuration costs Verilator a build, so the variations run on Icarus. The batch engine's
 # tests cover them on Verilator.
 BENCHES = [
-    *benches("pair", {}),
-    *benches("forgery", {}),
+    *benches("pair", {}, long=["icarus"]),
+    *benches("forgery", {}, long=["icarus"]),
     *benches("partner", {}),
-    *benches("frames", {"frames": True}),
-    *benches("registers", {"registers": True}),
-    *benches("registers", {**BOARD, "registers": True}, simulators=["icarus"]),
+    *benches("frames", {"frames": True}, long=["verilator"]),
+    *benches("registers", {"registers": True}, long=["verilator"]),
+    *benches("registers", {**BOARD, "registers": True}, simulators=["icarus"], long=["icarus"]),
     *benches("partner", BOARD, AGAINST_THE_PARTNER, ["icarus"]),
     *benches("partner", {"lanes": 2}, AGAINST_THE_PARTNER, ["icarus"]),
     *benches("partner", {"lanes": 1, "rx_clock": True}, AGAINST_THE_PARTNER, ["icarus"]),

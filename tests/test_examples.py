@@ -40,7 +40,10 @@ def test_the_amaranth_example():
 
 @pytest.mark.parametrize(
     ("tool", "target", "core", "says"),
-    [(VERILATOR, "lint", "nvbrick", "V e r i l a t i o n"), (ICARUS, "sim", "two_boards", ARRIVED)],
+    [
+        (VERILATOR, "lint", "nvbrick", "V e r i l a t i o n"),
+        pytest.param(ICARUS, "sim", "two_boards", ARRIVED, marks=pytest.mark.long),
+    ],
 )
 def test_fusesoc(tmp_path, tool, target, core, says):
     roots = [f"--cores-root={ROOT / folder}" for folder in ("integration", "examples")]

@@ -39,7 +39,7 @@ def test_nothing_is_lost_repeated_reordered_or_corrupted(library, rng, seed, ber
     assert min(end.ports[name] for end in pair.ends for name in ("crc_errors", "replays")) > 0
 
 
-@pytest.mark.parametrize("lanes", [4, 2, 1])
+@pytest.mark.parametrize("lanes", [4, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 1))])
 def test_errors_on_fewer_lanes(library, rng, seed, lanes):
     pair = Pair(library(lanes=lanes), seed, Wiring(lanes, 8, random_skew(rng, 64, lanes)))
     noisy(pair, 3e-4).run(200_000)

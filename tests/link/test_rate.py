@@ -55,7 +55,12 @@ def test_latency(library, seed, flits, cycles):
 
 
 @pytest.mark.parametrize(
-    ("depth", "flits", "delay"), [(256, 18, 40), (512, 18, 136), (1024, 18, 256), (512, 1, 40)]
+    ("depth", "flits", "delay"),
+    [
+        (512, 18, 136),
+        (512, 1, 40),
+        *(pytest.param(*case, marks=pytest.mark.long) for case in ((256, 18, 40), (1024, 18, 256))),
+    ],
 )
 def test_the_cable_lengths_in_the_integration_guide(library, rng, depth, flits, delay):
     pair = loaded(library(buffer_depth=depth), rng, [flits], delay)

@@ -75,7 +75,7 @@ def test_the_largest_skew_option(library, rng):
         check_pair(library(buffer_depth=64, max_skew=240), rng, Wiring(skew=random_skew(rng, 240)))
 
 
-@pytest.mark.parametrize("lanes", [4, 2, 1])
+@pytest.mark.parametrize("lanes", [4, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 1))])
 def test_fewer_lanes_at_every_bit_offset(library, rng, lanes):
     for offset in range(128 // lanes):
         delays = random_skew(rng, 64, lanes)
