@@ -42,6 +42,7 @@ def test_the_endpoint_has_its_documented_area_and_reaches_200_mhz(synth):
     assert found["mhz"] >= 200
 
 
+@pytest.mark.long
 def test_the_clock_rate_and_its_critical_path_agree(synth):
     found = synth("--seeds", "1")
     period = sum(step["ns"] for step in found["critical_path"])

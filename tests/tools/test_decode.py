@@ -114,7 +114,10 @@ def test_a_broken_rule_fails_at_its_cycle_and_keeps_the_events(decode, nvbrick, 
     assert result.stdout.endswith("errors 1, restarts 0, violations 1\n")
 
 
-@pytest.mark.parametrize(("simulator", "name"), [("icarus", "w.vcd"), ("verilator", "w.fst")])
+@pytest.mark.parametrize(
+    ("simulator", "name"),
+    [("icarus", "w.vcd"), pytest.param("verilator", "w.fst", marks=pytest.mark.long)],
+)
 def test_the_waves_of_send(decode, nvbrick, tmp_path, rng, seed, simulator, name):
     content = rng.randbytes(1024)
     (tmp_path / "in").write_bytes(content)

@@ -56,7 +56,12 @@ def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("simulator", "name"), [("icarus", "w.vcd"), ("icarus", "w.fst"), ("verilator", "w.fst")]
+    ("simulator", "name"),
+    [
+        ("icarus", "w.vcd"),
+        ("icarus", "w.fst"),
+        pytest.param("verilator", "w.fst", marks=pytest.mark.long),
+    ],
 )
 def test_waves_are_written_in_the_format_named(nvbrick, tmp_path, simulator, name):
     result = nvbrick(

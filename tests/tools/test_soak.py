@@ -24,6 +24,7 @@ def test_a_sweep_is_saved_and_plotted_beside_the_formula(nvbrick, tmp_path, seed
     assert "go-back-N" in (tmp_path / "soak.svg").read_text()
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_same_result_as_local_processes(nvbrick, tmp_path, seed):
     soak = "soak", "--ber", "1e-6", "--cycles", "1.2e6", "--faults", "--seed", seed
     assert nvbrick(*soak, "--jobs", 1, "-o", "local.json").returncode == 0
