@@ -8,6 +8,14 @@ from nvbrick_tools import cli
 # default switch.
 FILES = {
     "planes": 'gpus = 4\nswitches = 4\nlinks = [{ a = "gpu0..3", b = "sw0..3" }]',
+    "trunks": """gpus = 2
+switches = 4
+links = [
+    { a = "gpu0", b = "sw0..1", count = 2 },
+    { a = "sw0", b = "sw2", count = 2 },
+    { a = "sw1", b = "sw3", count = 2 },
+    { a = "gpu1", b = "sw2..3", count = 2 },
+]""",
     "uneven": """gpus = 3
 links = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]""",
 }

@@ -132,3 +132,12 @@ def test_a_copy_that_a_far_reset_cuts_fails_and_the_next_works(assemble, rng):
     again = near.copier.copy(0, far.base, len(data), after=cut)
     machine.finish(60_000)
     assert (cut.status, again.status, far.memory.read(0, len(data))) == (SLVERR, 0, data)
+
+
+def test_a_memory_latency_of_400_cycles_costs_no_bandwidth(assemble):
+    machine, near, far = assemble("dgx1", 2)
+    for bank in near.banks + far.banks:
+        bank.latency = 400
+    first, second = (near.copier.copy(0, far.base, 256 << 10) for _ in range(2))
+    machine.finish()
+    assert second.done_at - first.done_at == 1024 * 17

@@ -51,6 +51,7 @@ def test_a_dgx1_all_reduce_uses_every_link_both_ways_as_the_readme_shows():
         ("uneven", "--workload all-reduce --size 1MiB"),
         ("uneven", "--workload all-to-all --size 1MiB"),
         ("planes", "--workload copy --size 1MiB --fail-link gpu1-sw2"),
+        ("trunks", "--workload all-reduce --size 2MiB"),
         ("planes", "--workload all-reduce --size 2MiB"),
         ("planes", "--workload all-to-all --size 2MiB"),
         *(
