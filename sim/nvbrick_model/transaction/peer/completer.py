@@ -46,10 +46,11 @@ class Completer:
         if request.kind.is_answered:
             response = Response(request.tag, status, self._noise(request, data) if noisy else data)
             due = now + self._rng.randrange(MAX_SHUFFLE) if out_of_order else now
-            # A backlog is all due, so delays alone would leave it in order.
-            places = len(self._responses) + 1
-            place = self._rng.randrange(places) if out_of_order else places
-            self._responses.insert(place, (due, response))
+            self._responses.append((due, response))
+            # A backlog is all due, so delays alone would leave it in order. Overtaking only the
+            # last one starves none.
+            if out_of_order and self._rng.random() < 0.5:
+                self._responses[-2:] = reversed(self._responses[-2:])
         cost = cost_of(request).request
         self.held -= cost
         return cost
