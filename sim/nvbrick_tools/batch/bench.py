@@ -1,21 +1,15 @@
 """Links, cables and traffic, set up from Python and run in C++."""
 
 import ctypes
-import random
-import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from nvbrick_model import Wiring
 
-from .engine import load_engine
 from .library import Instance, Library
+from .runner import Runner
 from .shared import MAX_CABLE_CYCLES, MAX_SIZES, CableState, EndState, Fill
 
 ENDLESS = 1 << 62
-
-
-class ScoreboardError(AssertionError):
-    """A link broke a promise to its user."""
 
 
 class Cable(CableState):
@@ -59,20 +53,16 @@ def _halves(word: int) -> tuple[int, int]:
     return word & (1 << 64) - 1, word >> 64
 
 
-class Bench:
+class Bench(Runner):
     """Any number of ends and cables. Every cycle checks every delivered beat.
 
     An end with `rx_clk` gets it from its cable. Such ends may differ in `ppm` and `next_edge`.
     """
 
     def __init__(self, seed: int) -> None:
+        super().__init__("bench", seed, step=16)
         self.ends: list[End] = []
         self.cables: list[Cable] = []
-        self._seeds = random.Random(seed)
-        self._seed = seed
-        self._engine = load_engine()
-        self._handle = ctypes.c_void_p(self._engine.bench_create())
-        weakref.finalize(self, self._engine.bench_destroy, self._handle)
 
     def add_end(self, library: Library) -> End:
         end = End()
@@ -90,18 +80,6 @@ class Bench:
         self._engine.bench_connect(self._handle, *places, ctypes.byref(cable), self._draw())
         self.cables.append(cable)
         return cable
-
-    def run(self, cycles: int) -> None:
-        if not self._engine.bench_run(self._handle, ctypes.c_int64(cycles)):
-            raise ScoreboardError(f"{self._failure()} (engine seed {self._seed})")
-
-    def run_until(self, done: Callable[[], object], limit: int, step: int = 16) -> int:
-        """The cycles that it took, rounded up to `step`."""
-        for elapsed in range(0, limit + 1, step):
-            if done():
-                return elapsed
-            self.run(step)
-        raise ScoreboardError(f"still waiting after {limit} cycles (engine seed {self._seed})")
 
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
         for end in ends:
@@ -130,12 +108,6 @@ class Bench:
         self.run_until(lambda: not any(self.outstanding(end) for end in self.ends), limit)
         # Time for the last packet to end, and for anything unwanted to follow it.
         self.run(64)
-
-    def _draw(self) -> ctypes.c_uint64:
-        return ctypes.c_uint64(self._seeds.getrandbits(64))
-
-    def _failure(self) -> str:
-        return str(self._engine.bench_failure(self._handle).decode())
 
 
 class Pair(Bench):

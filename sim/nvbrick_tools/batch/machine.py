@@ -1,36 +1,31 @@
 """Modules with AXI ports and the cables between them, set up from Python and run in C++."""
 
 import ctypes
-import random
-import weakref
 from collections.abc import Callable
 
 from nvbrick_model import Wiring
 
 from .agents import Copier, Manager, Store
-from .bench import Cable, ScoreboardError
-from .engine import load_engine
+from .bench import Cable
 from .library import Instance, Library
+from .runner import Runner
 from .shared import SubordinateState
 
 
-class Machine:
+class Machine(Runner):
     """Any number of chips on one clock. Every cycle checks the AXI rules on every attached port.
 
     A chip's `rst` resets its managers and subordinates too, but not their stores.
     """
 
     def __init__(self, seed: int) -> None:
+        super().__init__("machine", seed, step=64)
         self.chips: list[Instance] = []
         self.managers: list[Manager] = []
         self.copiers: list[Copier] = []
         self.cycle = 0
         # The engine points into these.
         self._states: list[ctypes.Structure] = []
-        self._seed, self._seeds = seed, random.Random(seed)
-        self._engine = load_engine()
-        self._handle = ctypes.c_void_p(self._engine.machine_create())
-        weakref.finalize(self, self._engine.machine_destroy, self._handle)
 
     def add_chip(self, library: Library) -> Instance:
         chip = Instance(library, self._seeds.getrandbits(31))
@@ -90,17 +85,8 @@ class Machine:
         return sum(agent.unfinished for agent in agents)
 
     def run(self, cycles: int) -> None:
-        if not self._engine.machine_run(self._handle, ctypes.c_int64(cycles)):
-            raise ScoreboardError(f"{self._failure()} (engine seed {self._seed})")
+        super().run(cycles)
         self.cycle += cycles
-
-    def run_until(self, done: Callable[[], object], limit: int, step: int = 64) -> int:
-        """The cycles that it took, rounded up to `step`."""
-        for elapsed in range(0, limit + 1, step):
-            if done():
-                return elapsed
-            self.run(step)
-        raise ScoreboardError(f"still waiting after {limit} cycles (engine seed {self._seed})")
 
     def finish(self, limit: int = 1_000_000) -> None:
         """Runs until every burst and copy has its answer."""
@@ -129,9 +115,3 @@ class Machine:
     def _keep(self, state: ctypes.Structure) -> object:
         self._states.append(state)
         return ctypes.byref(state)
-
-    def _draw(self) -> ctypes.c_uint64:
-        return ctypes.c_uint64(self._seeds.getrandbits(64))
-
-    def _failure(self) -> str:
-        return str(self._engine.machine_failure(self._handle).decode())
