@@ -86,11 +86,15 @@ def _cycles(job: Job, work: Plan, step: _Step, goodput: float) -> float:
 
 
 def estimate(job: Job) -> Outcome:
+    return estimate_plan(job, plan(job))
+
+
+def estimate_plan(job: Job, work: Plan) -> Outcome:
     if job.ber > MAX_BER:
         raise ToolError(
             f"the error rate must be at most {MAX_BER:g}, past which little gets through"
         )
-    work, step = plan(job), _Step(job)
+    step = _Step(job)
     for flow in work.flows:
         step.add(flow)
     goodput = go_back_n(Point(job.ber, PACKET_FLITS, CABLE_CYCLES))

@@ -6,7 +6,7 @@ from ..batch import ScoreboardError
 from ..errors import ToolError
 from ..progress import show_progress
 from .assembly import Assembly, switches_between
-from .estimate import estimate
+from .estimate import estimate_plan
 from .job import Counters, Job, Outcome
 from .plan import plan
 from .workloads import start
@@ -52,14 +52,15 @@ def _refuse_unfit(job: Job, expected: Outcome) -> None:
 
 
 def run_rtl(job: Job) -> Outcome:
-    expected = estimate(job)
+    work = plan(job)
+    expected = estimate_plan(job, work)
     _refuse_unfit(job, expected)
     try:
         machine = Assembly(job.routes, job.devices, job.seed)
         for cable in machine.cables.values():
             cable.ber = job.ber
         before = {hop: machine.port(hop, "sent_flits") for hop in machine.cables}
-        started = start(job, plan(job), machine)
+        started = start(job, work, machine)
         first, total = machine.cycle, round(expected.cycles)
         with show_progress(lambda: min(machine.cycle - first, total), total, "cycles"):
             machine.run_until(lambda: not machine.unfinished, PATIENCE * total + 100_000, step=16)
