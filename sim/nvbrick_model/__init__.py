@@ -4,13 +4,14 @@ It is written from docs/protocol.md alone, and comments cite that page's rules b
 A *word* is the 128-bit value on a port in one cycle.
 """
 
-from . import crc, flit, lanes, scrambler, training
+from . import crc, flit, lanes, scrambler, tags, training
 from .channel import Channel, Wiring
 from .flit import Header
 from .monitor import Deadlines, EndMonitor, Event, Monitor, ProtocolError, Statistics, Violation
 from .packet import Packet
 from .partner import Partner
 from .scoreboard import Scoreboard
+from .tags import TagIdle
 from .training import Message
 
 __all__ = [
@@ -26,11 +27,13 @@ __all__ = [
     "ProtocolError",
     "Scoreboard",
     "Statistics",
+    "TagIdle",
     "Violation",
     "Wiring",
     "crc",
     "flit",
     "lanes",
     "scrambler",
+    "tags",
     "training",
 ]

@@ -54,10 +54,13 @@ class Header:
         """The flit, with `crc` as it stands."""
         return pack_fields(self, _FIELDS)
 
-    def seal(self, register: int = PRESET) -> int:
-        """The flit with a correct CRC. `register` has absorbed the payload before it (C1)."""
+    def seal(self, register: int = PRESET, salt: int = 0) -> int:
+        """The flit with a correct CRC, XOR `salt` (I3).
+
+        `register` has absorbed the payload before it (C1).
+        """
         covered = self.pack() & ones(_COVERED_BITS)
-        return covered | crc25(covered, _COVERED_BITS, register) << _COVERED_BITS
+        return covered | (crc25(covered, _COVERED_BITS, register) ^ salt) << _COVERED_BITS
 
     @staticmethod
     @lru_cache(maxsize=1024)  # idles repeat, and a monitor sees each header at both ends

@@ -29,7 +29,8 @@ _FIELDS = {
     "epoch": 2,
     "window": 8,
     "skip": 1,
-    "reserved": 7,
+    "identify": 1,
+    "reserved": 6,
 }
 
 
@@ -56,6 +57,7 @@ class Message:
     epoch: int = Epoch.NEW
     window: int = 24
     skip: int = 0
+    identify: int = 0
     reserved: int = 0
 
     @property

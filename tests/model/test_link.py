@@ -10,7 +10,7 @@ import pytest
 
 from nvbrick_model import Channel, Header, Message, Monitor, Packet, Partner, Wiring
 from nvbrick_model.deframer import Deframer
-from nvbrick_model.flit import MARK, likeness
+from nvbrick_model.flit import MARK
 from nvbrick_model.lanes import unstripe
 from nvbrick_model.scrambler import keystream
 from nvbrick_model.training import frame_words
@@ -44,7 +44,7 @@ def test_crooked_cable(make_link, lanes, delay, pipeline):
     statistics = link.monitor.a
     assert statistics.packet_flits == sum(packet.flits for packet in sent)
     assert statistics.payload_flits == statistics.packet_flits - 150
-    assert (statistics.runs, statistics.marks, statistics.restarts) == (1, 22, 0)
+    assert (statistics.runs, statistics.marks, statistics.restarts) == (2, 44, 0)  # I4: the echo
     assert statistics.replayed_packets == statistics.framing_losses == link.a.crc_errors == 0
     assert not statistics.hits
 
@@ -55,7 +55,9 @@ def test_loopback(lanes):
     for packet in sent:
         end.send(packet)
     rx = 0
-    for _ in range(6000):
+    for _ in range(20_000):
+        if not end.pending:
+            break
         tx = end.step(rx)
         rx = channel.step(tx)
         monitor.step(tx, rx, tx, rx)
@@ -86,7 +88,7 @@ def test_hits_say_where_damage_landed(make_link):
     assert link.monitor.b.framing_losses == link.b.crc_errors == link.a.replays == 1
     assert not link.monitor.a.hits
     link.ba.flip(1)
-    link.run_until(lambda: link.monitor.b.runs == 2)
+    link.run_until(lambda: link.monitor.b.runs == 3)
     link.ba.flip(1)
     link.run(1)
     assert link.monitor.a.hits == {"idle": 1, "mark": 1}
@@ -276,15 +278,18 @@ def test_overrun_restarts_the_receiver(make_link):
 class WaryDeframer(Deframer):
     """The other extreme of F9: counts marks only while lost, and checks from the second flit."""
 
+    marks_while_lost = 0
+
     def step(self, flit):
-        if not self.framed and self.marks_in_a_row == 22:
-            self.framed = True
-            return None
-        if not self.framed:
-            self.marks_in_a_row = self.marks_in_a_row + 1 if likeness(flit) >= 9 else 0
-            return None
-        self.marks_in_a_row = 0
-        return super().step(flit)
+        was_framed, has_counted = self.framed, self.marks_while_lost >= 22
+        codeword = super().step(flit)
+        if was_framed:
+            self.framed &= not codeword or codeword.good
+            self.marks_while_lost = 0
+            return codeword
+        self.framed = has_counted and bool(self._residues)
+        self.marks_while_lost = self.marks_while_lost + 1 if self.likeness >= 9 else 0
+        return None
 
 
 @pytest.mark.parametrize(("deframer", "silence"), [(Deframer, 64), (WaryDeframer, 0)])

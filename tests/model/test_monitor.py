@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from nvbrick_model import Deadlines, Packet, ProtocolError, Violation
+from nvbrick_model import Deadlines, Packet, Partner, ProtocolError, Violation
 from nvbrick_model.flit import MARK
 from nvbrick_model.partner import end, sender, trainer
 from nvbrick_model.training import Epoch, Phase
@@ -30,6 +30,11 @@ def mishear(link, change):
     """Make "a" take each frame for `change(message)`, or miss it if that is None."""
     hear = link.a._trainer._hear
     link.a._trainer._hear = lambda message: (heard := change(message)) and hear(heard)
+
+
+def untag(link):
+    """For a fault that on a tagged link would break an I rule first."""
+    link.a = Partner(identify=False)
 
 
 def reach(link, phase):
@@ -181,6 +186,7 @@ def short_run(link, patch):
 
 @breaks("F4", "an idle after")
 def packet_ends_run(link, patch):
+    untag(link)
     link.a.alter_header = rewrite(lambda header: header.is_idle, length=1)
 
 
@@ -200,6 +206,7 @@ def no_skip(link, patch):
 
 @breaks("F7", "a run within 64")
 def idles_first(link, patch):
+    untag(link)
     link.a.alter_header = rewrite(transaction=0)
 
 
@@ -322,6 +329,7 @@ def naks_for_nothing(link, patch):
 
 @breaks("R7", "a mark within 64")
 def ignores_nak(link, patch):
+    untag(link)
     settle_framing(link)
     link.a.alter_header = rewrite(transaction=0)
     link.ab.flip(1)
@@ -329,6 +337,7 @@ def ignores_nak(link, patch):
 
 @breaks("R8", "a run every 1024")
 def never_retries(link, patch):
+    untag(link)
     link.train().a.alter_header = rewrite(transaction=0)
     link.ba.cut()
 

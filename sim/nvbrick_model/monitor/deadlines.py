@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 @dataclass(frozen=True)
 class Deadlines:
-    """In cycles, at an end's own lanes. All but the last two are the specification's figures."""
+    """In cycles, at an end's own lanes. Those that begin with a rule are the specification's."""
 
     cable: int = 272
     """L5: the most that the slowest lane delays."""
@@ -33,6 +33,12 @@ class Deadlines:
     """Undamaged frames for this long are surely heard by a LOCKED end, or T10 would restart it."""
     pipeline: int = 64
     """How late a restart may show on the lanes, and how many flits it may catch on their way."""
+    echo: int = 64
+    """I4: from knowing its partner until every tag idle has an echo."""
+    first_echo: int = 128
+    """I4: from being up and knowing its partner to the first echo."""
+    stranger: int = 64
+    """I6: from meeting a stranger to the restart."""
 
     def __post_init__(self) -> None:
         for name, cycles in asdict(self).items():

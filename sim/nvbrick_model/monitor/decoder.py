@@ -1,4 +1,4 @@
-"""Decoding what one end sends, which no cable has touched (L2, L3, T1, C2)."""
+"""Decoding what one end sends, which no cable has touched (L2, L3, T1, C2, I3)."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,10 +8,11 @@ from typing import Protocol
 
 from ..bits import FLIT_BITS, ones, repeat
 from ..deframer import Codeword, Deframer
-from ..flit import RUN_MARKS, SENDER_LIKENESS
+from ..flit import RUN_MARKS, SENDER_LIKENESS, Header
 from ..lanes import lane_width, stripe, unstripe
 from ..packet import MAX_FLITS
 from ..scrambler import keystream
+from ..tags import SALT_BITS, TagIdle
 from ..training import (
     FILL,
     SYMBOL_BITS,
@@ -30,14 +31,14 @@ class Listener(Protocol):
     def on_frame(self, messages: list[Message], began: int) -> None: ...
     def on_start(self) -> None: ...
     def on_zero(self) -> None: ...
-    def on_codeword(self, codeword: Codeword) -> bool:
+    def on_codeword(self, codeword: Codeword, tag_idle: TagIdle | None) -> bool:
         """Take a good codeword, and say whether its header begins a replayed packet."""
 
 
 @dataclass(slots=True)
 class SentFlit:
     scrambled: int
-    index: int  # since the start
+    key: int
     kind: str = "zero"  # or a key of `Statistics.hits`
     replayed: bool = False
 
@@ -46,6 +47,9 @@ class Decoder:
     def __init__(self, lanes: int, depth: int, listener: Listener, report: Report) -> None:
         self.sent: deque[SentFlit | None] = deque([None] * depth, maxlen=depth)
         """The flits that may still be in the cable, newest first."""
+        self.salt = 0
+        """What the first header since the start had XORed into its CRC."""
+        self._identifies = False
         self._lanes = lanes
         self._listener = listener
         self._report = report
@@ -56,13 +60,13 @@ class Decoder:
         self._sync_to_fill = repeat(SYNC ^ FILL, lanes, lane_width(lanes))
         self._frame: list[int] = []
         self._after_ready_frame = False
-        self._keys: Iterator[tuple[int, int]] | None = None
+        self._keys: Iterator[int] | None = None
         self._recent_words: deque[int] = deque(maxlen=MAX_FLITS)
 
     def step(self, word: int) -> None:
         if self._keys is None:
             self._training_word(word)
-        self.sent.appendleft(self._flit_word(word, *next(self._keys)) if self._keys else None)
+        self.sent.appendleft(self._flit_word(word, next(self._keys)) if self._keys else None)
 
     def _training_word(self, word: int) -> None:
         after_ready_frame, self._after_ready_frame = self._after_ready_frame, False
@@ -95,6 +99,7 @@ class Decoder:
         messages = [frame.message for frame in frames if frame.message and frame.intact]
         if len(messages) == self._lanes:
             self._after_ready_frame = messages[0].phase == Phase.READY
+            self._identifies = bool(messages[0].identify)
             self._listener.on_frame(messages, self._report.cycle + 1 - self._frame_cycles)
         else:
             bad_lanes = [lane for lane, frame in enumerate(frames) if not frame.intact]
@@ -111,7 +116,7 @@ class Decoder:
             seen = f"it {len(self._frame)} words into one"
             self._report.violation("T8", "the start between frames", seen)
         self._frame = []
-        self._keys = enumerate(keystream())
+        self._keys = keystream()
         self._deframer = Deframer()
         self._deframer.framed = True
         self._sending_zeros = True
@@ -119,20 +124,25 @@ class Decoder:
         self._marklike_in_a_row = 0
         self._listener.on_start()
 
-    def _flit_word(self, word: int, index: int, key: int) -> SentFlit | None:
-        sent = SentFlit(unstripe(word, self._lanes), index)
+    def _flit_word(self, word: int, key: int) -> SentFlit | None:
+        sent = SentFlit(unstripe(word, self._lanes), key)
         flit = sent.scrambled ^ key
-        if self._sending_zeros and flit == 0:
-            self._listener.on_zero()
-            return sent
-        self._sending_zeros = False
+        if self._sending_zeros:
+            if flit == 0:
+                self._listener.on_zero()
+                return sent
+            self._sending_zeros = False
+            self._learn_salt(Header.unpack(flit))
         self._recent_words.append(word)
         was_framed = self._deframer.framed
         codeword = self._deframer.step(flit)
+        tag_idle = None
         if codeword and codeword.good:
-            self._replaying = self._listener.on_codeword(codeword)
             header = codeword.header
             sent.kind = "header" if header.length else "mark" if header.is_mark else "idle"
+            if sent.kind == "idle" and header.transaction and self._identifies:
+                tag_idle = TagIdle.of(header)
+            self._replaying = self._listener.on_codeword(codeword, tag_idle)
         elif codeword or not was_framed:
             # Payload can look like anything, so a restart shows only where a header is due.
             if self._follow_restart(1 + len(codeword.payload) if codeword else 1):
@@ -143,8 +153,20 @@ class Decoder:
         else:
             sent.kind = "payload"
         sent.replayed = self._replaying
-        self._check_likeness(sent.kind)
+        self._check_likeness(sent.kind, 0 if tag_idle else self._deframer.likeness)  # I2
         return sent
+
+    def _learn_salt(self, first: Header) -> None:
+        """Marks come before the tag idle, so read the salt off a CRC, for I3 to judge later.
+
+        Only an end that goes on with an epoch can begin with a packet, and its salt is known.
+        """
+        salt = Header.unpack(first.seal()).crc ^ first.crc
+        if not self._identifies:
+            self.salt = 0
+        elif (first.is_mark or first.is_idle) and not salt >> SALT_BITS:
+            self.salt = salt
+        self._deframer.accept_salts([0, self.salt])
 
     def _follow_restart(self, unchecked_words: int) -> bool:
         """Return to training, if the latest words end in silence or in part of a frame (T4)."""
@@ -167,8 +189,8 @@ class Decoder:
             expected = f"a header whose CRC covers it and {len(codeword.payload)} payload flits"
             self._report.violation("C2", expected, f"{header.pack():#034x}")
 
-    def _check_likeness(self, kind: str) -> None:
-        if self._deframer.likeness < SENDER_LIKENESS:
+    def _check_likeness(self, kind: str, likeness: int) -> None:
+        if likeness < SENDER_LIKENESS:
             self._marklike_in_a_row = 0
             return
         self._marklike_in_a_row += 1

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from ..deframer import Codeword
 from ..packet import Packet
+from ..tags import TagIdle
 from ..training import WINDOW_UNIT, Epoch, Message, frame_cycles
 from .arrivals import Arrivals
 from .deadlines import Deadlines
 from .decoder import Decoder
 from .flit_rules import FlitRules
+from .identity import IdentityRules
 from .packet_rules import PacketRules
 from .report import NEVER, Report
 from .training_rules import Stage, TrainingRules
@@ -28,10 +30,12 @@ class EndWatcher:
         self._on_packet = on_packet
         self._training = TrainingRules(lanes, deadlines, report)
         self._flits = FlitRules(deadlines, report)
+        self._identity = IdentityRules(deadlines, report, self._training)
         self._packets = PacketRules(report, on_packet)
         self._decoder = Decoder(lanes, deadlines.cable + frame_cycles(lanes), self, report)
         self._arrivals = arrivals(lanes, deadlines, self._training, report)
-        self._far_message = Message()
+        self._far_window, self._far_skip = 0, False
+        self._identifies = False
         self._receiver_stops_at = NEVER
 
     def face(self, far: "EndWatcher") -> None:
@@ -50,10 +54,19 @@ class EndWatcher:
         if flit is None:
             return
         framing = self._flits.framing
+        stage = self._training.stage
+        up = stage == Stage.UP
+        if not up and stage >= Stage.READY:
+            self._identity.follow_frames(framing)
+            if self._arrivals.starts > 1:
+                framing.on_another_start()
         codeword = framing.step(flit)
+        if framing.deframer.tag_idle:
+            self._identity.on_arrival(framing.deframer.tag_idle, framing, up)
+            if framing.in_doubt:
+                self._flits.excuse()
         if codeword is None:
             return
-        up = self._training.stage == Stage.UP
         sure = up and framing.sure_since is not None
         if codeword.good:
             self._training.epochs.on_good_header(sure)
@@ -79,10 +92,10 @@ class EndWatcher:
         if messages[0].phase < self._training.stage:
             self._stop_receiver_soon()
         self._training.on_frame(messages, began)
+        self._identity.on_frame(has_locked=self._training.locked_at == began)
 
     def on_start(self) -> None:
         self._training.on_start()
-        self._far_message = self._training.far_message or self._far_message
         if self._training.epochs.shown == Epoch.RUNNING:
             self._packets.resume(self._deadlines.pipeline)
         else:  # E6: every epoch begins this way
@@ -93,18 +106,28 @@ class EndWatcher:
     def on_zero(self) -> None:
         self._training.on_zero()
 
-    def on_codeword(self, codeword: Codeword) -> bool:
+    def on_codeword(self, codeword: Codeword, tag_idle: TagIdle | None) -> bool:
         training = self._training
         if training.stage != Stage.UP:
-            training.on_up()
-            training.epochs.on_up()
-            self._flits.on_up()
+            self._on_up()
         training.first_run.check(self._report.cycle)
         if codeword.header.is_mark:
             training.first_run.release()
-        far = self._far_message
-        self._flits.on_codeword(codeword, bool(far.skip))
-        return self._packets.on_codeword(codeword, far.window * WINDOW_UNIT)
+        if self._identifies:
+            training.strangers.restart.check(self._report.cycle)
+            self._identity.on_codeword(codeword, tag_idle, self._flits.framing)
+        self._flits.on_codeword(codeword, self._far_skip, tag_idle is not None)
+        return self._packets.on_codeword(codeword, self._far_window)
+
+    def _on_up(self) -> None:
+        training = self._training
+        training.on_up()
+        training.epochs.on_up()
+        self._flits.on_up()
+        self._identity.on_up(self._decoder.salt, self._flits.framing)
+        self._identifies = bool(training.message and training.message.identify)
+        self._far_window = max(far.window for far in training.last_heard) * WINDOW_UNIT
+        self._far_skip = all(far.skip for far in training.last_heard)
 
     def _stop_receiver_soon(self) -> None:
         """A receiver may take a few more flits after its transmitter has stopped."""

@@ -47,6 +47,11 @@ class FlitRules:
         else:
             self._invert_nak.release()
 
+    def excuse(self) -> None:
+        """The end may have met a stranger, and then uses nothing more (I6)."""
+        self._invert_nak.release()
+        self._answer_nak.release()
+
     # What the end sends.
 
     def on_up(self) -> None:
@@ -54,9 +59,9 @@ class FlitRules:
         self.framing.up_at = self._up_at = now
         self._idle_at = now - 1
 
-    def on_codeword(self, codeword: Codeword, far_skip: bool) -> None:
+    def on_codeword(self, codeword: Codeword, far_skip: bool, is_tag_idle: bool) -> None:
         header = codeword.header
-        self._check_runs(header)
+        self._check_runs(header, is_tag_idle)
         self._check_nak(header)
         self._check_timers(header)
         now = self._header_at = self._report.cycle
@@ -66,7 +71,7 @@ class FlitRules:
             expected = f"an idle or a mark in every {SKIP_INTERVAL} flits"
             self._report.violation("F6", expected, f"none in {busy}")
 
-    def _check_runs(self, header: Header) -> None:
+    def _check_runs(self, header: Header, is_tag_idle: bool) -> None:
         statistics = self._report.statistics
         self._answer_nak.check(self._report.cycle)
         if header.is_mark:
@@ -78,7 +83,7 @@ class FlitRules:
             self._mark_at = self._report.cycle
             self._answer_nak.release()
             return
-        if header.is_idle:
+        if header.is_idle or is_tag_idle:
             statistics.idles += 1
         elif not header.length:
             seen = f"the transaction field {header.transaction:#x}"

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 
-from ..bits import FLIT_BITS, check_width, ones, repeat
-from ..flit import MARK
+from ..bits import FLIT_BITS, check_width, repeat
 from ..lanes import lane_width, stripe
-from ..packet import TRANSACTION_BITS
-from ..scrambler import LONG_TAP, SEED, is_keystream, keystream
 from ..training import FILL, SYNC, is_well_coded
 from .arrivals import Arrivals
 from .deadlines import Deadlines
 from .end import EndWatcher
 from .report import Event, Report, Violation
-from .training_rules import Stage
 
 
 class EndMonitor:
@@ -49,40 +45,12 @@ class EndMonitor:
 
 
 class _LoneArrivals(Arrivals):
-    """Finds the far end's start and keystream from the received words alone."""
+    """Cannot tell a damaged start from other damage, so takes anything but a frame for one."""
 
-    def _follow_frames(self) -> None:
-        super()._follow_frames()
-        if self._training.stage >= Stage.LOCKED and not self._is_part_of_a_frame():
-            self._training.may_see_start()
-
-    def _is_part_of_a_frame(self) -> bool:
+    def _may_be_start(self) -> bool:
         if self._finder.alignment is None:
-            return False
+            return True
         lanes = self._lanes
         word = stripe(self._finder.flit(self._finder.alignment), lanes)
         without_sync = word ^ repeat(SYNC ^ FILL, lanes, lane_width(lanes))
-        return is_well_coded(word, FLIT_BITS) or is_well_coded(without_sync, FLIT_BITS)
-
-    def _find_keystream(self) -> None:
-        """Zeros, idles and marks have a known transaction field, which lays the keystream bare."""
-        alignment = self._finder.alignment
-        if alignment is None:
-            return
-        scrambled = self._finder.flit(alignment)
-        for key in (scrambled, scrambled ^ MARK):
-            if is_keystream(key, TRANSACTION_BITS):
-                self._descrambler = alignment, keystream(key)
-                is_start = key & ones(LONG_TAP) == SEED
-                self._start_is_intact = is_start and self._surely_looks_for_start()
-                self._zeros = 0
-                return
-
-    def _descramble(self, scrambled: int, key: int) -> int:
-        if self._start_is_intact:
-            self._zeros += 1
-            self._start_is_intact = scrambled == key
-            if self._start_is_intact and self._zeros == self._frame_cycles:
-                self._start_is_intact = False
-                self._training.surely_see_start()
-        return scrambled ^ key
+        return not (is_well_coded(word, FLIT_BITS) or is_well_coded(without_sync, FLIT_BITS))

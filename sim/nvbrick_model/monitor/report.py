@@ -31,8 +31,8 @@ class Event:
     cycle: int
     end: str
     kind: str
-    """Sent: "training", "restart", "run", "nak", "packet" or "replay". Arrived: "lanes", "frame",
-    "received", "dropped" or "error". Or "violation"."""
+    """Sent: "training", "restart", "run", "tag", "nak", "packet" or "replay". Arrived: "lanes",
+    "frame", "received", "dropped", "error" or "stranger". Or "violation"."""
     detail: str = ""
     number: int | None = None
     packet: Packet | None = None

@@ -7,6 +7,7 @@ from ..training import MIN_WINDOW_UNITS, VERSION, Epoch, Message, Phase, frame_c
 from .deadlines import Deadlines
 from .epoch_rules import EpochRules
 from .report import NEVER, Duty, Report
+from .stranger_rules import StrangerRules
 
 
 class Stage(IntEnum):
@@ -26,6 +27,7 @@ class TrainingRules:
         """None if only this end is watched."""
         self.stage = Stage.RESTARTING
         self.epochs = EpochRules(deadlines, report)
+        self.strangers = StrangerRules(deadlines, report)
         self.message: Message | None = None
         """The latest that the end sent."""
         self.started_at = self.locked_at = NEVER
@@ -37,16 +39,19 @@ class TrainingRules:
         self._arrived: Message | None = None
         self._may_be_start_at = NEVER
         self._heard_phases: set[int] = set()
+        self._answers: set[Message] = set()  # heard from the first LOCKED or READY on
         self._far_start_seen = False
         self._ready = Duty(report, "T6", "a READY frame", deadlines.phase)
         self._start = Duty(report, "T8", "the start", deadlines.phase)
         self._give_up = Duty(report, "T10", "a restart", deadlines.phase + deadlines.pipeline)
         self.first_run = Duty(report, "F7", "a run", deadlines.first_run)
-        self._duties = (self._ready, self._start, self._give_up, self.first_run)
+        stranger = self.strangers.restart
+        self._duties = (self._ready, self._start, self._give_up, self.first_run, stranger)
 
     @property
-    def far_message(self) -> Message | None:
-        return self.far.message if self.far else self._arrived
+    def last_heard(self) -> set[Message]:
+        """Each message that may be the last that the end hears before it is up."""
+        return self._answers or {self._arrived or Message()}
 
     # What reaches the end.
 
@@ -59,12 +64,16 @@ class TrainingRules:
             return
         self._heard_at = self._report.cycle
         self._heard_phases.add(message.phase)
+        if self._answers or message.phase != Phase.SEEKING:
+            self._answers.add(message)
         self.epochs.may_hear(message)
+        self.strangers.may_hear(message)
 
     def surely_hear(self, message: Message) -> None:
         now = self._report.cycle
         if self.stage == Stage.LOCKED:
             self.epochs.surely_hear(message)
+            self.strangers.surely_hear(message)
             if message.phase in (Phase.LOCKED, Phase.READY):
                 self._ready.impose(now)
         elif self.stage == Stage.READY and message.phase == Phase.READY:
@@ -91,8 +100,10 @@ class TrainingRules:
             self._report.event("restart", f"from {self.stage.name}")
         self.stage = Stage.RESTARTING
         self._heard_phases.clear()
+        self._answers = set()
         self._far_start_seen = False
         self.epochs.on_restart()
+        self.strangers.on_restart()
         for duty in self._duties:
             duty.release()
 
@@ -110,6 +121,7 @@ class TrainingRules:
         if message.phase != self.stage:
             self._change_phase(Stage(message.phase), began)
         self.epochs.on_frame(message, began)
+        self.strangers.on_frame(message)
         self.message = message
 
     def on_start(self) -> None:
@@ -142,9 +154,8 @@ class TrainingRules:
 
     def _far_has_started(self) -> bool:
         # How much of a damaged start is enough is the receiver's choice (T9), so any will do.
-        if self.far:
-            return self.far.started_at > self._deaf_until
-        return self._may_be_start_at > self._deaf_until
+        started_at = self.far.started_at if self.far else NEVER
+        return max(started_at, self._may_be_start_at) > self._deaf_until
 
     def _check_fields(self, messages: list[Message]) -> bool:
         """Check T2, and say whether the phase and the epoch state mean anything."""
@@ -159,7 +170,8 @@ class TrainingRules:
             reserved=0,
         )
         if self.message and message.epoch != Epoch.NEW:
-            lawful = replace(lawful, window=self.message.window, skip=self.message.skip)
+            last = self.message
+            lawful = replace(lawful, window=last.window, skip=last.skip, identify=last.identify)
         for lane, seen in enumerate(messages):
             if seen != (expected := replace(lawful, lane=lane)):
                 self._report.violation("T2", str(expected), str(seen))
@@ -192,7 +204,8 @@ class TrainingRules:
         limits = self._deadlines
         quiet = cycle - max(self._heard_at, self.locked_at)
         if self.far:
-            quiet = min(quiet, cycle - self.far.started_at - limits.cable - self._frame_cycles)
+            start_arrived_at = max(self.far.started_at + limits.cable, self._may_be_start_at)
+            quiet = min(quiet, cycle - start_arrived_at - self._frame_cycles)
         else:  # it may have seen a damaged start at the last moment, and be on its way up
             quiet -= limits.phase + self._frame_cycles + limits.first_run
         if quiet > limits.training_timeout + limits.pipeline:

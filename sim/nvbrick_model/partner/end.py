@@ -2,12 +2,15 @@
 
 from collections import deque
 
+from ..bits import check_width
 from ..deframer import Codeword, Deframer
 from ..finder import MAX_SKEW
 from ..flit import Header
 from ..packet import Packet
+from ..tags import TAG_BITS, TagIdle, salt_of
 from ..training import MIN_WINDOW_UNITS, WINDOW_UNIT, Epoch, Message, Phase
 from .inbox import Inbox
+from .recognition import Recognition
 from .sender import Sender
 from .trainer import Trainer
 
@@ -23,16 +26,25 @@ _WINDOWS = range(MIN_WINDOW_UNITS * WINDOW_UNIT, 256 * WINDOW_UNIT, WINDOW_UNIT)
 class Partner:
     """A complete end, just out of reset. Override an `alter_` method to make it misbehave.
 
-    `window` is in flits, `skip` asks the far end for F6, and `max_skew` is in bit times.
+    `window` is in flits, `skip` asks the far end for F6, and `max_skew` is in bit times. `identify`
+    asks for epoch tags, which are drawn from `identity` and from when and how the link came up.
     """
 
     def __init__(
-        self, lanes: int = 8, window: int = 384, skip: bool = False, max_skew: int = 64
+        self,
+        lanes: int = 8,
+        window: int = 384,
+        skip: bool = False,
+        max_skew: int = 64,
+        *,
+        identify: bool = True,
+        identity: int = 0,
     ) -> None:
         if window not in _WINDOWS:
             raise ValueError(f"window must be a multiple of 16 from 32 to 4080, not {window}")
         if not 0 <= max_skew <= MAX_SKEW:
             raise ValueError(f"max_skew must be from 0 to {MAX_SKEW}, not {max_skew}")
+        check_width("identity", identity, TAG_BITS)
         self.received: deque[Packet] = deque()
         self.stalled = False
         """While set, the reader takes nothing, and `ack` is held back (R4)."""
@@ -41,13 +53,21 @@ class Partner:
         self.recoveries = 0
         """Times that the end was up and restarted, keeping its epoch."""
         self.peer_resets = 0
+        """Epochs that the far end ended, or that a stranger did."""
+        self.strangers = 0
+        """Times that it met one (I6)."""
 
         def compose(phase: Phase, epoch: Epoch) -> Message:
             units = window // WINDOW_UNIT
-            message = Message(lanes=lanes, phase=phase, epoch=epoch, window=units, skip=int(skip))
+            asks = {"skip": int(skip), "identify": int(identify)}
+            message = Message(lanes=lanes, phase=phase, epoch=epoch, window=units, **asks)
             return self.alter_message(message)
 
-        self._trainer = Trainer(lanes, max_skew, compose, self._on_peer_reset)
+        self._identify = identify
+        self._cycles = 0
+        self._recognition = Recognition(identity)
+        on_stranger = self._on_stranger if identify else None
+        self._trainer = Trainer(lanes, max_skew, compose, self._on_peer_reset, on_stranger)
         # Looked up on each call, so that a hook can also be assigned to a running partner.
         self._sender = Sender(lambda header: self.alter_header(header))
         self._inbox = Inbox(window)
@@ -61,6 +81,14 @@ class Partner:
         """Hook: each training frame's message."""
         return message
 
+    def alter_tag_idle(self, tag_idle: TagIdle) -> TagIdle:
+        """Hook: the tag and the echo that close each run. `alter_header` then sees the header."""
+        return tag_idle
+
+    def alter_salt(self, salt: int) -> int:
+        """Hook: what is XORed into the CRC of each header that closes no run (I3)."""
+        return salt
+
     def alter_word(self, word: int) -> int:
         """Hook: each word, as it leaves."""
         return word
@@ -72,6 +100,21 @@ class Partner:
     @property
     def link_up(self) -> bool:
         return self._up
+
+    @property
+    def tagged(self) -> bool:
+        """Both ends set `identify`, going by the last frame heard (I1)."""
+        return self._identify and bool(self._trainer.far.identify)
+
+    @property
+    def tag(self) -> int | None:
+        """Its epoch tag, once a tagged link has come up in this epoch."""
+        return self._recognition.tag
+
+    @property
+    def partner_tag(self) -> int | None:
+        """The far end's, while it knows its partner (I4)."""
+        return self._recognition.partner
 
     @property
     def lane_reversed(self) -> bool:
@@ -124,6 +167,7 @@ class Partner:
 
     def step(self, phy_rx: int) -> int:
         """Run one cycle. As from a register, the word returned depends only on earlier words."""
+        self._cycles += 1
         phy_tx = self._transmit()
         flit = self._trainer.decode(phy_rx)
         if flit is not None:
@@ -135,7 +179,10 @@ class Partner:
 
     def _restart(self) -> None:
         self._trainer.restart()
+        if self._trainer.epoch != Epoch.RUNNING:  # I4
+            self._recognition.partner = None
         self._deframer = Deframer()
+        self._salt = 0
         self._up = False
         self._nak = self._far_nak = 0
         self._nak_is_due = False
@@ -145,24 +192,48 @@ class Partner:
     def _end_epoch(self) -> None:
         self._sender.end_epoch()
         self._inbox.end_epoch()
+        self._recognition.forget()
 
     def _on_peer_reset(self) -> None:
         self.peer_resets += 1
         self._end_epoch()
 
+    def _on_stranger(self) -> None:
+        """I6."""
+        self.strangers += 1
+        was_running = self._trainer.epoch == Epoch.RUNNING
+        self._trainer.epoch = Epoch.NEW
+        if was_running:
+            self._on_peer_reset()
+        self._recognition.forget()
+        self._restart()
+
+    def _come_up(self) -> None:
+        self._up = True
+        trainer, recognition = self._trainer, self._recognition
+        if not self.tagged:
+            self._sender.come_up(trainer.far)
+            return
+        lanes = trainer.lane_reversed, trainer.lane_polarity
+        self._salt = salt_of(recognition.draw(self._cycles, trainer.round_trip, *lanes))
+        self._deframer.tagged = True
+        self._deframer.accept_salts([])  # I5
+        self._sender.come_up(trainer.far, lambda: self.alter_tag_idle(recognition.tag_idle()))
+
     def _transmit(self) -> int:
         if not self._up:
             if not self._trainer.up:
                 return self._trainer.training_word()
-            self._up = True
-            self._sender.come_up(self._trainer.far)
+            self._come_up()
         if self._sender.inside_packet:
             return self._trainer.encode(self._sender.payload_flit())
         # Inverting only here keeps two losses during one packet from cancelling out.
         self._nak ^= self._nak_is_due
         self._nak_is_due = False
         fresh = self._has_good_header and self._since_good_header < FRESH_CYCLES
-        return self._trainer.encode(self._sender.header_flit(self._inbox.ack, self._nak, fresh))
+        salt = self.alter_salt(self._salt)
+        flit = self._sender.header_flit(self._inbox.ack, self._nak, fresh, salt)
+        return self._trainer.encode(flit)
 
     def _receive(self, flit: int) -> None:
         codeword = self._deframer.step(flit)
@@ -176,10 +247,25 @@ class Partner:
             self._fruitless_losses += 1
             self._nak_is_due = True
             self._since_retry = 0
+        elif self._deframer.tag_idle:
+            self._hear_tags(self._deframer.tag_idle)
         elif not self._deframer.framed:
             self._retry_when_due()
         if self._since_good_header > TIMEOUT or self._fruitless_losses > MAX_FRUITLESS_LOSSES:
             self.retrain()
+
+    def _hear_tags(self, tag_idle: TagIdle) -> None:
+        if self._recognition.is_from_stranger(tag_idle):
+            self._on_stranger()
+            return
+        if self._recognition.partner is None:  # I4
+            self._recognition.partner = tag_idle.tag
+            self._since_retry = 0
+            if not self._sender.inside_run:
+                self._sender.request_run()
+        if tag_idle.echoes:  # I5
+            self._deframer.accept_salts([salt_of(tag_idle.tag)])
+            self._deframer.framed = True
 
     def _retry_when_due(self) -> None:
         """Send a run in case the far end is lost too, and ask again in case it is not (R7, R8)."""

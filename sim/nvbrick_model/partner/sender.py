@@ -1,4 +1,4 @@
-"""What an end that is up sends: packets, replays, runs and idles (F3 to F7, R1, R5, R6)."""
+"""What an end that is up sends: packets, replays, runs and idles (F3 to F7, R1, R5, R6, I2)."""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from ..flit import (
     likeness,
 )
 from ..packet import Packet
+from ..tags import TagIdle
 from ..training import WINDOW_UNIT, Message
 
 
@@ -37,8 +38,10 @@ class Sender:
         self._next_index = 0  # in `unacknowledged`; past its end unless replaying
         self._opened = False
 
-    def come_up(self, far: Message) -> None:
+    def come_up(self, far: Message, tag_idle: Callable[[], TagIdle] | None = None) -> None:
+        """On a tagged link, `tag_idle` gives what closes each run."""
         self._far = far
+        self._tag_idle = tag_idle
         self._payload: deque[int] = deque()
         self._register = PRESET
         self._marklike_in_a_row = 0
@@ -59,6 +62,10 @@ class Sender:
             self._next_index = max(0, self._next_index - count)
 
     @property
+    def inside_run(self) -> bool:
+        return bool(self._run_left)
+
+    @property
     def inside_packet(self) -> bool:
         return bool(self._payload)
 
@@ -67,7 +74,9 @@ class Sender:
         self._register = absorb_flit(self._register, flit)
         return flit
 
-    def header_flit(self, ack: int, nak: int, may_begin_packet: bool) -> int:
+    def header_flit(self, ack: int, nak: int, may_begin_packet: bool, salt: int) -> int:
+        if self._run_left == 1:  # I3: a tag idle has no salt
+            salt = 0
         if self._run_left:
             transaction, length, index = self._continue_run(), 0, len(self.unacknowledged)
         elif may_begin_packet and (packet := self._next_packet()):
@@ -79,7 +88,7 @@ class Sender:
             # Marks are like marks too, but an idle always comes between them and a packet.
             self._marklike_in_a_row = self._flits_since_idle = 0
         header = Header(transaction, length, (self._oldest_number + index) % NUMBERS, ack, nak)
-        flit = self._alter_header(header).seal(self._register)
+        flit = self._alter_header(header).seal(self._register, salt)
         self._register = PRESET
         return flit
 
@@ -90,7 +99,7 @@ class Sender:
             return MARK
         self._next_index = 0  # R6
         self.replays += bool(self.unacknowledged)
-        return 0
+        return self._tag_idle().pack() if self._tag_idle else 0
 
     def _next_packet(self) -> Packet | None:
         """The packet that is due, unless an idle must come first."""

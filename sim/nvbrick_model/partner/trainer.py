@@ -1,4 +1,4 @@
-"""An end from its restart until it is up (T4 to T10), and its epoch state (E1 to E5)."""
+"""An end from its restart until it is up (T4 to T10), and its epoch state (E1 to E5, I6)."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -23,7 +23,9 @@ class Trainer:
         max_skew: int,
         compose: Callable[[Phase, Epoch], Message],
         on_peer_reset: Callable[[], None],
+        on_stranger: Callable[[], None] | None,
     ) -> None:
+        """`on_stranger` is None for an end that does not set `identify`."""
         self.epoch = Epoch.NEW
         self.far = Message(lanes=lanes)
         """The latest message heard."""
@@ -32,6 +34,7 @@ class Trainer:
         self._max_skew = max_skew
         self._compose = compose
         self._on_peer_reset = on_peer_reset
+        self._on_stranger = on_stranger
         self._finder = LaneFinder(lanes)
         self._frame_cycles = frame_cycles(lanes)
         self._start = list(islice(keystream(), self._frame_cycles))
@@ -125,7 +128,12 @@ class Trainer:
 
     def _hear(self, message: Message) -> None:
         self._quiet = 0
+        # No frame changes `identify` while the end stays RUNNING, so the last one will do for I6.
+        changed = message.identify != self.far.identify and message.epoch != Epoch.NEW
         self.far = message
+        if changed and self.epoch == Epoch.RUNNING and self._on_stranger:
+            self._on_stranger()
+            return
         if self.epoch == Epoch.NEW:  # E2
             if message.epoch == Epoch.RUNNING:
                 return

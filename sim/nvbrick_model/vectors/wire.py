@@ -79,6 +79,10 @@ def training_cases() -> list[Case]:
     cases: list[Case] = []
     for lanes in LANE_COUNTS:
         for message in (replace(first, lanes=lanes), replace(later, lanes=lanes)):
-            fields = {name: int(value) for name, value in asdict(message).items() if name != "lane"}
-            cases.append({"message": fields, "words": hexes(frame_words(message, lanes))})
+            cases.append(_training_case(message, left_out=("lane", "identify")))
     return cases
+
+
+def _training_case(message: Message, left_out: tuple[str, ...]) -> Case:
+    fields = {name: int(value) for name, value in asdict(message).items() if name not in left_out}
+    return {"message": fields, "words": hexes(frame_words(message, message.lanes))}
