@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from nvbrick_model import Channel, EndMonitor, Monitor, Packet, Partner, Wiring
+from nvbrick_model.transaction import Peer, TransactionMonitor
 
 
 class Link:
@@ -66,6 +67,32 @@ class Link:
 @pytest.fixture
 def make_link():
     return Link
+
+
+@pytest.fixture
+def pair(make_link, seed):
+    """Two peers with every check on. No end but those in `link.excused` may break a rule."""
+    links = []
+
+    def make(delay=5, deadline=None, **options):
+        a, b = Peer(seed=seed, **options), Peer(seed=seed + 1, **options)
+        link = make_link(a=a, b=b, wiring=Wiring(delay=delay))
+        link.ab, link.ba = (Channel(link.ab.wiring, seed=seed + index) for index in range(2))
+        link.watch = TransactionMonitor(
+            link.monitor,
+            memories={"a": a.memory, "b": b.memory},
+            credit_deadline=deadline,
+            response_deadline=deadline,
+            zeros=[] if options.get("noisy") else ["a", "b"],
+        )
+        link.settle = lambda: link.run_until(lambda: a.idle and b.idle, 40_000)
+        link.excused = ""
+        links.append(link)
+        return link
+
+    yield make
+    for link in links:
+        assert [found for found in link.monitor.violations if found.end not in link.excused] == []
 
 
 @pytest.fixture(params=[8, 4, 2, 1])

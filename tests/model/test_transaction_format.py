@@ -183,3 +183,11 @@ def test_a_refused_or_void_request_touches_nothing():
 def test_bad_arguments(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_busy_is_bit_15_of_a_credit():
+    packet = encode(None, credits=Credits(1, 0), busy=True)
+    assert packet == Packet(1 << 15 | 1 << 3)
+    assert str(decode(packet)) == "CREDIT, busy, credits 1+0"
+    assert not decode(Packet(0xFE << 15)).busy
+    assert not decode(encode(Request(Kind.READ, tag=1))).busy

@@ -15,12 +15,14 @@ from nvbrick_model.transaction import (
     Response,
     Status,
     TransactionMonitor,
+    atomic_request,
     encode,
 )
 
 CASES = []
 READ = Request(Kind.READ)
 POSTED = Request(Kind.POSTED, data=(1,))
+BUSY = encode(None, busy=True)
 
 
 def breaks(rule, text):
@@ -48,6 +50,11 @@ def unused_field(link):
 @breaks("P1", "status 0, 2 or 3")
 def status_one(link):
     link.a.send_raw(Packet(encode(READ).transaction | 1 << 23))
+
+
+@breaks("P1", "tag 0 in a CREDIT, saw 2")
+def more_than_busy_in_a_credit(link):
+    link.a.send_raw(Packet(3 << 15))
 
 
 @breaks("P2", "a kind from 0 to 6")
@@ -80,6 +87,41 @@ def missing_data(link):
     link.a.send_raw(encode(Request(Kind.WRITE)))
 
 
+@breaks("P7", "data flit 0 of the POSTED at 0x4 means nothing, saw 0x1")
+def data_that_is_not_covered(link):
+    link.a.send_raw(encode(replace(POSTED, address=4, size=2)))
+
+
+@breaks("P7", "data flit 1 of the POSTED")
+def data_that_is_not_enabled(link):
+    link.a.send_raw(encode(replace(POSTED, beats=2, data=(1, 1), enables=1)))
+
+
+@breaks("P7", "0x10 in the BE flit")
+def enables_that_are_not_covered(link):
+    link.a.send_raw(encode(replace(POSTED, address=4, size=2, data=(0,), enables=0x11)))
+
+
+@breaks("P7", "data flit 0 of the POSTED")
+def data_of_a_void_request(link):
+    link.a.send_raw(encode(replace(POSTED, status=Status.SLVERR)))
+
+
+@breaks("P7", "data flit 0 of the ATOMIC")
+def a_second_operand_that_is_not_used(link):
+    link.a.send_raw(encode(atomic_request(0, Operation.ADD, 1, 1)))
+
+
+@breaks("P7", "the OKAY RESPONSE with tag 0 means nothing, saw 0x100000000")
+def the_rest_of_a_narrow_read(link):
+    answer(link, [replace(READ, size=2)], Response(0, Status.OKAY, (1 << 32,)))
+
+
+@breaks("P7", "the SLVERR RESPONSE")
+def data_of_an_error(link):
+    answer(link, [READ], Response(0, Status.SLVERR, (1,)))
+
+
 @breaks("V1", "at most 0 request credits")
 def overspends_by_one(link):
     link.b.requests_stalled = True
@@ -98,6 +140,13 @@ def gives_too_much(link):
 def loses_a_credit(link):
     link.a._owed = Credits(request=-1)
     link.b.submit(POSTED)
+
+
+@breaks("V3", "response credits no later than the first request")
+def asks_with_no_room_for_the_answer(link):
+    link.a.abandon()
+    link.b.retrain()
+    link.a.send_raw(encode(READ), needs_credits=False)
 
 
 @breaks("X1", "tag 0, which a READ holds")
@@ -119,6 +168,7 @@ def answers_in_the_next_epoch(link):
     link.b.submit(READ)
     link.run(30)
     link.a.abandon()
+    link.b.retrain()
     link.a.send_raw(encode(Response(0, Status.SLVERR)))
 
 
@@ -166,13 +216,59 @@ def wrong_old_value(link):
     link.b.atomic(4, Operation.ADD, 1)
 
 
+@breaks("X9", "request credits before the first RESPONSE")
+def answers_before_it_is_ready(link):
+    link.a.memory_hung = True
+    link.b.submit(READ)
+    link.run(30)
+    link.a.abandon()
+    link.b.retrain()
+    link.a.send_raw(encode(Response(0, Status.SLVERR)), needs_credits=False)
+
+
+@breaks("X11", "only with a request in hand")
+def busy_with_nothing_ever_asked(link):
+    link.a.send_raw(BUSY)
+
+
+@breaks("X11", "only with a request in hand")
+def busy_twice_after_its_last_response(link):
+    link.b.write(0, bytes(600))
+    link.run(100)
+    link.a.send_raw(BUSY)
+    link.run(50)
+    assert not link.monitor.violations, "the first may have been chosen before the RESPONSE"
+    link.a.send_raw(BUSY)
+
+
+@breaks("X11", "only with a request in hand")
+def busy_with_an_earlier_epoch_once_it_is_ready(link):
+    link.b.submit(POSTED)
+    link.run(30)
+    link.a.abandon()
+    link.b.retrain()
+    link.a.send_raw(BUSY)
+    link.train()
+    for _ in range(2):
+        link.a.send_raw(BUSY)
+
+
+@breaks("X11", "did not set identify")
+def busy_to_an_end_that_does_not_know_it(link):
+    link.b = Peer(identify=False)
+    link.a.retrain()
+    link.train()
+    link.b.submit(POSTED)
+    link.run(30)
+    link.a.send_raw(BUSY)
+
+
 @pytest.mark.parametrize(("case", "rule", "text"), CASES)
 def test_transaction_rule_fires(make_link, case, rule, text):
     link = make_link(a=Peer(), b=Peer()).watch_each_end()
     for monitor in (link.monitor, link.end_monitors[0]):
-        TransactionMonitor(
-            monitor, credit_deadline=400, response_deadline=400, memories={"a": Memory()}
-        )
+        deadlines = {"credit_deadline": 400, "response_deadline": 400}
+        TransactionMonitor(monitor, **deadlines, memories={"a": Memory()}, zeros=["a"])
     case(link.train())
     link.run_until(lambda: link.monitor.violations, limit=4000)
     first = link.monitor.violations[0]

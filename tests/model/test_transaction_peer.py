@@ -21,31 +21,6 @@ SPAN = 2048
 BASE = (1 << 28) - SPAN // 2  # so that the AE state keeps changing
 
 
-@pytest.fixture
-def pair(make_link, seed):
-    """Two peers with every check on. No end but those in `link.excused` may break a rule."""
-    links = []
-
-    def make(delay=5, deadline=None, **options):
-        a, b = Peer(seed=seed, **options), Peer(seed=seed + 1, **options)
-        link = make_link(a=a, b=b, wiring=Wiring(delay=delay))
-        link.ab, link.ba = (Channel(link.ab.wiring, seed=seed + index) for index in range(2))
-        link.watch = TransactionMonitor(
-            link.monitor,
-            memories={"a": a.memory, "b": b.memory},
-            credit_deadline=deadline,
-            response_deadline=deadline,
-        )
-        link.settle = lambda: link.run_until(lambda: a.idle and b.idle, 40_000)
-        link.excused = ""
-        links.append(link)
-        return link
-
-    yield make
-    for link in links:
-        assert [found for found in link.monitor.violations if found.end not in link.excused] == []
-
-
 def traffic(peer, rng, count, plain):
     """Each ticket, with the data that a plain bytearray gives for it."""
     expected = []
@@ -101,7 +76,7 @@ def test_resets_fail_requests_and_raise_no_false_alarm(pair, rng, delay):
     tickets = []
     for end_epoch in (link.a.reset, link.b.abandon, link.b.reset):
         link.ab.ber = link.ba.ber = 0
-        link.train()
+        link.run_until(lambda: link.a.may_request and link.b.may_request)
         link.ab.ber = link.ba.ber = 2e-5
         for peer in (link.a, link.b):
             tickets += [ticket for ticket, _ in traffic(peer, rng, 30, bytearray(SPAN))]
@@ -130,29 +105,6 @@ def test_a_chain_that_a_reset_cuts_writes_nothing_after_the_gap(pair):
     assert link.watch.a.broken_requests > 0
 
 
-def test_failure_is_told_only_after_the_time_out_and_the_quarantine(pair):
-    link = pair(timeout=1500).train()
-    link.b.requests_stalled = True
-    ticket = link.a.write(0, b"x")
-    link.run_until(lambda: link.b.log)
-    link.ab.cut()
-    link.ba.cut()
-    link.run_until(lambda: not link.a.link_up and not link.b.link_up)
-    link.b.requests_stalled = False
-    link.run(1500 + 2560 - 10)
-    assert not ticket.done
-    link.run(20)
-    assert (ticket.status, ticket.failed) == (Status.SLVERR, True)
-    assert link.b.memory.read(0, 1) == b"\0"
-
-
-def test_a_time_out_shorter_than_training_still_lets_the_link_come_up(pair):
-    link = pair(delay=100, timeout=200)
-    ticket = link.a.flush()
-    link.run_until(lambda: ticket.done, 4000)
-    assert ticket.status == Status.OKAY
-
-
 def test_all_tags_are_used(pair):
     link = pair(request_buffer=512).train()
     link.b.responses_stalled = True
@@ -173,6 +125,20 @@ def test_responses_are_shuffled_only_on_request(pair, out_of_order):
     tags = [found.message.tag for found in map(decode, link.a.received) if found.message]
     assert sorted(tags) == list(range(32))
     assert (tags != sorted(tags)) == out_of_order
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_what_means_nothing_is_zero_unless_the_peer_is_noisy(pair, noisy):
+    link = pair(noisy=noisy)
+    link.a.submit(Request(Kind.WRITE, 4, 2, data=(0xAABBCCDD_11111111,), enables=0x31))
+    swap = link.a.atomic(4, Operation.COMPARE_SWAP, 0xCCDD, 7)
+    link.settle()
+    assert (swap.data, link.b.memory.read(0, 16)) == (0xCCDD, (7 << 32).to_bytes(16, "little"))
+    write, atomic = (entry.message for entry in link.b.log)
+    *_, response = (found.message for found in map(decode, link.a.received) if found.message)
+    sent = write.enables, *write.data, *atomic.data, *response.data
+    clean = 0x30, 0xCCDD << 32, 0xCCDD << 32 | 7, 0xCCDD << 32
+    assert [flit == zeroed for flit, zeroed in zip(sent, clean, strict=True)] == [not noisy] * 4
 
 
 def test_stalled_requests_hold_up_no_response(pair):
@@ -259,6 +225,12 @@ def test_loopback_through_a_reset(rng):
 def test_bad_arguments(pair):
     with pytest.raises(ValueError, match="response_buffer must be from 64"):
         Peer(response_buffer=63)
+    with pytest.raises(ValueError, match="access_cycles must be 0 or more"):
+        Peer(access_cycles=-1)
+    with pytest.raises(ValueError, match="only a CREDIT"):
+        encode(Request(Kind.READ), busy=True)
+    with pytest.raises(ValueError, match="zeros has the end 'c'"):
+        TransactionMonitor(Monitor(), zeros=["c"])
     with pytest.raises(ValueError, match="use send_raw"):
         Peer().submit(Request(Kind.WRITE))
     with pytest.raises(ValueError, match="the end 'c'"):

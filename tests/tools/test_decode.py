@@ -266,9 +266,10 @@ def test_no_file(decode, tmp_path):
 FAR = 0x0612_3000_0040
 
 
-def record_peers(traffic):
+def record_peers(traffic, **far_options):
     """As `cycles`, for a peer that sends `traffic` and loses a bit of its first payload."""
-    a, b, ab, ba = Peer(), Peer(), Channel(Wiring(delay=10)), Channel(Wiring(delay=10))
+    a, b = Peer(), Peer(**far_options)
+    ab, ba = Channel(Wiring(delay=10)), Channel(Wiring(delay=10))
     traffic(a)
     words, a_rx, b_rx = [(1, 0, 0)] * RESET, 0, 0
     while not a.idle:
@@ -314,6 +315,14 @@ def test_packets_are_listed_as_transactions(decode, capfd, tmp_path, transaction
     line = "WRITE 0x061230000040, length 4, source 5, tag 0, OKAY, AE, BE, credits "
     assert line in capfd.readouterr().out
     assert "transaction" not in json.dumps(decode(vcd(transactions))["events"])
+
+
+def test_busy_is_shown(decode):
+    waves = vcd(record_peers(lambda a: a.write(0, bytes(1024)), access_cycles=200))
+    report = decode(waves, "--transactions")
+    credits = [e for e in events(report, "received") if e["transaction"]["kind"] == "CREDIT"]
+    shown = {(event["transaction"]["busy"], ", busy, " in event["detail"]) for event in credits}
+    assert report["ok"] and shown == {(False, False), (True, True)}
 
 
 def test_transaction_rules_are_checked_only_on_request(decode):

@@ -7,6 +7,7 @@ from .fields import Credits, Fields, Kind, Operation, Status
 from .memory import Memory
 from .messages import Request, Response, from_flits, to_flits
 from .monitor import TransactionMonitor, TransactionStatistics
+from .padding import zeroed_request, zeroed_response
 from .peer import Peer, Ticket
 from .splitting import read_requests, write_requests
 from .switch import SwitchMonitor
@@ -40,4 +41,6 @@ __all__ = [
     "response_fault",
     "to_flits",
     "write_requests",
+    "zeroed_request",
+    "zeroed_response",
 ]

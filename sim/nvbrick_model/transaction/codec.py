@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..bits import FLIT_BYTES, ones
 from ..packet import Packet
 from .faults import Fault, request_fault
-from .fields import NO_CREDITS, UNUSED, WIDTHS, Credits, Fields, Kind, Operation, Status
+from .fields import BUSY, NO_CREDITS, UNUSED, WIDTHS, Credits, Fields, Kind, Operation, Status
 from .messages import DESTINATION_SHIFT, Request, Response
 
 _LOW_BITS = WIDTHS["address"]
@@ -29,6 +29,8 @@ class Decoded:
     be: bool = False
     fault: Fault | None = None
     """Why it is malformed. Only the requester can judge a RESPONSE: see `response_fault`."""
+    busy: bool = False
+    """Only a CREDIT has it (X11)."""
 
     def __str__(self) -> str:
         message = self.message
@@ -43,7 +45,7 @@ class Decoded:
         if message:
             parts += [f"tag {message.tag}"] * (self.kind != Kind.POSTED) + [message.status.name]
         parts += ["chained"] * (isinstance(message, Request) and message.chained)
-        parts += ["AE"] * self.ae + ["BE"] * self.be
+        parts += ["AE"] * self.ae + ["BE"] * self.be + ["busy"] * self.busy
         parts.append(f"credits {self.credits.request}+{self.credits.response}")
         return ", ".join(parts + [f"malformed: {self.fault}"] * bool(self.fault))
 
@@ -60,9 +62,15 @@ def cost_of(message: Request | Response | None) -> Credits:
 
 
 def encode(
-    message: Request | Response | None, extension: int = 0, credits: Credits = NO_CREDITS
+    message: Request | Response | None,
+    extension: int = 0,
+    credits: Credits = NO_CREDITS,
+    *,
+    busy: bool = False,
 ) -> Packet:
     """None gives a CREDIT. `extension` is the AE state before. Malformed requests pass too."""
+    if busy and message:
+        raise ValueError("only a CREDIT has busy")
     values = {"request_credits": credits[0], "response_credits": credits[1]}
     kind, payload = Kind.CREDIT, []
     if isinstance(message, Request):
@@ -88,6 +96,8 @@ def encode(
         values |= {"tag": message.tag, "status": message.status}
         payload += message.data
     values |= dict.fromkeys(UNUSED[kind], 0)
+    if busy:
+        values["tag"] = BUSY
     return Packet(Fields(kind, **values).pack(), tuple(payload))
 
 
@@ -99,7 +109,8 @@ def decode(packet: Packet, extension: int = 0) -> Decoded:
     status = Status.OKAY if fields.status == 1 else Status(fields.status)  # P1
     if kind == Kind.CREDIT:
         fault = Fault("P2", "a CREDIT of one flit", str(packet.flits)) if packet.payload else None
-        return Decoded(kind, None, credits, NO_CREDITS, extension, fault=fault)
+        busy = bool(fields.tag & BUSY) and not fault  # P6: of a malformed one, only credits count
+        return Decoded(kind, None, credits, NO_CREDITS, extension, fault=fault, busy=busy)
     if kind == Kind.RESPONSE:
         response = Response(fields.tag, status, packet.payload)
         return Decoded(kind, response, credits, cost_of(response), extension)

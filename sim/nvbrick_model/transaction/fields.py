@@ -10,6 +10,7 @@ TAGS = 256
 MAX_CREDITS = 63  # in one packet
 MIN_ALLOWANCE = 64  # V3
 MAX_ALLOWANCE = 4096  # V2
+BUSY = 1  # in a CREDIT, `busy` is this bit of the place of `tag` (P1)
 
 
 class Kind(IntEnum):
@@ -112,7 +113,7 @@ def _unused(kind: Kind) -> tuple[str, ...]:
 
 
 UNUSED = {kind: _unused(kind) for kind in Kind}
-"""The fields that each kind sends as 0, and that a receiver ignores."""
+"""The fields that each kind sends as 0, and that a receiver ignores, but for `BUSY`."""
 
 
 @dataclass(frozen=True, slots=True)

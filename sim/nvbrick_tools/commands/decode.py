@@ -90,6 +90,8 @@ def _transaction_fields(transaction: Decoded) -> dict[str, object]:
     if message:
         fields |= {} if kind == Kind.POSTED else {"tag": message.tag}
         fields["status"] = message.status.name
+    else:
+        fields["busy"] = transaction.busy
     fields["credits"] = transaction.credits._asdict()
     if transaction.fault:
         fields["malformed"] = str(transaction.fault)

@@ -9,7 +9,8 @@ from ..codec import Decoded, decode
 from ..fields import NO_CREDITS
 from ..messages import Request, Response
 from .credit_rules import CreditRules
-from .format_rules import format_faults
+from .format_rules import format_faults, request_padding_fault
+from .readiness_rules import ReadinessRules
 from .request_rules import RequestRules
 from .response_rules import ResponseRules
 from .shadow import Shadow
@@ -21,23 +22,29 @@ class EndWatcher:
     """An observer of the link's monitor."""
 
     report: Report
+    far_identifies: Callable[[], bool]
     credit_deadline: int | None
     response_deadline: int | None
     shadow: Shadow | None
+    zeros: bool
     on_transaction: Callable[[str, str, Decoded], None] | None
 
     def __post_init__(self) -> None:
         self.statistics = TransactionStatistics()
+        self._readiness = ReadinessRules(self.report, self.far_identifies)
         self._begin_epoch()
 
     def _begin_epoch(self) -> None:
         self._tx_extension = self._rx_extension = 0
         self._credits = CreditRules(self.report, self.credit_deadline)
         self._requests = RequestRules(self.report, self.statistics)
-        self._responses = ResponseRules(self.report, self.response_deadline, self.shadow)
+        self._responses = ResponseRules(
+            self.report, self.response_deadline, self.shadow, self.zeros
+        )
         self.statistics.allowance = NO_CREDITS
 
     def on_epoch(self) -> None:
+        self._readiness.on_epoch(self._responses.may_have_work)
         self._responses.end_epoch()
         self._begin_epoch()
 
@@ -48,9 +55,12 @@ class EndWatcher:
         for fault in format_faults(packet, sent, self._tx_extension):
             self.report.violation(*fault)
         self._tx_extension = sent.extension
+        self._readiness.on_sent(sent, self._responses.may_have_work)
         self._credits.on_sent(sent)
         if isinstance(sent.message, Request):
             self._requests.on_request(sent.message, bool(sent.fault))
+            if self.zeros and not sent.fault and (padding := request_padding_fault(sent.message)):
+                self.report.violation(*padding)
         elif sent.message:
             self._responses.on_response(sent.message)
         self.statistics.count(sent)
@@ -68,6 +78,7 @@ class EndWatcher:
         if isinstance(received.message, Response):
             self._requests.on_response(received.message)
         elif received.message:
+            self._readiness.on_request()
             self._responses.on_request(received.message, bool(received.fault))
 
     def on_service(self, cycles: int) -> None:

@@ -1,7 +1,8 @@
 """The transaction monitor, and how it joins a monitor of the link."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
+from functools import partial
 
 from ...monitor import EndMonitor, Monitor
 from ..codec import Decoded
@@ -21,6 +22,8 @@ class TransactionMonitor:
     `memories` gives, by the name of a completer's end, a memory that nothing but this link
     touches, and that refuses what the completer refuses. Read data is checked against a copy.
 
+    `zeros` names the ends that must send as 0 all that means nothing, which P7 only advises.
+
     `on_transaction(end, kind, decoded)` follows each "packet" and "received" event.
     """
 
@@ -31,6 +34,7 @@ class TransactionMonitor:
         credit_deadline: int | None = None,
         response_deadline: int | None = None,
         memories: Mapping[str, Memory] | None = None,
+        zeros: Collection[str] = (),
         on_transaction: Callable[[str, str, Decoded], None] | None = None,
     ) -> None:
         names = [report.end for report in monitor.reports]
@@ -40,8 +44,9 @@ class TransactionMonitor:
             raise ValueError("a deadline must be None, or 0 or more")
         self.memories = {end: deepcopy(memory) for end, memory in (memories or {}).items()}
         """The copies. Repeat here any change that is made to a completer's memory from the side."""
-        if strangers := self.memories.keys() - names:
-            raise ValueError(f"memories has the end {min(strangers)!r}, but the ends are {names}")
+        for option, ends in (("memories", self.memories.keys()), ("zeros", set(zeros))):
+            if unknown := ends - set(names):
+                raise ValueError(f"{option} has the end {min(unknown)!r}, but the ends are {names}")
         self.violations = monitor.violations
         self.statistics: dict[str, TransactionStatistics] = {}
         """By the name of the end."""
@@ -49,7 +54,15 @@ class TransactionMonitor:
         """Where a checker of several links attaches."""
         for report in monitor.reports:
             shadow = Shadow(self.memories[report.end]) if report.end in self.memories else None
-            end = EndWatcher(report, credit_deadline, response_deadline, shadow, on_transaction)
+            end = EndWatcher(
+                report,
+                partial(_far_identifies, monitor, report.end),
+                credit_deadline,
+                response_deadline,
+                shadow,
+                report.end in zeros,
+                on_transaction,
+            )
             report.observers.append(end)
             self.statistics[report.end] = end.statistics
 
@@ -60,3 +73,12 @@ class TransactionMonitor:
     @property
     def b(self) -> TransactionStatistics:
         return self.statistics["b"]
+
+
+def _far_identifies(monitor: Monitor | EndMonitor, end: str) -> bool:
+    """Going by any frame that may be the last that `end` heard (I1)."""
+    if isinstance(monitor, EndMonitor):
+        watcher = monitor._end
+    else:
+        watcher = monitor._a if end == "a" else monitor._b
+    return any(message.identify for message in watcher._training.last_heard)

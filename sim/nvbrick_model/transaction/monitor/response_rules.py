@@ -1,4 +1,4 @@
-"""The rules for one end as a completer, through one epoch (X2 to X6)."""
+"""The rules for one end as a completer, through one epoch (X2 to X6, P7)."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from ..chains import Chains
 from ..faults import response_fault
 from ..fields import Kind, Status
 from ..messages import Request, Response
+from .format_rules import response_padding_fault
 from .shadow import Forecast, Shadow
 
 
@@ -20,20 +21,33 @@ class _Debt:
 
 
 class ResponseRules:
-    def __init__(self, report: Report, deadline: int | None, shadow: Shadow | None) -> None:
+    def __init__(
+        self, report: Report, deadline: int | None, shadow: Shadow | None, zeros: bool
+    ) -> None:
         self._report = report
         self._deadline = deadline
         self._shadow = shadow
+        self._zeros = zeros
         self._chains = Chains()
         self._debts: list[_Debt] = []  # oldest first
         self._now = 0
         self._certain = True
+        self._has_unanswerable = False  # a request whose end no response will ever show
+
+    @property
+    def may_have_work(self) -> bool:
+        """Some request that arrived is not known to be finished."""
+        return bool(self._debts or self._chains.open or self._has_unanswerable)
 
     def on_request(self, request: Request, malformed: bool) -> None:
         if malformed:
+            self._has_unanswerable = True
             self._chains.close(request.source)
             return
         broken = self._chains.is_broken(request)
+        begins_anew = request.kind.is_chainable and not request.chained
+        cuts_short = begins_anew and request.source in self._chains.open
+        self._has_unanswerable |= cuts_short or (broken and request.kind == Kind.POSTED)
         voided = self._chains.void_if_broken(request)
         least = self._chains.advance(request, voided.status)
         forecast = self._shadow.execute(voided) if self._shadow else None
@@ -56,6 +70,8 @@ class ResponseRules:
         self._debts = [other for other in self._debts if other is not debt]
         if self._certain:
             self._check_status(debt, response.status)
+            if self._zeros and (fault := response_padding_fault(response, debt.request)):
+                self._report.violation(*fault)
         if self._shadow and debt.forecast:
             if self._certain and response.status == Status.OKAY:
                 self._check_data(debt.request, debt.forecast, response)

@@ -15,6 +15,8 @@ class TransactionStatistics:
     ae_flits: int = 0
     be_flits: int = 0
     data_flits: int = 0
+    busy: int = 0
+    """CREDITs with that bit (X11)."""
     credits_given: Credits = NO_CREDITS
     credits_spent: Credits = NO_CREDITS
     allowance: Credits = NO_CREDITS
@@ -30,6 +32,7 @@ class TransactionStatistics:
         self.packets[sent.kind] += 1
         self.ae_flits += sent.ae
         self.be_flits += sent.be
+        self.busy += sent.busy
         self.data_flits += len(sent.message.data) if sent.message else 0
         self.credits_given = self.credits_given.plus(sent.credits)
         self.credits_spent = self.credits_spent.plus(sent.cost)

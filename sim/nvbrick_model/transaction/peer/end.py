@@ -1,10 +1,11 @@
-"""The peer: it joins a requester and a completer, and keeps credits and epochs (V, X8 to X10)."""
+"""The peer: it joins a requester and a completer, and keeps credits and epochs (V, X8 to X11)."""
 
 from dataclasses import replace
 from random import Random
 
 from ...packet import Packet
 from ...partner import Partner
+from ...partner.end import FRESH_CYCLES
 from ...training import Epoch
 from ..atomics import atomic_request
 from ..codec import Decoded, cost_of, decode, encode
@@ -12,12 +13,14 @@ from ..faults import Fault, request_fault
 from ..fields import MAX_ALLOWANCE, MAX_CREDITS, MIN_ALLOWANCE, NO_CREDITS, Credits, Kind, Operation
 from ..memory import Memory
 from ..messages import Request, Response
+from ..padding import noisy_request, zeroed_request
 from ..splitting import read_requests, write_requests
 from .completer import Completer
 from .requester import Requester
 from .ticket import Job, Ticket
+from .timers import Timers
 
-QUARANTINE = 2560  # X8
+BUSY_DELAY = 512  # X11: at most 1,024 cycles after the progress
 
 
 class Peer(Partner):
@@ -34,10 +37,13 @@ class Peer(Partner):
         skip: bool = False,
         max_skew: int = 64,
         *,
+        identify: bool = True,
+        identity: int = 0,
         memory: Memory | None = None,
         request_buffer: int = 256,
         response_buffer: int = 256,
         latency: int = 0,
+        access_cycles: int = 0,
         out_of_order: bool = False,
         noisy: bool = False,
         timeout: int | None = 50_000,
@@ -48,36 +54,44 @@ class Peer(Partner):
             if not MIN_ALLOWANCE <= flits <= MAX_ALLOWANCE:
                 limits = f"from {MIN_ALLOWANCE} to {MAX_ALLOWANCE}"
                 raise ValueError(f"{name}_buffer must be {limits} flits, not {flits}")
-        if latency < 0:
-            raise ValueError(f"latency must be 0 or more, not {latency}")
+        for name, cycles in (("latency", latency), ("access_cycles", access_cycles)):
+            if cycles < 0:
+                raise ValueError(f"{name} must be 0 or more, not {cycles}")
         if timeout is not None and timeout < 1:
             raise ValueError(f"timeout must be None, or 1 or more, not {timeout}")
-        super().__init__(lanes, window, skip, max_skew)
+        super().__init__(lanes, window, skip, max_skew, identify=identify, identity=identity)
         self.memory = memory or Memory()
         self.latency = latency
-        """From a request's arrival to its execution."""
+        """From a request's arrival until its access to the memory begins."""
+        self.access_cycles = access_cycles
+        """What the memory takes over each access. It does one at a time."""
         self.out_of_order = out_of_order
         """Responses are shuffled. Requests still take effect in order (X5)."""
         self.noisy = noisy
-        """Responses have random bits wherever their data means nothing."""
+        """Payload has random bits wherever it means nothing, in place of P7's zeros."""
         self.timeout = timeout
         """X10. None means never."""
         self.requests_stalled = False
         """While set, requests stay in the buffer, and their credits with them."""
         self.responses_stalled = False
         """While set, requests are executed but not answered."""
+        self.memory_hung = False
+        """While set, accesses begin but none finishes."""
         self.malformed = 0
+        self.timeouts = 0
         self.log: list[Decoded] = []
         """Each request that arrived, malformed or not, with its `ae` and `be`."""
         self._rng = Random(seed)
         self._requester = Requester()
-        self._now = self._out_of_service = 0
-        self._tell_at: int | None = None
+        self._completer = Completer(self._rng)
+        self._timers = Timers()
+        self._now = 0
+        self._busy_at: int | None = None  # when to tell of progress that no RESPONSE has shown
         self._response_went_last = False
         self._begin_epoch()
 
     def _begin_epoch(self) -> None:
-        self._completer = Completer(self._rng)  # X9: what the last one held is dropped
+        self._completer.begin_epoch()
         self._credits = NO_CREDITS
         self._owed = self._buffers
         self._tx_extension = self._rx_extension = 0
@@ -86,6 +100,11 @@ class Peer(Partner):
     def credits(self) -> Credits:
         """Those that it may spend (V1)."""
         return self._credits
+
+    @property
+    def may_request(self) -> bool:
+        """The far end is ready, and the last epoch is far enough behind (X8)."""
+        return self._timers.may_request
 
     @property
     def outstanding(self) -> int:
@@ -140,9 +159,10 @@ class Peer(Partner):
         return Ticket(self._queue([request]), lambda: None)
 
     def send_raw(self, packet: Packet, *, needs_credits: bool = True) -> Ticket[tuple[int, ...]]:
-        """Queue any packet behind the requests, to go unchanged. `needs_credits=False` breaks V1.
+        """Queue any packet behind the requests, to go unchanged.
 
         Its cost, credit fields and AE flit count (P6), and so does its tag if it is well formed.
+        With `needs_credits=False` it waits for nothing, and so may break V1 and X8.
         """
         job = Job(packet, needs_credits)
         self._requester.queue.append(job)
@@ -152,26 +172,21 @@ class Peer(Partner):
         """As `send_raw`, since a packet that went round the credits would put them out of step."""
         self.send_raw(packet)
 
-    def abandon(self) -> None:
-        super().abandon()
-        if self._tell_at is None:
-            self._tell_at = self._now + QUARANTINE
+    def reset(self) -> None:
+        """The memory is reset too: it keeps its contents, and loses the accesses under way."""
+        super().reset()
+        self._completer.reset_memory()
+        self._timers.reset()
 
     def step(self, phy_rx: int) -> int:
         phy_tx = super().step(phy_rx)
         self._now += 1
-        running = self._trainer.epoch == Epoch.RUNNING
-        if running or self._now == self._tell_at:  # X8
-            self._requester.tell_failures()
-            self._tell_at = None
-        if running and self.link_up and self._has_good_header:
-            self._out_of_service = 0
-            self._work()
-        elif running or (self._requester.failing and self._tell_at is None):
-            # With nothing to give up, a short time-out would only stop training from ending.
-            self._out_of_service += 1
-            if self.timeout is not None and self._out_of_service >= self.timeout:  # X10
-                self.abandon()
+        in_service = self._trainer.epoch == Epoch.RUNNING and self.link_up and self._has_good_header
+        self._serve(in_service)
+        # Choosing at the last moment keeps the credit fields fresh, and CREDITs few.
+        if in_service and not (self._sender.queue or self._sender.inside_packet):
+            self._send_next()
+        self._keep_time(in_service)
         return phy_tx
 
     def deliver(self, packet: Packet, first_of_epoch: bool) -> None:
@@ -179,6 +194,7 @@ class Peer(Partner):
         decoded = decode(packet, self._rx_extension)
         self._rx_extension = decoded.extension
         self._credits = self._credits.plus(decoded.credits)
+        self._timers.on_packet(decoded)
         message, fault, freed = decoded.message, decoded.fault, decoded.cost
         if isinstance(message, Response):
             fault = self._requester.on_response(message)  # V4: at once
@@ -206,17 +222,39 @@ class Peer(Partner):
         self._sender.queue.clear()
         self._inbox.clear()
         self._requester.end_epoch()
-        self._out_of_service = 0
+        self._timers.end_epoch()
         self._begin_epoch()
 
-    def _work(self) -> None:
-        if not self.requests_stalled:
-            freed = self._completer.serve(self._now, self.memory, self.out_of_order, self.noisy)
-            self._owed = self._owed.plus(Credits(request=freed))
-        # Choosing at the last moment keeps the credit fields fresh, and CREDITs few.
-        if self._sender.queue or self._sender.inside_packet:
-            return
+    def _keep_time(self, in_service: bool) -> None:
+        timers, requester = self._timers, self._requester
+        timers.step(
+            link_up=self.link_up,
+            listening=in_service and self._since_good_header < FRESH_CYCLES and not self.stalled,
+            waiting=requester.has_outstanding or (bool(requester.queue) and timers.may_request),
+        )
+        if self.timeout is not None and timers.times_out(self.timeout):
+            self.timeouts += 1
+            self.abandon()
+        if timers.may_tell_failures:
+            requester.tell_failures()
+
+    def _serve(self, in_service: bool) -> None:
+        completer = self._completer
+        if in_service and not self.requests_stalled:  # X8
+            self._owed = self._owed.plus(Credits(request=completer.begin_access(self._now)))
+        if not self.memory_hung and completer.spend_cycle(self.access_cycles, in_service):
+            completer.finish_access(self._now, self.memory, self.out_of_order, self.noisy)
+            self._busy_at = self._busy_at or self._now + BUSY_DELAY
+        if not completer.has_work:
+            self._busy_at = None
+
+    def _send_next(self) -> None:
         gift = Credits(*(min(max(owed, 0), MAX_CREDITS) for owed in self._owed))
+        if not self._completer.ready:  # X9
+            gift = gift._replace(request=0)
+        if self.tagged and self._busy_at is not None and self._now >= self._busy_at:  # X11
+            self._send_packet(encode(None, credits=gift, busy=True))
+            return
         if self._response_went_last:  # V4: neither channel waits for the other
             packet = self._next_request(gift) or self._next_response(gift)
         else:
@@ -224,12 +262,17 @@ class Peer(Partner):
         if not packet and any(gift):  # V3
             packet = encode(None, credits=gift)
         if packet:
-            sent = decode(packet, self._tx_extension)
-            self._tx_extension = sent.extension
-            self._credits = self._credits.minus(sent.cost)
-            self._owed = self._owed.minus(sent.credits)
-            self._response_went_last = sent.kind == Kind.RESPONSE
-            super().send(packet)
+            self._send_packet(packet)
+
+    def _send_packet(self, packet: Packet) -> None:
+        sent = decode(packet, self._tx_extension)
+        self._tx_extension = sent.extension
+        self._credits = self._credits.minus(sent.cost)
+        self._owed = self._owed.minus(sent.credits)
+        self._response_went_last = sent.kind == Kind.RESPONSE
+        if sent.busy or sent.kind == Kind.RESPONSE:
+            self._busy_at = None
+        super().send(packet)
 
     def _next_response(self, gift: Credits) -> Packet | None:
         if self.responses_stalled:
@@ -244,14 +287,18 @@ class Peer(Partner):
         job = requester.queue[0]
         if isinstance(job.content, Packet):
             raw = decode(job.content, self._tx_extension)
-            if job.needs_credits and not self._credits.covers(raw.cost):
+            if job.needs_credits and not self._may_spend(raw.cost):
                 return None
             message = None if raw.fault else raw.message
             requester.on_sent(message if isinstance(message, Request) else None)
             return job.content
         tag = requester.free_tag() if job.content.kind.is_answered else 0
-        if tag is None or not self._credits.covers(cost_of(job.content)):
+        if tag is None or not self._may_spend(cost_of(job.content)):
             return None
         request = replace(job.content, tag=tag)
+        request = noisy_request(request, self._rng) if self.noisy else zeroed_request(request)
         requester.on_sent(request)
         return encode(request, self._tx_extension, gift)
+
+    def _may_spend(self, cost: Credits) -> bool:
+        return self._credits.covers(cost) and (self.may_request or not cost.request)

@@ -22,6 +22,10 @@ class Requester:
     def outstanding(self) -> int:
         return sum(map(len, self._outstanding.values()))
 
+    @property
+    def has_outstanding(self) -> bool:
+        return bool(self._outstanding)
+
     def free_tag(self) -> int | None:
         """They are taken in turn, so that even light traffic uses them all."""
         if len(self._outstanding) == TAGS:
