@@ -14,6 +14,7 @@ from nvbrick_model.transaction import (
     TransactionMonitor,
     encode,
 )
+from nvbrick_model.transaction.switch.port import PIPELINE
 
 CASES, LAWFUL = [], []
 OKAY, SLVERR, DECERR = Status
@@ -38,7 +39,7 @@ class Puppet:
         if number not in self._trained:
             self._trained.add(number)
             link.a.responses_stalled = True
-            link.train()
+            link.train().run(PIPELINE)
         return link
 
     def arrive(self, number, *requests):
@@ -57,11 +58,24 @@ class Puppet:
                 link.a.send_raw(encode(message))
         link.run(40)
 
-    def reset(self, number):
+    def reset(self, number, requests=True):
+        """With `requests`, it waits until they may flow again (X8)."""
         link = self.link(number)
         link.b.abandon()
-        link.run_until(lambda: not link.a.link_up)
+        link.a.retrain()
         link.train()
+        if requests:
+            link.run_until(lambda: link.a.may_request and link.b.may_request)
+
+    def reset_and_hold(self, number):
+        """The switch is not ready for the new epoch until `release`."""
+        self.link(number).a.memory_hung = True
+        self.arrive(number, Request(Kind.READ, 9 << 41))
+        self.reset(number, requests=False)
+
+    def release(self, number):
+        self.link(number).a.memory_hung = False
+        self.link(number).run(50)
 
     @property
     def violations(self):
@@ -79,6 +93,17 @@ def breaks(rule, text):
 def lawful(case):
     LAWFUL.append(case)
     return case
+
+
+def open_a_chain(switch):
+    switch.arrive(0, POSTED)
+    switch.leave(2, POSTED)
+
+
+def reroute_under_a_chain(switch, next_request=FLUSH):
+    open_a_chain(switch)
+    switch.monitor.reroute(0, 2, 0)
+    switch.arrive(0, next_request)
 
 
 @breaks("S1", "unchanged and once")
@@ -159,7 +184,7 @@ def loses_a_response(switch):
 @breaks("S2", "no error from the switch")
 def fails_a_request_with_another_link(switch):
     switch.arrive(0, READ)
-    switch.reset(1)
+    switch.reset(1, requests=False)
     switch.leave(0, Response(0, SLVERR))
 
 
@@ -181,13 +206,39 @@ def hides_a_dropped_posted(switch):
     switch.leave(0, Response(0, OKAY))
 
 
-@breaks("S2", "the chain that lost the POSTED")
-def hides_a_posted_that_went_elsewhere(switch):
-    for request, link in ((POSTED, 2), (replace(POSTED, chained=True), 0), (FLUSH, 2)):
-        switch.monitor.reroute(0, 2, link)
-        switch.arrive(0, request)
-        switch.leave(link, request)
-    switch.leave(0, Response(0, OKAY))
+@breaks("S2", "to keep its chain's route, by link 2")
+def moves_a_chain_to_its_new_route(switch):
+    reroute_under_a_chain(switch)
+    switch.leave(0, replace(FLUSH, status=DECERR))
+
+
+@breaks("S2", "to keep its chain's route, by link 0")
+def forgets_which_of_two_routes_a_chain_took(switch):
+    switch.arrive(0, POSTED, FLUSH)
+    switch.monitor.reroute(0, 2, 0)
+    switch.leave(0, POSTED)
+    switch.leave(2, FLUSH)
+
+
+@breaks("S2", "whose chain's route has changed")
+def goes_on_with_a_chain_whose_route_has_changed(switch):
+    reroute_under_a_chain(switch)
+    switch.leave(2, FLUSH)
+
+
+@breaks("S2", "whose chain's route has changed")
+def revives_a_chain_whose_route_is_back(switch):
+    reroute_under_a_chain(switch, middle := replace(POSTED, chained=True))
+    switch.leave(2, replace(middle, status=DECERR))
+    switch.monitor.reroute(0, 2, 2)
+    switch.arrive(0, FLUSH)
+    switch.leave(2, FLUSH)
+
+
+@breaks("S2", "to follow its chain's writes on link 2")
+def answers_ahead_of_a_chains_writes(switch):
+    reroute_under_a_chain(switch)
+    switch.leave(0, Response(0, DECERR))
 
 
 @breaks("S3", "only for source 0 of link 0")
@@ -201,6 +252,103 @@ def merges_two_links(switch):
 def merges_two_sources(switch):
     switch.arrive(0, POSTED, replace(READ, source=64))
     switch.leave(2, POSTED, READ)
+
+
+@breaks("S5", "an answer to the READ at 0x40000000000 with source 0 on link 2 first")
+def is_ready_with_a_request_unanswered(switch):
+    switch.link(2).b.responses_stalled = True
+    switch.arrive(0, READ)
+    switch.leave(2, READ)
+    switch.reset(0, requests=False)
+
+
+@breaks("S5", "a FLUSH for the chain of source 0 on link 2 first")
+def is_ready_with_a_chain_open(switch):
+    open_a_chain(switch)
+    switch.reset(0, requests=False)
+
+
+@breaks("S5", "an answer to the FLUSH")
+def is_ready_before_its_own_flush_is_answered(switch):
+    open_a_chain(switch)
+    switch.reset_and_hold(0)
+    switch.link(2).b.responses_stalled = True
+    switch.leave(2, FLUSH)
+    switch.release(0)
+
+
+@breaks("S5", "to stay, now that its link is ready")
+def sends_on_an_old_request_once_it_is_ready(switch):
+    switch.arrive(0, POSTED)
+    switch.reset(0, requests=False)
+    switch.leave(2, POSTED)
+
+
+@breaks("S1", "unchanged and once")
+def closes_a_chain_of_a_living_epoch(switch):
+    open_a_chain(switch)
+    switch.leave(2, FLUSH)
+
+
+@breaks("S1", "unchanged and once")
+def closes_a_chain_twice(switch):
+    open_a_chain(switch)
+    switch.reset_and_hold(0)
+    switch.leave(2, FLUSH, FLUSH)
+
+
+@breaks("S1", "unchanged and once")
+def closes_another_links_chain(switch):
+    open_a_chain(switch)
+    switch.arrive(1, other := replace(POSTED, data=(2,)))
+    switch.leave(2, replace(other, source=1))
+    switch.reset_and_hold(0)
+    switch.leave(2, replace(FLUSH, source=1))
+
+
+@lawful
+def it_closes_the_open_chains_of_an_ended_epoch(switch):
+    open_a_chain(switch)
+    switch.arrive(0, second := replace(POSTED, source=1, data=(2,)))
+    switch.leave(2, second)
+    # Link 1 lives on, with a FLUSH that looks the same and stays unanswered.
+    switch.arrive(1, third := replace(POSTED, data=(3,)), FLUSH)
+    switch.leave(2, replace(third, source=2))
+    switch.reset_and_hold(0)
+    switch.leave(2, FLUSH, replace(FLUSH, source=1, status=SLVERR))
+    switch.link(2).b.responses_stalled = True
+    switch.leave(2, replace(FLUSH, source=2))
+    switch.release(0)
+
+
+@lawful
+def it_is_ready_once_the_onward_link_has_failed(switch):
+    switch.link(2).b.responses_stalled = True
+    switch.arrive(0, POSTED, READ)
+    switch.leave(2, POSTED, READ)
+    switch.reset(2, requests=False)
+    switch.reset(0, requests=False)
+
+
+@lawful
+def bits_that_mean_nothing_are_passed_on_or_not(switch):
+    narrow = replace(POSTED, size=0)
+    switch.link(0).b.noisy = True
+    switch.arrive(0, narrow)
+    switch.leave(2, narrow)
+    switch.link(2).a.noisy = True
+    switch.arrive(1, narrow)
+    switch.leave(2, replace(narrow, source=1))
+
+
+@lawful
+def requests_fail_while_the_onward_end_is_not_ready(switch):
+    switch.link(2).b.memory_hung = True
+    switch.arrive(0, READ)
+    switch.leave(2, READ)
+    switch.reset(2, requests=False)
+    switch.arrive(0, READ)
+    switch.leave(0, Response(0, SLVERR), Response(1, SLVERR))
 
 
 @lawful
@@ -235,8 +383,9 @@ def an_onward_reset_voids_the_rest_of_a_chain(switch):
 @lawful
 def requests_of_an_ended_epoch_leave_or_not(switch):
     switch.arrive(0, READ, POSTED)
-    switch.reset(0)
+    switch.reset_and_hold(0)
     switch.leave(2, READ)
+    switch.release(0)
 
 
 @lawful
@@ -255,10 +404,8 @@ def a_route_changes_under_a_request(switch):
 
 @lawful
 def a_route_changes_under_a_chain(switch):
-    switch.arrive(0, POSTED)
-    switch.leave(2, POSTED)
-    switch.monitor.reroute(0, 2, 0)
-    switch.arrive(0, FLUSH)
+    reroute_under_a_chain(switch)
+    switch.leave(2, replace(FLUSH, status=DECERR))
     switch.leave(0, Response(0, DECERR))
 
 

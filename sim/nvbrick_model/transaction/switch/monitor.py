@@ -8,7 +8,7 @@ from ..faults import response_fault
 from ..fields import WIDTHS, Kind
 from ..messages import Request, Response
 from ..monitor import TransactionMonitor
-from .passage import Departure, Passage
+from .passage import Departure, Passage, describe
 from .port import Port
 from .request_rules import RequestRules
 from .response_rules import check_response
@@ -22,6 +22,7 @@ class _Epoch:
     last_posted: dict[int, Passage] = field(default_factory=dict)  # by `source`
     unanswered: dict[int, Passage] = field(default_factory=dict)  # by the tag that arrived
     outstanding: dict[int, Departure] = field(default_factory=dict)  # by the tag that left
+    onward_chains: Chains = field(default_factory=Chains)
 
 
 class SwitchMonitor:
@@ -46,7 +47,7 @@ class SwitchMonitor:
             raise ValueError("a SwitchMonitor must be attached before the first packet")
         self._check_links([*routes.values(), *(link for link, _ in routes)], len(links))
         self.forwarded = 0
-        """Requests that have left."""
+        """Requests that have left, with the switch's own FLUSHes."""
         self._sources = sources
         self._ports = [
             Port(number, link.reports[end], link.statistics[end], self)
@@ -57,7 +58,7 @@ class SwitchMonitor:
         self._requests = RequestRules()
 
     def reroute(self, link: int, destination: int, onward: int | None) -> None:
-        """Change a route, or remove it. What is under way may then go by any link, or fail."""
+        """Change a route, or remove it. What is in the switch may then go by any link, or fail."""
         self._check_links([link, onward or 0], len(self._ports))
         old = self._routes.pop((link, destination), None)
         if onward is not None:
@@ -65,8 +66,10 @@ class SwitchMonitor:
         if old is self._routes.get((link, destination)):
             return
         epoch = self._epochs[self._ports[link]]
-        open_chains = [epoch.last_posted[source] for source in epoch.chains.open]
-        for passage in (*self._requests.waiting(), *open_chains):
+        for source, chain in epoch.chains.open.items():
+            if chain.destination == destination:
+                epoch.last_posted[source].chain_rerouted = True
+        for passage in self._requests.waiting():
             if (passage.ingress.number, passage.request.destination) == (link, destination):
                 passage.rerouted = True
 
@@ -93,6 +96,20 @@ class SwitchMonitor:
         self._epochs[port] = _Epoch()
         self._requests.on_epoch(port)
 
+    def on_ready(self, port: Port) -> None:
+        """S5. All that has left for this link so far is of its earlier epochs."""
+        for egress, epoch in self._epochs.items():
+            if egress.service is None:  # all may have failed there
+                continue
+            sources, onward = self._requests.sources_of(port, egress), f"on link {egress.number}"
+            requests = [departure.request for departure in epoch.outstanding.values()]
+            if unanswered := [request for request in requests if request.source in sources]:
+                expected = f"an answer to the {describe(unanswered[0])} {onward} first"
+                port.violation("S5", expected, "request credits")
+            elif unclosed := sources & epoch.onward_chains.open.keys():
+                expected = f"a FLUSH for the chain of source {min(unclosed)} {onward} first"
+                port.violation("S5", expected, "request credits")
+
     def on_arrival(self, port: Port, message: Request | Response, malformed: bool) -> None:
         epoch = self._epochs[port]
         if isinstance(message, Response):
@@ -110,11 +127,12 @@ class SwitchMonitor:
             self.forwarded += 1
             departure = Departure(message, port)
             self._requests.on_departure(departure)
+            epoch.onward_chains.advance(message, message.status)
             if message.kind.is_answered:
                 epoch.outstanding[message.tag] = departure
         elif passage := epoch.unanswered.pop(message.tag, None):  # or the link's monitor cites X2
             check_response(passage, message)
-            self._requests.discard(passage)
+            self._requests.on_answered(passage)
 
     def _admit(self, port: Port, epoch: _Epoch, request: Request) -> None:
         source = request.source

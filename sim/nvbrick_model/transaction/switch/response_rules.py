@@ -3,12 +3,17 @@
 from ..fields import Status
 from ..messages import Request, Response
 from .passage import Passage
+from .port import Port
 
 
 def check_response(passage: Passage, response: Response) -> None:
     violation, status = passage.ingress.violation, response.status
     answers = [departure.response for departure in passage.departures if departure.response]
     errors = passage.errors()
+    if not answers and (egress := _open_onward(passage)):
+        expected = f"the response to {passage} to follow its chain's writes on link {egress.number}"
+        violation("S2", expected, f"{status.name} from the switch")
+        return
     if status in errors:
         return
     if any(_same(passage.request, answer, response) for answer in answers):
@@ -23,6 +28,14 @@ def check_response(passage: Passage, response: Response) -> None:
     else:
         expected = " or ".join(error.name for error in sorted(errors)) or "no error"
         violation("S2", f"{expected} from the switch for {passage}", status.name)
+
+
+def _open_onward(end: Passage) -> Port | None:
+    """The link beyond which writes of its chain may still wait, if that has surely not failed."""
+    first = end.head.sure_departure
+    if end.head is end or not first or first.void or any(each.overrun for each in end.chain()):
+        return None
+    return first.port if first.port.service == first.epoch else None
 
 
 def _lost_from_chain(end: Passage) -> Passage | None:
