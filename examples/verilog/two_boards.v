@@ -31,7 +31,7 @@ module two_boards;
       ^ (sent == 300 && s_ready);
 
   camera_link camera (
-      .clk(camera_clk), .rst(camera_rst), .abandon(1'b0), .phy_restart(1'b0),
+      .clk(camera_clk), .rst(camera_rst), .identity(32'd1), .abandon(1'b0), .phy_restart(1'b0),
       .phy_tx(camera_tx), .phy_rx(host_tx), .rx_clk(host_clk),
       .s_axis_tdata(sent), .s_axis_tkeep(s_last ? 16'h001F : 16'hFFFF), .s_axis_tlast(s_last),
       .s_axis_tvalid(s_valid), .s_axis_tready(s_ready), .m_axis_tready(1'b1));
@@ -40,7 +40,7 @@ module two_boards;
   wire [15:0] m_keep, crc_errors;
   wire m_valid, m_last;
   host_link host (
-      .clk(host_clk), .rst(host_rst), .abandon(1'b0), .phy_restart(1'b0),
+      .clk(host_clk), .rst(host_rst), .identity(32'd2), .abandon(1'b0), .phy_restart(1'b0),
       .phy_tx(host_tx), .phy_rx(host_rx), .rx_clk(camera_clk),
       .s_axis_tdata(128'b0), .s_axis_tkeep(16'b0), .s_axis_tlast(1'b0), .s_axis_tvalid(1'b0),
       .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),

@@ -24,7 +24,9 @@ def is_zero(m: Module, name: str, value: Value) -> Value:
     return ~value.any()
 
 
-def are_equal(m: Module, name: str, a: Value, b: Value) -> Value:
-    """In the same way. A LUT compares two pairs of bits."""
-    pairs = (a[at : at + 2] != b[at : at + 2] for at in range(0, len(a), 2))
-    return is_zero(m, name, wire(m, f"{name}_pairs", Cat(pairs), keep=True))
+def are_equal(m: Module, name: str, a: Value, b: Value, *, unless: Value | None = None) -> Value:
+    """In the same way. A LUT compares two pairs of bits. Any set bit of `unless` denies it."""
+    differences = [a[at : at + 2] != b[at : at + 2] for at in range(0, len(a), 2)]
+    if unless is not None:
+        differences += [unless[at:][:LUT_INPUTS].any() for at in range(0, len(unless), LUT_INPUTS)]
+    return is_zero(m, name, wire(m, f"{name}_pairs", Cat(differences), keep=True))

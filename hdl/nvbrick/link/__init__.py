@@ -13,6 +13,7 @@ from .frames import Reassembler, Segmenter
 from .intake import Intake
 from .link import Link
 from .mark import MarkMatcher
+from .partner import PartnerCheck, TagSource
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
 from .supervisor import Supervisor
@@ -30,10 +31,12 @@ __all__ = [
     "LinkConfig",
     "LinkCore",
     "MarkMatcher",
+    "PartnerCheck",
     "Reassembler",
     "ReceiveBuffer",
     "ReplayBuffer",
     "SaturatingCounter",
     "Segmenter",
     "Supervisor",
+    "TagSource",
 ]

@@ -1,13 +1,15 @@
 """The link layer on its brick: the part that every configuration has."""
 
-from amaranth import DomainRenamer, Module, ResetInserter, Signal
+from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..bringup.tools import ERROR_COUNTERS, TRAFFIC
 from ..phy import Brick, Lanes
-from ..phy.frame import WINDOW_UNIT, EpochState
+from ..phy.crossing import synchronized
+from ..phy.frame import WINDOW_UNIT, EpochState, Phase
 from ..phy.lanes import FLIT_BITS
+from ..wire import wire
 from .config import LinkConfig
 from .deframer import Deframer
 from .elastic_buffer import ElasticBuffer
@@ -15,13 +17,20 @@ from .epoch import Epoch
 from .flit import BEAT, DELIVERED_BEAT, LENGTH_BITS
 from .framer import Framer
 from .intake import Intake
+from .partner import TAG_BITS, PartnerCheck, TagSource
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
 from .supervisor import Supervisor
 
 # What the transaction layer needs beyond the ports of `nvbrick_link`: whether an epoch is RUNNING,
-# and, with a packet's first beat on `m_axis`, its length in flits.
-SIDEBAND = {"in_epoch": Out(1), "m_axis_length": Out(LENGTH_BITS)}
+# whether good headers are arriving, whether the far end set `identify`, and, with a packet's first
+# beat on `m_axis`, its length in flits.
+SIDEBAND = {
+    "in_epoch": Out(1),
+    "hearing": Out(1),
+    "tagged": Out(1),
+    "m_axis_length": Out(LENGTH_BITS),
+}
 
 
 class LinkCore(wiring.Component):
@@ -36,6 +45,7 @@ class LinkCore(wiring.Component):
     phy_rx: Signal
     restart: Signal
     abandon: Signal
+    identity: Signal
     link_up: Signal
     brick_up: Signal
     epoch_ended: Signal
@@ -46,6 +56,8 @@ class LinkCore(wiring.Component):
     errors: data.View
     traffic: data.View
     in_epoch: Signal
+    hearing: Signal
+    tagged: Signal
     m_axis_length: Signal
 
     def __init__(self, config: LinkConfig, *, sideband: bool = False) -> None:
@@ -59,6 +71,7 @@ class LinkCore(wiring.Component):
                 "phy_rx": In(FLIT_BITS),
                 "restart": In(1),
                 "abandon": In(1),
+                "identity": In(TAG_BITS),
                 "link_up": Out(1),
                 "brick_up": Out(1),
                 "epoch_ended": Out(1),
@@ -78,7 +91,10 @@ class LinkCore(wiring.Component):
 
         m.submodules.brick = brick = Brick(lanes, config.max_skew, config.rx_domain)
         m.submodules.epochs = epoch = Epoch()
-        m.submodules.supervisor = supervisor = ResetInserter(~brick.up)(Supervisor(lanes))
+        m.submodules.partner = partner = PartnerCheck()
+        # What follows a stranger's tag is kept out for the cycles that a restart takes.
+        trusted = wire(m, "trusted", brick.up & ~partner.stranger)
+        m.submodules.supervisor = supervisor = ResetInserter(~trusted)(Supervisor(lanes))
         m.submodules.intake = intake = Intake()
         no_epoch = Signal(init=1)
         m.submodules.replay = replay = ResetInserter(no_epoch)(ReplayBuffer(config.buffer_depth))
@@ -110,7 +126,7 @@ class LinkCore(wiring.Component):
             deframer.flit.eq(brick.rx_flit),
             deframer.enable.eq(brick.rx_started),
             receive.incoming.eq(incoming),
-            receive.up.eq(brick.up),
+            receive.up.eq(trusted),
         ]
 
         # Acknowledgements, replay and retraining.
@@ -124,7 +140,9 @@ class LinkCore(wiring.Component):
             framer.ask_replay.eq(supervisor.ask_replay),
             framer.run_request.eq(supervisor.run_request),
             framer.may_send.eq(supervisor.may_send),
-            brick.restart.eq(supervisor.give_up | receive.overrun | self.restart | self.abandon),
+            brick.restart.eq(
+                supervisor.give_up | receive.overrun | epoch.restart | self.restart | self.abandon
+            ),
         ]
 
         # Epochs, and what the ends tell each other in training.
@@ -133,27 +151,49 @@ class LinkCore(wiring.Component):
             m.d.sync += [
                 replay.far_window.eq(brick.far_greeting.window),
                 framer.skip.eq(brick.far_greeting.skip),
+                framer.tagged.eq(brick.far_greeting.identify),
             ]
         m.d.comb += [
             brick.greeting.epoch.eq(epoch.state),
             brick.greeting.window.eq(receive.window // WINDOW_UNIT),
             brick.greeting.skip.eq(config.rx_clock),
+            brick.greeting.identify.eq(1),
             brick.hold.eq(epoch.hold),
             epoch.heard.eq(brick.heard),
             epoch.far_state.eq(brick.far_greeting.epoch),
-            epoch.good_header.eq(incoming.header & brick.up),
+            epoch.good_header.eq(incoming.header & trusted),
             epoch.abandon.eq(self.abandon),
             intake.end_epoch.eq(epoch.ended),
             receive.end_epoch.eq(epoch.ended),
             self.epoch_ended.eq(intake.epoch_ended),
         ]
 
+        # Epoch tags.
+        own_tag = self._draw_tag(m, brick, epoch)
+        m.d.comb += [
+            framer.tag.eq(own_tag),
+            framer.echo.eq(partner.partner_tag),
+            framer.echoes.eq(partner.known),
+            deframer.tagged.eq(synchronized(m, framer.tagged, "sync", config.rx_domain)),
+            partner.incoming.eq(incoming),
+            partner.listening.eq(brick.phase == Phase.READY),
+            partner.running.eq(epoch.state == EpochState.RUNNING),
+            partner.own_tag.eq(own_tag),
+            epoch.stranger.eq(partner.stranger),
+            epoch.another_kind.eq(brick.far_greeting.identify != framer.tagged),
+        ]
+
         if self._sideband:
-            m.d.comb += [self.in_epoch.eq(~no_epoch), self.m_axis_length.eq(receive.length)]
+            m.d.comb += [
+                self.in_epoch.eq(~no_epoch),
+                self.hearing.eq(supervisor.may_send),
+                self.tagged.eq(framer.tagged),
+                self.m_axis_length.eq(receive.length),
+            ]
 
         # Status.
         sent_packet_flit = replay.packets.valid & replay.packets.ready
-        got_idle = incoming.header & incoming.empty
+        got_idle = (incoming.header & incoming.empty) | incoming.tag_idle
         m.d.comb += [
             self.link_up.eq(supervisor.alive),
             self.brick_up.eq(brick.up),
@@ -161,9 +201,9 @@ class LinkCore(wiring.Component):
             self.epoch.eq(epoch.state),
             self.lane_status.eq(brick.lane_status),
             self.lane_lead.eq(brick.lane_lead),
-            self.errors.crc_errors.eq(incoming.error & brick.up),
+            self.errors.crc_errors.eq(incoming.error & trusted),
             self.errors.replays.eq(framer.run_begins & supervisor.alive),
-            self.errors.recoveries.eq(supervisor.alive & ~brick.up & ~epoch.ended),
+            self.errors.recoveries.eq(supervisor.alive & ~trusted & ~epoch.ended),
             self.errors.peer_resets.eq(epoch.peer_reset),
             self.errors.oversize_packets.eq(intake.oversize),
         ]
@@ -175,3 +215,15 @@ class LinkCore(wiring.Component):
                 self.traffic.rx_idles.eq(got_idle),
             ]
         return m
+
+    def _draw_tag(self, m: Module, brick: Brick, epoch: Epoch) -> Signal:
+        """It is fixed from READY, since the framer's pipeline fills before the end is up (I1)."""
+        found = brick.lane_status
+        findings = Cat(found.offsets, found.polarity, found.reversed)
+        m.submodules.tag_source = source = TagSource(len(findings))
+        m.d.comb += [source.identity.eq(self.identity), source.findings.eq(findings)]
+        with m.If(epoch.ended | (epoch.state == EpochState.NEW)):
+            m.d.sync += source.hold.eq(0)
+        with m.Elif(brick.phase == Phase.READY):
+            m.d.sync += source.hold.eq(1)
+        return source.tag

@@ -79,7 +79,7 @@ class CrcDivider(wiring.Component):
 
 
 class CrcGenerator(wiring.Component):
-    """Fills in the CRC of each header, whose CRC field must be zero. Latency: 2 cycles.
+    """XORs the CRC of each header into its CRC field. Latency: 2 cycles.
 
     `sealed` is zero after a cycle without `enable`.
     """

@@ -1,14 +1,21 @@
-"""Finding and checking the headers among received flits (F8, F9)."""
+"""Finding and checking the headers among received flits (F8, F9, I3, I5)."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
-from ..wire import is_zero
+from ..wire import are_equal
 from .crc import CrcDivider
 from .flit import HEADER, INCOMING, LENGTH_BITS, MAX_PACKET_FLITS
 from .mark import MARK_LIKENESS, RUN_MARKS, MarkMatcher
+from .partner import SHORT_TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
+
+
+def _has_fixed_bits(flit: Value) -> Value:
+    """The outer two bytes are enough, since neither 5 errors nor a burst turn a mark into them."""
+    outer_bytes = 0xFF0000FF
+    return TAG_IDLE(flit[: TAG_IDLE.size]).fixed & outer_bytes == TAG_IDLE_FIXED & outer_bytes
 
 
 class Deframer(wiring.Component):
@@ -16,14 +23,20 @@ class Deframer(wiring.Component):
 
     A header comes out only after its CRC has passed. Payload comes out unchecked: the next `header`
     vouches for it, and an `error` condemns it. The deframer is lost while not `enable`.
+
+    When `tagged`, it first becomes framed at a tag idle with `echoes`, and from then only that
+    sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say.
     """
 
     flit: Signal
     enable: Signal
+    tagged: Signal
     incoming: data.View
 
     def __init__(self) -> None:
-        super().__init__({"flit": In(FLIT_BITS), "enable": In(1), "incoming": Out(INCOMING)})
+        super().__init__(
+            {"flit": In(FLIT_BITS), "enable": In(1), "tagged": In(1), "incoming": Out(INCOMING)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -45,7 +58,9 @@ class Deframer(wiring.Component):
         follows_run_1 = matcher.alike & one_mark_short
 
         # Lengths are followed before they are checked, but nothing that a bad one leads to gets
-        # out.
+        # out. While lost, each flit is a codeword, so that the one after a run can be checked.
+        framed = Signal()
+        follows_run_2 = Signal()
         is_header_1 = Signal(init=1)
         flits_left = Signal(LENGTH_BITS)
         length = flit_1.link.length
@@ -53,24 +68,53 @@ class Deframer(wiring.Component):
         m.d.comb += divider.ends_codeword.eq(is_header_1 | follows_run_1)
         m.d.sync += [
             flits_left.eq(Mux(is_header_1, length, flits_left - 1)),
-            is_header_1.eq(is_last_1 | follows_run_1),
+            is_header_1.eq(is_last_1 | follows_run_1 | ~(framed | follows_run_2)),
         ]
+
+        # The sender's tag is taken before its idle is checked, in time for the next header. It
+        # counts only once that check has passed, and framing has begun.
+        has_fixed_bits_1 = Signal()
+        was_framed = Signal()
+        salt = Signal(SHORT_TAG_BITS)
+        idle_1 = TAG_IDLE(flit_1.transaction[: TAG_IDLE.size])
+        is_tag_idle_1 = follows_run_1 & has_fixed_bits_1
+        m.d.sync += [
+            has_fixed_bits_1.eq(self.tagged & _has_fixed_bits(self.flit)),
+            was_framed.eq(self.enable & (was_framed | framed)),
+        ]
+        with m.If(~self.enable):
+            m.d.sync += salt.eq(0)
+        with m.Elif(is_tag_idle_1 & ~was_framed):
+            m.d.sync += salt.eq(idle_1.tag)
 
         ends_codeword_2 = Signal()
         is_legal_header_2 = Signal()
         is_last_2 = Signal()
-        follows_run_2 = Signal()
+        is_tag_idle_2 = Signal()
+        must_be_a_mark_2 = Signal()
+        frames_if_good_2 = Signal()
+        frames_2 = Signal()
+        salt_2 = Signal(SHORT_TAG_BITS, reset_less=True)
         m.d.sync += [
             ends_codeword_2.eq(divider.ends_codeword),
             is_legal_header_2.eq(is_header_1 & (length <= MAX_PACKET_FLITS)),
             is_last_2.eq(is_last_1),
             follows_run_2.eq(follows_run_1),
+            is_tag_idle_2.eq(is_tag_idle_1),
+            must_be_a_mark_2.eq(follows_run_1 & self.tagged & ~has_fixed_bits_1),
+            frames_if_good_2.eq(is_tag_idle_1 & idle_1.echoes),
+            frames_2.eq(follows_run_1 & (was_framed | ~self.tagged)),
+            salt_2.eq(Mux(is_tag_idle_1, 0, salt)),
         ]
 
-        framed = Signal()
-        good = is_legal_header_2 & is_zero(m, "remainder", divider.remainder)
+        remainder = divider.remainder
+        misplaced = must_be_a_mark_2 & ~matcher.alike
+        faults = Cat(remainder[SHORT_TAG_BITS:], ~is_legal_header_2, misplaced)
+        good = are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], salt_2, unless=faults)
         failed = ends_codeword_2 & ~good
-        m.d.sync += framed.eq(self.enable & (follows_run_2 | (framed & ~failed)))
+        m.d.sync += framed.eq(
+            self.enable & (frames_2 | (frames_if_good_2 & good) | (framed & ~failed))
+        )
 
         data_3 = Signal(FLIT_BITS, reset_less=True)
         link_3 = Signal.like(flit_2.link, reset_less=True)
@@ -79,7 +123,8 @@ class Deframer(wiring.Component):
             link_3.eq(flit_2.link),
         ]
         for label, value in (
-            (self.incoming.header, framed & good),
+            (self.incoming.header, framed & good & ~is_tag_idle_2),
+            (self.incoming.tag_idle, good & is_tag_idle_2),
             (self.incoming.payload, framed & ~ends_codeword_2),
             (self.incoming.error, framed & failed),
             (self.incoming.empty, flit_2.link.length == 0),

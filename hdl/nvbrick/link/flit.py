@@ -1,5 +1,6 @@
 """The format of a header (F1, F2), and the forms in which flits pass between components."""
 
+from amaranth import Cat, Value
 from amaranth.lib import data
 
 from ..phy.lanes import FLIT_BITS
@@ -24,17 +25,23 @@ OUTGOING = data.StructLayout(
     {"data": FLIT_BITS, "first": 1, "length": LENGTH_BITS, "number": NUMBER_BITS}
 )
 
-# From the deframer. At most one of `header` (a good one), `payload` and `error` is set. A header
-# has its link field in `link`, and only its transaction field in `data`, and is `empty` if it is an
-# idle or a mark.
+# From the deframer. At most one of `header` (a good one), `tag_idle` (a sound one), `payload` and
+# `error` is set. A header has its link field in `link`, and only its transaction field in `data`,
+# and is `empty` if it is an idle or a mark.
 INCOMING = data.StructLayout(
     {
         "data": FLIT_BITS,
         "link": LINK_FIELD,
         "header": 1,
+        "tag_idle": 1,
         "payload": 1,
         "last": 1,
         "error": 1,
         "empty": 1,
     }
 )
+
+
+def only_bytes(flit: Value, mask: Value) -> Value:
+    """The others become 0, since they may be private, or X, which would reach the CRC."""
+    return flit & Cat(bit.replicate(8) for bit in mask)

@@ -1,4 +1,4 @@
-"""The choice of what to send in each cycle: a packet's flit, an idle or a mark (F1 to F7)."""
+"""The choice of what to send in each cycle: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
@@ -8,6 +8,7 @@ from ..phy.lanes import FLIT_BITS
 from .crc import CrcGenerator
 from .flit import HEADER, NUMBER_BITS, OUTGOING
 from .mark import MARK, RUN_MARKS, SUSPECT_LIKENESS, MarkMatcher
+from .partner import SHORT_TAG_BITS, TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
 # With the longest packet on top, this stays inside the 2,100 flits of F6.
 SKIP_INTERVAL = 2048
@@ -23,6 +24,10 @@ class Framer(wiring.Component):
     `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
     `up` `flit` is zero, and the pipeline behind it fills with marks, so that coming up begins with
     a run. The source goes back to its oldest packet during `rewind` (R6).
+
+    When `tagged`, headers are salted with `tag`, and a tag idle closes each run. Once `echoes` is
+    set, one that carries `echo` is sent, after a run of its own if need be; that is no replay, and
+    has no `run_begins`.
     """
 
     packets: stream.Interface
@@ -32,6 +37,10 @@ class Framer(wiring.Component):
     up: Signal
     may_send: Signal
     skip: Signal
+    tagged: Signal
+    tag: Signal
+    echo: Signal
+    echoes: Signal
     run_request: Signal
     run_begins: Signal
     rewind: Signal
@@ -47,6 +56,10 @@ class Framer(wiring.Component):
                 "up": In(1),
                 "may_send": In(1),
                 "skip": In(1),
+                "tagged": In(1),
+                "tag": In(TAG_BITS),
+                "echo": In(SHORT_TAG_BITS),
+                "echoes": In(1),
                 "run_request": In(1),
                 "run_begins": Out(1),
                 "rewind": Out(1),
@@ -61,6 +74,7 @@ class Framer(wiring.Component):
 
         may_begin = Signal()
         marking = Signal(init=1)
+        at_tag_idle, salted = Signal(), Signal()
         taken = Signal()
         m.d.comb += [
             self.packets.ready.eq(~offered.first | may_begin),
@@ -71,31 +85,44 @@ class Framer(wiring.Component):
         flit = Signal(FLIT_BITS, reset_less=True)
         header = HEADER(flit)
         m.d.sync += [flit.eq(offered.data), crc.is_header.eq(offered.first)]
-        with m.If(~taken):
-            m.d.sync += header.transaction.eq(Mux(marking, MARK, 0))
+        with m.If(marking):
+            m.d.sync += header.transaction.eq(MARK)
+        with m.Elif(at_tag_idle):
+            m.d.sync += header.transaction.eq(self._tag_idle(m))
+        with m.Elif(~taken):
+            m.d.sync += header.transaction.eq(0)
         with m.If(offered.first):
             m.d.sync += [
                 header.link.length.eq(Mux(taken, offered.length, 0)),
                 header.link.number.eq(Mux(taken, offered.number, self.unsent_number)),
                 header.link.ack.eq(self.ack),
                 header.link.nak.eq(nak),
-                header.crc.eq(0),
+                header.crc.eq(Mux(salted, self.tag[:SHORT_TAG_BITS], 0)),
             ]
         m.d.comb += [crc.flit.eq(flit), crc.enable.eq(self.up), self.flit.eq(crc.sealed)]
 
         run_wanted = Signal()
         marks_sent = Signal(range(RUN_MARKS))
-        m.d.sync += self.run_begins.eq(0)
+        at_last_mark = marking & (marks_sent == RUN_MARKS - 1)
+        echoed = Signal()
+        m.d.sync += [
+            at_tag_idle.eq(self.tagged & at_last_mark),
+            salted.eq(self.tagged & ~at_last_mark),
+            echoed.eq(self.up & (echoed | (at_tag_idle & self.echoes))),
+            self.run_begins.eq(0),
+        ]
+        echo_owed = self.echoes & ~echoed & ~at_tag_idle
         # It ends early by the time that the source takes to find its place.
         m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < RUN_MARKS - 3)))
         with m.If(~self.up):
             m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
         with m.Elif(marking):
             # A request that arrives now is for a loss that this run will mend.
-            m.d.sync += [marking.eq(marks_sent != RUN_MARKS - 1), marks_sent.eq(marks_sent + 1)]
+            m.d.sync += [marking.eq(~at_last_mark), marks_sent.eq(marks_sent + 1)]
         with m.Elif(run_wanted & offered.first & ~may_begin):
-            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0), self.run_begins.eq(1)]
-        with m.Elif(self.run_request):
+            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
+            m.d.sync += self.run_begins.eq(echoed | ~self.tagged)
+        with m.Elif(self.run_request | echo_owed):
             m.d.sync += run_wanted.eq(1)
 
         idle_owed = Signal()
@@ -106,6 +133,11 @@ class Framer(wiring.Component):
             may_begin.eq(self.may_send & ~run_wanted & ~marking & ~still_owed),
         ]
         return m
+
+    def _tag_idle(self, m: Module) -> Signal:
+        idle = Signal(TAG_IDLE, init={"fixed": TAG_IDLE_FIXED})
+        m.d.comb += [idle.tag.eq(self.tag), idle.echo.eq(self.echo), idle.echoes.eq(self.echoes)]
+        return idle
 
     def _nak(self, m: Module) -> Signal:
         """Changes at most once between two headers, so that two requests cannot cancel out."""

@@ -6,7 +6,7 @@ from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
-from .flit import BEAT, DELIVERED_BEAT
+from .flit import BEAT, DELIVERED_BEAT, only_bytes
 
 KEEP_BITS = FLIT_BITS // 8
 ALL_KEPT = (1 << KEEP_BITS) - 1
@@ -23,8 +23,8 @@ SEGMENT = data.StructLayout({"ending": ENDING, "beats": range(SEGMENT_BEATS + 1)
 class Segmenter(wiring.Component):
     """Cuts frames into packets, at 16 beats, at a beat with any `keep` bit low, and at a pause.
 
-    After the link's `link_epoch_ended`, what is queued and the rest of the current frame are
-    dropped, and `epoch_ended` pulses between frames.
+    Bytes that are not kept are sent as 0. After the link's `link_epoch_ended`, what is queued and
+    the rest of the current frame are dropped, and `epoch_ended` pulses between frames.
     """
 
     frames: stream.Interface
@@ -59,7 +59,7 @@ class Segmenter(wiring.Component):
         taken = frames.valid & frames.ready
         m.d.comb += [
             frames.ready.eq(Mux(ending, in_frame, beats.w_rdy & segments.w_rdy)),
-            beats.w_data.eq(frames.payload.data),
+            beats.w_data.eq(only_bytes(frames.payload.data, frames.payload.keep)),
             beats.w_en.eq(taken),
             segment.beats.eq(gathered + frames.valid),
         ]

@@ -14,6 +14,7 @@ from .core import SIDEBAND, LinkCore
 from .counter import COUNTER_BITS, SaturatingCounter
 from .flit import BEAT, DELIVERED_BEAT
 from .frames import DELIVERED_FRAME_BEAT, FRAME_BEAT, Reassembler, Segmenter
+from .partner import TAG_BITS
 
 
 def service_members(config: LinkConfig) -> dict[str, wiring.Member]:
@@ -44,8 +45,8 @@ class Link(wiring.Component):
     """Carries packets of 1 to 18 beats from `s_axis` to the far end's `m_axis`, once and in order.
 
     The members are the ports of `nvbrick_link`, with `m_axis_tuser` as `m_axis.payload.new_epoch`.
-    `rx_clk`, `s_axil` and `phy_loopback` exist only with the options that add them, and `in_epoch`
-    and `m_axis_length` only with `sideband`.
+    `rx_clk`, `s_axil` and `phy_loopback` exist only with the options that add them, and those of
+    `SIDEBAND` only with `sideband`.
     """
 
     s_axis: stream.Interface
@@ -57,6 +58,7 @@ class Link(wiring.Component):
     link_up: Signal
     epoch_ended: Signal
     abandon: Signal
+    identity: Signal
     lane_reversed: Signal
     lane_polarity: Signal
     version_mismatch: Signal
@@ -70,6 +72,8 @@ class Link(wiring.Component):
     s_axil: wiring.PureInterface
     phy_loopback: Signal
     in_epoch: Signal
+    hearing: Signal
+    tagged: Signal
     m_axis_length: Signal
 
     def __init__(self, config: LinkConfig | None = None, *, sideband: bool = False) -> None:
@@ -80,6 +84,7 @@ class Link(wiring.Component):
             "m_axis": Out(
                 stream.Signature(DELIVERED_FRAME_BEAT if config.frames else DELIVERED_BEAT)
             ),
+            "identity": In(TAG_BITS),
             "epoch_ended": Out(1),
             "oversize_packets": Out(COUNTER_BITS),
             **self._sideband,
@@ -102,6 +107,7 @@ class Link(wiring.Component):
         m.d.sync += core.abandon.eq(abandon)
         m.d.comb += [
             core.restart.eq(restart),
+            core.identity.eq(self.identity),
             watchdog.excused.eq(core.link_up | restart | abandon),
         ]
 

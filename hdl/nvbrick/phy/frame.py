@@ -28,10 +28,10 @@ class EpochState(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 
 # What the link layer tells the far end's link layer during training.
-GREETING = data.StructLayout({"epoch": EpochState, "window": 8, "skip": 1})
+GREETING = data.StructLayout({"epoch": EpochState, "window": 8, "skip": 1, "identify": 1})
 
 MESSAGE = data.StructLayout(
-    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 7}
+    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 6}
 )
 
 

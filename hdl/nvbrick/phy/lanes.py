@@ -36,10 +36,12 @@ class Lanes:
 
     @property
     def status_layout(self) -> data.StructLayout:
-        """What a receiver has found. `polarity` and `locked` go by the lanes of `phy_rx`."""
+        """What a receiver has found. Masks and bit `offsets` go by the lanes of `phy_rx`."""
         flags = dict.fromkeys(("reversed", "version_mismatch", "lanes_mismatch"), 1)
         masks = dict.fromkeys(("polarity", "locked"), self.count)
-        return data.StructLayout({**flags, **masks, "far_version": 4, "far_lanes": 4})
+        offsets = data.ArrayLayout(range(self.width), self.count)
+        far_end = {"far_version": 4, "far_lanes": 4}
+        return data.StructLayout({**flags, **masks, **far_end, "offsets": offsets})
 
     @property
     def lead_layout(self) -> data.ArrayLayout:

@@ -94,6 +94,7 @@ class Receiver(wiring.Component):
             self.status.reversed.eq(lanes_reversed),
             self.status.polarity.eq(aligner.inverted),
             self.status.locked.eq(aligner.locked),
+            self.status.offsets.eq(aligner.offsets),
             self.status.version_mismatch.eq(other_version),
             self.status.lanes_mismatch.eq(other_lanes),
             self.status.far_version.eq(message.version),

@@ -47,8 +47,15 @@ class _Export(SharingPlatform):
         top.submodules.u = design
         signals = [Signal(len(port.value), name=port.name) for port in ports]
         for port, signal in zip(ports, signals, strict=True):
-            is_input = port.direction == "input"
-            top.d.comb += port.value.eq(signal) if is_input else signal.eq(port.value)
+            if port.may_float:
+                # Verilog's `if` takes Z for false, where an assignment would pass on an X.
+                for bit, given in zip(port.value, signal, strict=True):
+                    with top.If(given):
+                        top.d.comb += bit.eq(1)
+            elif port.direction == "input":
+                top.d.comb += port.value.eq(signal)
+            else:
+                top.d.comb += signal.eq(port.value)
 
         # A Yosys on PATH would be preferred, and would make the text depend on the machine.
         with patch.dict(os.environ, AMARANTH_USE_YOSYS="builtin"):

@@ -7,7 +7,7 @@ from amaranth import Cat
 from ..link import Link, LinkConfig
 from ..phy.frame import VERSION
 from .convert import convert
-from .ports import Port, clock_ports, service_ports
+from .ports import Port, clock_ports, identity_port, service_ports
 
 DEFAULT_NAME = "nvbrick_link"
 
@@ -16,9 +16,8 @@ def link_verilog(config: LinkConfig | None = None, name: str = DEFAULT_NAME) -> 
     """The text that `nvbrick verilog` writes. Every module's name begins with `name`."""
     link = Link(config)
     summary = banner(name, "one end of a link", link_options(link.config))
-    return convert(
-        link, name, [*clock_ports(), *_stream_ports(link), *service_ports(link)], summary
-    )
+    ports = [*clock_ports(), *_stream_ports(link), *service_ports(link)]
+    return convert(link, name, [*ports, identity_port(link.identity)], summary)
 
 
 def link_options(config: LinkConfig) -> list[str]:

@@ -38,6 +38,8 @@ class Port:
     direction: Literal["input", "output"]
     value: Value
     meaning: str
+    may_float: bool = False
+    """An input that simulators read as 0 when it is left unconnected."""
 
     @property
     def label(self) -> str:
@@ -53,6 +55,11 @@ def clock_ports() -> list[Port]:
         Port("clk", "input", ClockSignal(), "flit clock"),
         Port("rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"),
     ]
+
+
+def identity_port(identity: Value) -> Port:
+    meaning = "tells this chip from its twins, as a serial number does; may be 0"
+    return Port("identity", "input", identity, meaning, may_float=True)
 
 
 def member_ports(

@@ -81,6 +81,10 @@ class Bench(Runner):
         self.cables.append(cable)
         return cable
 
+    def move(self, cable: Cable, source: End) -> None:
+        """Feeds a cable from another end, with no gap. Its packets must begin a new epoch."""
+        self._engine.bench_move(self._handle, self.cables.index(cable), self.ends.index(source))
+
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
         for end in ends:
             end.ports[port] = 1

@@ -13,7 +13,8 @@ class End {
     const Module module;
     WidePort phy_tx{module.port("phy_tx")}, phy_rx{module.port("phy_rx")};
     Scoreboard sent;
-    Scoreboard* received = nullptr;
+    // The sender of this epoch's packets, and the end that the cable now comes from.
+    Scoreboard *received = nullptr, *cabled = nullptr;
 
     uint8_t* const rx_clk = module.optional_port("rx_clk");
 
@@ -95,7 +96,8 @@ class End {
         held = beat;
         if (!m_valid || !m_ready) return;
         if (!received) throw std::runtime_error("a packet arrived with no cable");
-        if (m_user && received->between_packets()) {
+        if (m_user && cabled->between_packets()) {
+            received = cabled;
             state.dropped += received->begin_epoch(beat.data);
             state.epochs_begun++;
         }

@@ -6,7 +6,7 @@
 #include "end.hpp"
 
 struct Connection {
-    End &from, &to;
+    End *from, *to;
     Cable cable;
 };
 
@@ -21,11 +21,11 @@ struct Bench {
         for (int64_t now; (now = next_edge()) < stop;) {
             // All words are sampled before any clock moves them.
             for (auto& [from, to, cable] : connections) {
-                if (from.next_edge() == now) to.phy_rx.set(cable.step(from.phy_tx.get()));
+                if (from->next_edge() == now) to->phy_rx.set(cable.step(from->phy_tx.get()));
             }
             for (auto& [from, to, cable] : connections) {
-                if (from.next_edge() != now || !to.rx_clk) continue;
-                for (int edges = cable.clock_edges(); edges; edges--) to.rx_edge();
+                if (from->next_edge() != now || !to->rx_clk) continue;
+                for (int edges = cable.clock_edges(); edges; edges--) to->rx_edge();
             }
             int place = 0;
             for (End& end : ends) try {
@@ -61,8 +61,14 @@ bool bench_add_end(Bench* bench, void* handle, decltype(Module::eval) eval,
 }
 
 void bench_connect(Bench* bench, int from, int to, CableState* state, uint64_t seed) {
-    bench->connections.push_back({bench->ends[from], bench->ends[to], Cable(*state, seed)});
-    bench->ends[to].received = &bench->ends[from].sent;
+    bench->connections.push_back({&bench->ends[from], &bench->ends[to], Cable(*state, seed)});
+    bench->ends[to].received = bench->ends[to].cabled = &bench->ends[from].sent;
+}
+
+void bench_move(Bench* bench, int cable, int from) {
+    Connection& connection = bench->connections[cable];
+    connection.from = &bench->ends[from];
+    connection.to->cabled = &connection.from->sent;
 }
 
 int64_t bench_outstanding(Bench* bench, int end) { return bench->ends[end].sent.outstanding(); }

@@ -69,6 +69,8 @@ void machine_connect(Machine* machine, uint8_t* from, uint8_t* to, CableState* s
     machine->wires.push_back({{from}, {to}, Cable(*state, seed)});
 }
 
+void machine_move(Machine* machine, int wire, uint8_t* from) { machine->wires[wire].from = {from}; }
+
 Store* machine_add_store(Machine* machine, StoreState* state) {
     return &machine->stores.emplace_back(*state);
 }

@@ -24,6 +24,7 @@ class Machine(Runner):
         self.managers: list[Manager] = []
         self.copiers: list[Copier] = []
         self.cycle = 0
+        self._cables: list[Cable] = []
         # The engine points into these.
         self._states: list[ctypes.Structure] = []
 
@@ -44,7 +45,13 @@ class Machine(Runner):
             cable.rewire(wiring)
             ports = source.address_of(f"{tx}phy_tx"), sink.address_of(f"{rx}phy_rx")
             self._engine.machine_connect(self._handle, *ports, self._keep(cable), self._draw())
+        self._cables += cables
         return cables
+
+    def move(self, cable: Cable, source: Instance, prefix: str = "") -> None:
+        """Feeds one direction of a cable from another link, with no gap."""
+        port = source.address_of(f"{prefix}phy_tx")
+        self._engine.machine_move(self._handle, self._cables.index(cable), port)
 
     def add_store(self) -> Store:
         store = Store()
