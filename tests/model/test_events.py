@@ -36,6 +36,9 @@ def test_events_tell_the_story_and_one_ends_ports_are_enough(make_link, lanes):
         assert [event.number for event in of(events, "a", "replay")] == [1, 2, 3, 4]
         assert [event.kind for event in of(events, "b", "error", "nak")[:2]] == ["error", "nak"]
         assert len(of(events, "a", "run")) == link.monitor.a.runs > 1
+        tag, echo = f"tag 0x{link.a.tag:08X}", f"echo 0x{link.b.tag & 0xFFFF:04X}"
+        first, *later = (event.detail for event in of(events, "a", "tag"))
+        assert (first, set(later)) == (f"{tag}, no echo", {f"{tag}, {echo}"})
 
 
 def test_a_lone_end_is_not_blamed_for_a_start_that_the_cable_damaged(make_link, lanes):

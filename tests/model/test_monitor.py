@@ -405,6 +405,125 @@ def invents_a_peer_reset(link, patch):
     mishear(link, rewrite(epoch=Epoch.NEW))
 
 
+@breaks("T2", "identify=0")
+def identify_changes(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, identify=0)
+
+
+@breaks("I1", "a tag, as both set identify")
+def offers_tags_and_sends_none(link, patch):
+    mishear(link, rewrite(identify=0))
+
+
+@breaks("I1", "no tag unless both")
+def sends_tags_unasked(link, patch):
+    link.b = Partner(identify=False)
+    mishear(link, rewrite(identify=1))
+
+
+def provoke_a_run(link):
+    """Damage what "b" receives, so that its nak asks "a" for a run."""
+    link.ab.flip(1)
+
+
+@breaks("I1", "until the epoch ends")
+def draws_again_in_a_retraining(link, patch):
+    link.train().a.retrain()
+    link.b.retrain()
+    link.a._recognition.tag = None
+
+
+@breaks("I2", "a tag idle after the marks")
+def closes_a_run_with_a_plain_idle(link, patch):
+    link.train().a.alter_header = rewrite(lambda header: not header.is_mark, transaction=0)
+    provoke_a_run(link)
+
+
+@breaks("I2", "only after marks")
+def sends_a_tag_idle_alone(link, patch):
+    link.train().a._sender._run_left = 1
+
+
+@breaks("I2", "bits 82:81")
+def dirty_tag_idle(link, patch):
+    link.a.alter_tag_idle = rewrite(reserved=2)
+
+
+@breaks("I3", "saw 0x0000")
+def never_salts(link, patch):
+    link.a.alter_salt = lambda salt: 0
+
+
+@breaks("I3", "saw that of C2")
+def stops_salting(link, patch):
+    link.train().a.alter_salt = lambda salt: 0
+
+
+@breaks("I3", "the CRC of C2 in a tag idle")
+def salts_a_tag_idle(link, patch):
+    link.train()
+    sender = link.a._sender
+    header_flit, salt = sender.header_flit, link.a.tag & 0xFFFF
+    sender.header_flit = lambda *given: (sender._run_left == 1) * salt << 103 ^ header_flit(*given)
+    provoke_a_run(link)
+
+
+@breaks("I4", "no echo until a tag arrives")
+def echoes_too_soon(link, patch):
+    link.b.alter_header = rewrite(transaction=0)
+    link.a.alter_tag_idle = rewrite(echoes=1)
+
+
+@breaks("I4", "saw echo 0x0000")
+def wrong_echo(link, patch):
+    link.a.alter_tag_idle = rewrite(echo=0)
+
+
+@breaks("I4", "has known its partner since")
+def stops_echoing(link, patch):
+    link.train().run(64)
+    link.a.alter_tag_idle = rewrite(echoes=0)
+    provoke_a_run(link)
+
+
+@breaks("I4", "an echo within 128")
+def never_echoes(link, patch):
+    link.a.alter_tag_idle = rewrite(echoes=0)
+
+
+@breaks("I5", "until its tag is echoed")
+def trusts_a_tag_with_no_echo(link, patch):
+    link.b.alter_tag_idle = rewrite(echoes=0)
+    hear = link.a._hear_tags
+    link.a._hear_tags = lambda tag_idle: hear(replace(tag_idle, echoes=1, echo=link.a.tag & 0xFFFF))
+    link.send(link.a, 1)
+
+
+def overlook_a_stranger(link, **fields):
+    link.train().a._recognition.is_from_stranger = lambda tag_idle: False
+    link.b.alter_tag_idle = rewrite(**fields)
+    link.b._sender.request_run()
+
+
+@breaks("I6", "a restart for a stranger")
+def overlooks_another_tag(link, patch):
+    overlook_a_stranger(link, tag=0)
+
+
+@breaks("I6", "a restart for a stranger")
+def overlooks_another_echo(link, patch):
+    overlook_a_stranger(link, echo=0)
+
+
+@breaks("I6", "a restart for a stranger")
+def overlooks_a_change_of_identify(link, patch):
+    link.train().ab.cut()
+    link.a.retrain()
+    link.b.retrain()
+    link.b.alter_message = rewrite(identify=0)
+    link.a._trainer._on_stranger = None
+
+
 @pytest.mark.parametrize(("case", "rule", "text"), CASES)
 def test_rule_fires(make_link, monkeypatch, case, rule, text):
     link = make_link().watch_each_end()

@@ -9,8 +9,14 @@ from nvbrick_model import Monitor
 from nvbrick_model.vectors import known_answers
 from nvbrick_tools.toolchain import ICARUS, find
 
-# By format and protocol version. Never change an entry: a new file needs a new version.
-SHA256 = {(1, 1): "9897b478bdcd3bdc5ae6b8be33a1a0a0fe13cc4a050445c32de63e8ebc6da3d4"}
+# By format and protocol version, the file up to each key. Never change an entry: add a key after
+# the last one, or take a new version.
+SHA256 = {
+    (1, 1): {
+        "exchange": "9897b478bdcd3bdc5ae6b8be33a1a0a0fe13cc4a050445c32de63e8ebc6da3d4",
+        "tagged": "94deca481b02903fa307ccfec5148aa492055e5e1469f3cad5d3650302926dd7",
+    }
+}
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +49,12 @@ def test_the_file_is_pinned(nvbrick, tmp_path):
     report = json.loads(nvbrick("vectors", "-o", "v.json", "--json").stdout)
     content = (tmp_path / "v.json").read_bytes()
     versions = report["format_version"], report["protocol_version"]
-    assert hashlib.sha256(content).hexdigest() == SHA256[versions]
+    *earlier, last = SHA256[versions].values()
+    assert hashlib.sha256(content).hexdigest() == last
+    later_keys = list(SHA256[versions])[1:]
+    for digest, next_key in zip(earlier, later_keys, strict=True):
+        head, _ = content.split(f',\n "{next_key}":'.encode())
+        assert hashlib.sha256(head + b"\n}\n").hexdigest() == digest
     assert nvbrick("vectors").stdout == content.decode()
 
 
@@ -67,6 +78,23 @@ def test_another_crc_library_agrees(vectors):
     for case in vectors["codewords"]:
         octets = b"".join(flit.to_bytes(16, "little") for flit in numbers(case["flits"]))
         assert crc.calc(octets, 0x1FFFFFF) == 0
+
+
+def test_the_tagged_cases_are_laid_out_as_the_protocol_says(vectors):
+    crc = Crc(25, 0x172313B, 0x1FFFFFF, reflect_input=True, reflect_output=True)
+    for case in vectors["tagged"]["codewords"]:
+        *payload, header = numbers(case["flits"])
+        tag = int(case["tag"], 16)
+        if "echo" in case:
+            echo = 1 << 80 | int(case["echo"], 16) << 32 if case["echo"] else 0
+            assert header % (1 << 88) == 0x34680D71 << 48 | echo | tag
+        else:
+            header ^= tag % (1 << 16) << 103
+        assert crc.calc(b"".join(f.to_bytes(16, "little") for f in (*payload, header))) == 0
+    # Bit 25 of the message is bits 3:2 of m3, which is symbol 4 of every row.
+    plain, asking = (numbers(v["training"][0]["words"]) for v in (vectors, vectors["tagged"]))
+    changes = [word ^ other for word, other in zip(plain, asking, strict=True)]
+    assert changes == [0, 0, 0, 0, int("000c" * 8, 16), 0, 0, 0] * 4
 
 
 def test_the_monitor_accepts_the_exchange(vectors):

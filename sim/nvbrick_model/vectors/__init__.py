@@ -5,7 +5,7 @@ from . import wire
 from .exchange import exchange
 
 FORMAT_VERSION = 1
-"""Of the layout and the choice of cases. What is on the wire changes only with `VERSION`."""
+"""Changes only if an existing key does. What is on the wire changes only with `VERSION`."""
 
 
 def known_answers() -> dict[str, object]:
@@ -18,4 +18,5 @@ def known_answers() -> dict[str, object]:
         "striping": wire.striping_cases(),
         "training": wire.training_cases(),
         "exchange": exchange(),
+        "tagged": {"training": wire.identify_cases(), "codewords": wire.tagged_codeword_cases()},
     }

@@ -11,6 +11,7 @@ from ..flit import MARK, Header
 from ..lanes import LANE_COUNTS, stripe
 from ..packet import MAX_FLITS, TRANSACTION_BITS
 from ..scrambler import keystream
+from ..tags import TagIdle, salt_of
 from ..training import Epoch, Message, Phase, frame_words
 
 Case = dict[str, object]
@@ -48,13 +49,31 @@ def codeword_cases() -> list[Case]:
         ((0,) * longest, Header()),
         ((FLIT_MASK,) * longest, Header()),
     ]
-    cases: list[Case] = []
-    for payload, header in codewords:
-        flit = header.seal(reduce(absorb_flit, payload, PRESET))
-        sealed = Header.unpack(flit)
-        wide = {"transaction": f"{sealed.transaction:021x}", "crc": f"{sealed.crc:07x}"}
-        cases.append({"header": asdict(sealed) | wide, "flits": hexes([*payload, flit])})
-    return cases
+    return [_codeword_case(payload, header) for payload, header in codewords]
+
+
+def tagged_codeword_cases() -> list[Case]:
+    """What an end with one tag sends: tag idles with no echo and with one, and salted headers."""
+    tag = 0x89ABCDEF
+    sender: Case = {"tag": f"{tag:08x}"}
+    first, later = TagIdle(tag), TagIdle(tag, echo=0x1234, echoes=1)
+    salted = [
+        ((), Header(MARK, ack=127)),
+        ((), Header()),
+        (counting(2), Header(0x123456789ABCDEF, length=5, number=0x55, ack=0x2A)),
+    ]
+    return [
+        sender | {"echo": None} | _codeword_case((), Header(first.pack(), ack=127)),
+        sender | {"echo": f"{later.echo:04x}"} | _codeword_case((), Header(later.pack(), number=2)),
+        *(sender | _codeword_case(payload, header, salt_of(tag)) for payload, header in salted),
+    ]
+
+
+def _codeword_case(payload: tuple[int, ...], header: Header, salt: int = 0) -> Case:
+    flit = header.seal(reduce(absorb_flit, payload, PRESET), salt)
+    sealed = Header.unpack(flit)
+    wide = {"transaction": f"{sealed.transaction:021x}", "crc": f"{sealed.crc:07x}"}
+    return {"header": asdict(sealed) | wide, "flits": hexes([*payload, flit])}
 
 
 def keystream_cases() -> list[Case]:
@@ -81,6 +100,10 @@ def training_cases() -> list[Case]:
         for message in (replace(first, lanes=lanes), replace(later, lanes=lanes)):
             cases.append(_training_case(message, left_out=("lane", "identify")))
     return cases
+
+
+def identify_cases() -> list[Case]:
+    return [_training_case(Message(window=24, identify=1), left_out=("lane",))]
 
 
 def _training_case(message: Message, left_out: tuple[str, ...]) -> Case:
