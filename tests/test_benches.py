@@ -37,6 +37,8 @@ BENCHES = [
     *benches("pair", {}, long=["icarus"]),
     *benches("forgery", {}, long=["icarus"]),
     *benches("partner", {}),
+    *benches("strangers", {}, long=["icarus"]),
+    *benches("unknowns", {"frames": True}, simulators=["icarus"]),
     *benches("frames", {"frames": True}, long=["verilator"]),
     *benches("registers", {"registers": True}, long=["verilator"]),
     *benches("registers", {**BOARD, "registers": True}, simulators=["icarus"], long=["icarus"]),
@@ -55,7 +57,7 @@ def pytest_generate_tests(metafunc):
 def test_bench(simulator, module, name, options, verilog, request, tmp_path):
     seed, waves = request.config.option.seed, request.config.option.waves
     top, source = "nvbrick_link", verilog(**options)
-    if module != "partner":
+    if module not in ("partner", "strangers"):
         top, source = PAIR_TOP, pair_verilog(source)
     header = tmp_path / "nvbrick.h"
     header.write_text(c_header())

@@ -24,7 +24,7 @@ class Cable:
     """Joins the link `a` to `b`, which is another, the golden model or `a`, and starts at once.
 
     `ab` and `ba` are the model's channels. The test fails in the cycle in which a rule is broken.
-    A link that is cabled to itself uses only `ab`.
+    A link that is cabled to itself uses only `ab`. Assign to `b` to move the cable, and excuse it.
     """
 
     def __init__(
@@ -51,13 +51,14 @@ class Cable:
         cocotb.start_soon(self._run())
 
     async def _run(self) -> None:
-        a, b, monitor = self.a, self.b, self.monitor
+        a, monitor = self.a, self.monitor
         # Halfway through the cycle, so that a cable of no length adds no cycle.
         edge = FallingEdge(a.clk)
         b_tx = 0
         await RisingEdge(a.clk)
         while True:
             await edge
+            b = self.b
             a_tx = a.phy_tx.value.to_unsigned()
             if self.on_word:
                 self.on_word(a_tx)

@@ -20,13 +20,16 @@ class LinkDriver(EndDriver):
 
     `source` and `sink` are cocotbext-axi's, with one 128-bit beat as their "byte". On a link built
     with `--frames` they have `tkeep` and real bytes, and are used directly. `lanes` defaults
-    to the width of `lane_polarity`, or to 8 without that port.
+    to the width of `lane_polarity`, or to 8 without that port. `identity` goes on that port, if
+    there is one.
     """
 
     counter_names = COUNTERS
 
-    def __init__(self, dut: Any, prefix: str = "", lanes: int | None = None) -> None:
-        super().__init__(dut, prefix, lanes)
+    def __init__(
+        self, dut: Any, prefix: str = "", lanes: int | None = None, *, identity: int = 0
+    ) -> None:
+        super().__init__(dut, prefix, lanes, identity=identity)
         self.source = self._stream(AxiStreamSource, "s_axis")
         self.sink = self._stream(AxiStreamSink, "m_axis")
         self.began_epoch = False

@@ -24,13 +24,15 @@ class EndDriver:
     """One end of a `Cable`: the ports of `dut` whose names begin with `prefix`.
 
     In a gang, `link` follows that prefix on all but `clk` and `rst`. `lanes` defaults to the width
-    of `lane_polarity`, or to 8 without that port.
+    of `lane_polarity`, or to 8 without that port. `identity` goes on that port, if there is one.
     """
 
     counter_names: tuple[str, ...] = ()
     carries_transactions = False
 
-    def __init__(self, dut: Any, prefix: str, lanes: int | None, link: str = "") -> None:
+    def __init__(
+        self, dut: Any, prefix: str, lanes: int | None, link: str = "", *, identity: int = 0
+    ) -> None:
         self._dut, self._prefix, self._link = dut, prefix, link
         self.clk, self.rst = self.port("clk"), self.port("rst")
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
@@ -39,6 +41,8 @@ class EndDriver:
         self.phy_rx.value = 0
         for name in filter(self.has, ("abandon", "phy_restart")):
             self.port(name).value = 0
+        if self.has("identity"):
+            self.port("identity").value = identity
 
     def _bus(self, kind: Any, name: str, log_level: int = logging.WARNING) -> Any:
         name = self._prefix + name

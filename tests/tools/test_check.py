@@ -111,6 +111,7 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
             "AXI-wait",
             "while tready is low",
         ),
+        ("stranger", {"link_up": "1"}, "", "I6", "link_up to fall for a stranger"),
     ],
     ids=[
         "data",
@@ -124,6 +125,7 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
         "hold",
         "stable",
         "wait",
+        "stranger",
     ],
 )
 def test_a_broken_link_fails(run, link, tmp_path, monkeypatch, case, faults, body, rule, message):

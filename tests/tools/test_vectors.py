@@ -17,6 +17,8 @@ SHA256 = {
         "tagged": "94deca481b02903fa307ccfec5148aa492055e5e1469f3cad5d3650302926dd7",
     }
 }
+# What `identify` changes in a frame's words: bits 3:2 of m3, which is symbol 4 of every row.
+IDENTIFY = [0, 0, 0, 0, int("000c" * 8, 16), 0, 0, 0] * 4
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +93,9 @@ def test_the_tagged_cases_are_laid_out_as_the_protocol_says(vectors):
         else:
             header ^= tag % (1 << 16) << 103
         assert crc.calc(b"".join(f.to_bytes(16, "little") for f in (*payload, header))) == 0
-    # Bit 25 of the message is bits 3:2 of m3, which is symbol 4 of every row.
     plain, asking = (numbers(v["training"][0]["words"]) for v in (vectors, vectors["tagged"]))
     changes = [word ^ other for word, other in zip(plain, asking, strict=True)]
-    assert changes == [0, 0, 0, 0, int("000c" * 8, 16), 0, 0, 0] * 4
+    assert changes == IDENTIFY
 
 
 def test_the_monitor_accepts_the_exchange(vectors):
@@ -131,5 +132,10 @@ def test_the_hardware_agrees(vectors, verilog, tmp_path, sender, receiver, error
     assert printed("errors") == [str(errors)]
     # Its own words match too, for as long as it has no choice in them.
     own_words = " ".join(printed("tx"))
-    for step in exchange[receiver]["steps"][:5]:
+    reset, *frames, start = exchange[receiver]["steps"][:5]
+    for step in (reset, start):
         assert " ".join(step["words"][:32]) in own_words, step["what"]
+    # It sets `identify`, which the script's ends do not.
+    for step in frames:
+        words = zip(numbers(step["words"]), IDENTIFY, strict=True)
+        assert " ".join(f"{word ^ bit:032x}" for word, bit in words) in own_words, step["what"]

@@ -6,10 +6,11 @@ from typing import Any
 
 import cocotb
 
-from nvbrick_model import Header, Message, Packet, Wiring
+from nvbrick_model import Header, Message, Packet, TagIdle, Wiring
 from nvbrick_model.flit import MARK
 from nvbrick_model.lanes import stripe, unstripe
 from nvbrick_model.scrambler import keystream
+from nvbrick_model.tags import salt_of
 from nvbrick_model.training import Epoch, Phase, frame_words
 
 from ..cable import Cable
@@ -19,16 +20,23 @@ from .common import connect, expect, expect_silence, new_rng, random_packets, se
 # Long enough that many forged flits are on their way when the receiver loses framing.
 WIRING = Wiring(delay=48)
 
-SEALED_MARK = Header(transaction=MARK).seal()
 # What would do most harm if believed: "I have been reset".
 RESET_FRAME = frame_words(Message(phase=Phase.SEEKING, epoch=Epoch.NEW), 8)
-PATTERNS = {
-    "marks": [SEALED_MARK],
-    "striped_marks": [stripe(SEALED_MARK, 8)],
-    "frames": RESET_FRAME,
-    "unstriped_frames": [unstripe(word, 8) for word in RESET_FRAME],
-    "zeros": [0],
-}
+
+
+async def tags(cable: Cable) -> tuple[int, int]:
+    """Of "a" and "b". A forger who knows them can get every CRC right (I3)."""
+    await cable.until(lambda: cable.a["s_axis_tready"], 1000, "the epoch")
+    a, b = cable.monitor.a.tag, cable.monitor.b.tag
+    assert a is not None and b is not None
+    return a, b
+
+
+async def patterns(cable: Cable) -> list[list[int]]:
+    tag, _ = await tags(cable)
+    mark = Header(MARK).seal(salt=salt_of(tag))
+    unstriped_frame = [unstripe(word, 8) for word in RESET_FRAME]
+    return [[mark], [stripe(mark, 8)], RESET_FRAME, unstriped_frame, [0]]
 
 
 def packets_of(flits: Sequence[int]) -> list[Packet]:
@@ -49,7 +57,7 @@ async def survive(cable: Cable, b: LinkDriver, packets: Sequence[Packet], errors
 async def patterns_before_scrambling_stay_payload(dut: Any) -> None:
     a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
     cable = await connect(a, b, WIRING)
-    for errors, pattern in enumerate(PATTERNS.values(), start=1):
+    for errors, pattern in enumerate(await patterns(cable), start=1):
         packets = packets_of(repeated(pattern, 12))
         send_all(a, packets)
         await cable.wait(60)
@@ -63,10 +71,13 @@ async def a_forged_run_cannot_pass_off_a_forged_packet(dut: Any) -> None:
     a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
     cable = await connect(a, b, WIRING)
     rng = new_rng()
+    tag, far_tag = await tags(cable)
+    mark = Header(MARK).seal(salt=salt_of(tag))
+    tag_idle = Header(TagIdle(tag, salt_of(far_tag), echoes=1).pack()).seal()
     for errors in range(1, 4):
         # The first packet is hit, so its number is the one that the receiver goes on expecting.
-        forged = Header(transaction=0xBAD, length=1, number=cable.monitor.a.packets % 128).seal()
-        flits = [*[SEALED_MARK] * (36 + 4 * errors), Header().seal(), *[forged] * 18][:54]
+        forged = Header(transaction=0xBAD, length=1, number=cable.monitor.a.packets % 128)
+        flits = [*[mark] * (36 + 4 * errors), tag_idle, *[forged.seal(salt=salt_of(tag))] * 18][:54]
         packets = [Packet.random(rng, 18), *packets_of(flits)]
         send_all(a, packets)
         # 18 beats go in, and then the first packet's payload is on the lanes.
@@ -132,7 +143,7 @@ async def forging_pair(dut: Any) -> tuple[LinkDriver, Cable, WireForger]:
 @cocotb.test
 async def patterns_on_the_lanes_stay_payload(dut: Any) -> None:
     b, cable, forger = await forging_pair(dut)
-    for errors, pattern in enumerate(PATTERNS.values(), start=1):
+    for errors, pattern in enumerate(await patterns(cable), start=1):
         packets = await forger.send(pattern, 12)
         await cable.wait(40)
         cable.ab.flip(1 << 64)

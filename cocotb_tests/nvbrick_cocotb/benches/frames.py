@@ -55,7 +55,8 @@ async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
         a.source.send_nowait(frame)
     for frame in frames:
         arrived = await next_frame(b)
-        assert (arrived.tkeep, arrived.tdata) == (frame.tkeep, frame.tdata)
+        zeroed = bytes(byte * keep for byte, keep in zip(frame.tdata, frame.tkeep, strict=True))
+        assert (arrived.tkeep, arrived.tdata) == (frame.tkeep, zeroed)
 
 
 @cocotb.test

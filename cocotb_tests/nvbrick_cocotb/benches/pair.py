@@ -42,6 +42,14 @@ async def wiring_is_found_and_nothing_is_counted(dut: Any) -> None:
 
 
 @cocotb.test
+async def identity_tells_apart_two_ends_that_are_alike(dut: Any) -> None:
+    identity = 1 << new_rng().randrange(32)
+    cable = await connect(LinkDriver(dut, "a_"), LinkDriver(dut, "b_", identity=identity))
+    await cable.wait(100)
+    assert cable.monitor.a.tag != cable.monitor.b.tag
+
+
+@cocotb.test
 async def packets_offered_before_training_wait(dut: Any) -> None:
     a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
     training = cocotb.start_soon(connect(a, b))

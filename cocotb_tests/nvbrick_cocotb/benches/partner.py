@@ -6,7 +6,7 @@ from typing import Any
 
 import cocotb
 
-from nvbrick_model import Header, Message, Packet, Partner
+from nvbrick_model import Header, Message, Packet, Partner, TagIdle
 from nvbrick_model.crc import crc25
 from nvbrick_model.lanes import stripe, unstripe
 from nvbrick_model.scrambler import keystream
@@ -39,10 +39,10 @@ async def packets_cross_both_ways(dut: Any) -> None:
     assert not any(link.counters().values()) and not partner.crc_errors
 
 
-@cocotb.test
-async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
+async def match_the_lanes(dut: Any, partner: Partner) -> list[int]:
+    """Checks every word without the monitor, and gives the field that closes each run."""
     link = LinkDriver(dut)
-    cable = Cable(link, Partner())
+    cable = Cable(link, partner)
     words: list[int] = []
     cable.on_word = words.append
     link.start()
@@ -52,7 +52,7 @@ async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
     await exchange(cable, packets, [])
 
     first_frame = next(place for place, word in enumerate(words) if word)
-    assert words[first_frame:][:64] == 2 * frame_words(Message(window=384 // 16), 8)
+    assert words[first_frame:][:64] == 2 * frame_words(Message(window=384 // 16, identify=1), 8)
 
     start = words.index(stripe(next(keystream()), 8))
     flits = [unstripe(word, 8) ^ key for word, key in zip(words[start:], keystream(), strict=False)]
@@ -60,16 +60,37 @@ async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
     assert place >= 32
     seen: list[Packet] = []
     payload: list[int] = []
+    closers: list[int] = []
+    after_mark = False
     while place < len(flits) - 18:
         header = Header.unpack(flits[place])
         codeword = sum(flit << 128 * n for n, flit in enumerate([*payload, flits[place]]))
         covered = 128 * len(payload) + 103
-        assert header.crc == crc25(codeword & (1 << covered) - 1, covered)
+        salt = (partner.partner_tag or 0) & 0xFFFF
+        if after_mark and not header.is_mark:
+            closers.append(header.transaction)
+            salt = 0
+        after_mark = header.is_mark
+        assert header.crc == crc25(codeword & (1 << covered) - 1, covered) ^ salt
         payload = flits[place + 1 : place + header.length]
         if header.length:
             seen.append(Packet(header.transaction, tuple(payload)))
         place += 1 + len(payload)
     assert seen == packets
+    return closers
+
+
+@cocotb.test
+async def the_lanes_match_the_model_bit_for_bit(dut: Any) -> None:
+    partner = Partner()
+    closers = await match_the_lanes(dut, partner)
+    assert partner.tag is not None and partner.partner_tag is not None
+    assert closers[-1] == TagIdle(partner.partner_tag, partner.tag & 0xFFFF, echoes=1).pack()
+
+
+@cocotb.test
+async def a_partner_that_does_not_identify_gets_no_tags(dut: Any) -> None:
+    assert await match_the_lanes(dut, Partner(identify=False)) == [0]
 
 
 @cocotb.test

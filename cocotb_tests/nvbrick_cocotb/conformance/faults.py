@@ -2,6 +2,7 @@
 
 from nvbrick_model import Header, Packet, Wiring
 from nvbrick_model.flit import MARK
+from nvbrick_model.tags import salt_of
 
 from .case import Cases
 from .rig import Rig
@@ -39,8 +40,11 @@ async def payload_like_marks(rig: Rig) -> None:
     # Long enough that many false marks are on their way when a receiver loses framing.
     await rig.connect(Wiring(rig.job.lanes, delay=48))
     await rig.exchange(1)
-    marks = [Packet.from_beats([Header(transaction=MARK).seal()] * 18)] * 10
-    rig.send(marks, marks)
+
+    def marks(tag: int | None) -> list[Packet]:
+        return [Packet.from_beats([Header(MARK).seal(salt=salt_of(tag or 0))] * 18)] * 10
+
+    rig.send(marks(rig.partner.partner_tag), marks(rig.partner.tag))
     await rig.wait(40)
     rig.cable.ba.flip(1 << 127)
     await rig.drain()
@@ -50,13 +54,6 @@ async def _retrained(rig: Rig) -> None:
     await rig.until(lambda: not rig.up, "T11", "link_up to fall")
     await rig.until(lambda: rig.up, "T9", "link_up")
     await rig.trained()
-
-
-async def _epochs_ended(rig: Rig, pulses: int) -> None:
-    if rig.link.has("epoch_ended"):
-        await rig.happens(lambda: rig.epochs_ended >= pulses, rig.job.patience)
-        if rig.epochs_ended != pulses:
-            rig.fail("E7", f"epoch_ended to be high for {pulses} cycles", rig.epochs_ended)
 
 
 @FAULTS.add("T4 T11 R1 R6 E1", needs="phy_restart")
@@ -69,7 +66,7 @@ async def phy_restart(rig: Rig) -> None:
     rig.partner.retrain()
     await _retrained(rig)
     await rig.drain()
-    await _epochs_ended(rig, 0)
+    await rig.epoch_ends(0)
 
 
 @FAULTS.add("T11 R3 E2 E5-E7")
@@ -84,9 +81,9 @@ async def partner_reset(rig: Rig) -> None:
     rig.partner.stalled = False
     rig.begin_epoch()
     await _retrained(rig)
-    await _epochs_ended(rig, 1)
+    await rig.epoch_ends(1)
     await rig.exchange(5)
-    await _epochs_ended(rig, 1)
+    await rig.epoch_ends(1)
     await rig.shows("peer_resets", "counters", 1)
 
 
@@ -127,4 +124,4 @@ async def abandon(rig: Rig) -> None:
     rig.cable.ab.restore()
     await _end_epoch_by(rig, "abandon")
     await rig.exchange(5)
-    await _epochs_ended(rig, 1)
+    await rig.epoch_ends(1)

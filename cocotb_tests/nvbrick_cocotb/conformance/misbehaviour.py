@@ -8,6 +8,7 @@ from nvbrick_model.crc import PRESET, absorb_flit
 from nvbrick_model.flit import NUMBERS
 from nvbrick_model.lanes import stripe
 from nvbrick_model.packet import MAX_FLITS
+from nvbrick_model.tags import salt_of
 
 from .case import Cases
 from .rig import Rig
@@ -46,6 +47,7 @@ async def stale_acknowledgements(rig: Rig) -> None:
 async def _send_overlong(rig: Rig, length: int) -> None:
     """Turns the partner's next idles into a packet whose only fault is its length."""
     sent, register, correction = 0, PRESET, 0
+    salt = salt_of(rig.partner.tag or 0)
 
     def forge(header: Header) -> Header:
         nonlocal sent, register, correction
@@ -53,7 +55,7 @@ async def _send_overlong(rig: Rig, length: int) -> None:
         if sent == 1:
             return replace(header, transaction=0xBAD, length=length)
         if sent <= length:
-            register = absorb_flit(register, header.seal())
+            register = absorb_flit(register, header.seal(salt=salt))
         # The next header's CRC has to cover them as payload (C1), and the scrambler is additive.
         last = sent == length + 1
         correction = stripe(header.seal(register) ^ header.seal(), rig.job.lanes) if last else 0

@@ -107,6 +107,13 @@ class Rig:
         if self.link.has(name) and not await self.happens(right, self.job.patience):
             self.fail(rule, f"{name} to be {value}{' or more' * or_more}", self.read(name))
 
+    async def epoch_ends(self, pulses: int) -> None:
+        """Waits until `epoch_ended`, if the design has it, has been high for this many cycles."""
+        if self.link.has("epoch_ended"):
+            await self.happens(lambda: self.epochs_ended >= pulses, self.job.patience)
+            if self.epochs_ended != pulses:
+                self.fail("E7", f"epoch_ended to be high for {pulses} cycles", self.epochs_ended)
+
     async def counted_nothing(self) -> None:
         for name in COUNTERS:
             await self.shows(name, "counters", 0)

@@ -68,6 +68,8 @@ class Statistics:
     Each counts as one of "header", "payload", "idle" and "mark". It also counts as "ack" if a
     header's `ack` or `nak` was hit, and as "replay" if it was part of a replayed packet.
     """
+    tag: int | None = None
+    """In the latest tag idle that the end sent (I2)."""
 
 
 class Observer(Protocol):

@@ -62,4 +62,4 @@ class TagRules:
             violation("I3", f"CRCs XORed with 0x{salt_of(tag):04X}", f"0x{self.salt:04X}")
         if salted:
             violation("I3", "the CRC of C2 in a tag idle", "one XORed with the tag")
-        self._tag = tag
+        self._tag = self._report.statistics.tag = tag
