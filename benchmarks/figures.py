@@ -108,7 +108,7 @@ def endpoint_area() -> Iterator[Row]:
 
 def endpoint() -> Iterator[Row]:
     def shares(links: int, **load: int) -> Iterator[str]:
-        library = Library(endpoint_verilog(EndpointConfig(links)), "nvbrick_endpoint")
+        library = Library(endpoint_verilog(EndpointConfig(links, window="all")), "nvbrick_endpoint")
         for kind, both_ways in product(("write", "read"), (False, True)):
             pair = EndpointPair(library, 1, links, Wiring(delay=32))
             pair.train()

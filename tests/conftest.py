@@ -59,8 +59,8 @@ def library(verilog):
 
 @pytest.fixture(scope="session")
 def endpoint_text():
-    """The text that users get, by the options of `EndpointConfig`."""
-    return cache(lambda **options: endpoint_verilog(EndpointConfig(**options)))
+    """The text that users get, by the options of `EndpointConfig`. No window means all."""
+    return cache(lambda **options: endpoint_verilog(EndpointConfig(**{"window": "all"} | options)))
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from nvbrick.verilog import link_verilog
+from nvbrick import EndpointConfig
+from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import EndpointPair, Library, Pair
 from nvbrick_tools.simulation import Simulation
@@ -42,8 +43,10 @@ def test_the_batch_example():
     assert names["pair"].b.packets > 1000
 
 
-def test_the_machine_example(endpoint_text):
-    names = {"EndpointPair": EndpointPair, "Library": Library, "endpoint_verilog": endpoint_text}
+def test_the_machine_example():
+    names = {
+        item.__name__: item for item in (EndpointConfig, EndpointPair, Library, endpoint_verilog)
+    }
     exec(example("testing.md", "EndpointPair("), names)
     assert names["ends"].b.targets[0].bytes_written == 16
 

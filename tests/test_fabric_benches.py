@@ -18,7 +18,7 @@ def switch_text(ports=5):
 
 @cache
 def node_text():
-    return node_verilog(NodeConfig(links=3, clients=2, timeout=TIMEOUT))
+    return node_verilog(NodeConfig(links=3, clients=2, timeout=TIMEOUT, window="all"))
 
 
 def test_a_small_switch_has_no_unknowns(run_benches):

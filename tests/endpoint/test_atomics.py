@@ -96,6 +96,40 @@ def test_atomics_from_every_link_are_linearizable_among_other_traffic(gang):
         assert own == sorted(own)
 
 
+def test_an_atomic_loses_no_local_write(pair, rng):
+    """The far end counts in the low half of a word, and the memory's own side in the high half."""
+    memory, pair.b.targets[0].latency = pair.b.memory, 20
+    adds = [pair.a.managers[0].submit(atomic(0, 3, LOAD, 1)) for _ in range(200)]
+    local = 0
+    while pair.unfinished:
+        pair.run(rng.randrange(1, 150))
+        local += 1
+        memory.write(4, (int.from_bytes(memory.read(4, 4), "little") + 1).to_bytes(4, "little"))
+    assert int.from_bytes(memory.read(0, 8), "little") == local << 32 | 200
+    assert [(add.job.status, returned(add, 2)) for add in adds] == [(0, n) for n in range(200)]
+    assert pair.b.targets[0].bytes_read > 8 * 250
+
+
+def test_a_memory_with_no_exclusives_refuses_atomics(pair):
+    pair.b.memory.no_exclusives = True
+    pair.b.memory.write(0, b"private!")
+    add = pair.a.managers[0].submit(atomic(0, 3, LOAD, 1))
+    pair.finish(5000)
+    assert (add.job.status, returned(add, 3), pair.b.targets[0].bytes_written) == (SLVERR, 0, 0)
+
+
+def test_an_atomic_that_never_wins_fails_alone_after_the_time_out(gang):
+    for target in gang.b.targets:
+        target.latency = 20
+    add = gang.a.managers[0].submit(atomic(0, 3, LOAD, 1))
+    gang.run(100)
+    others = [manager.write(4096, bytes(256))[0] for manager in gang.a.managers]
+    elapsed = gang.run_until(lambda: gang.b.memory.write(8, b"x") or add.job.done, 5000, step=8)
+    gang.finish(1000)
+    assert elapsed > 4000 and (add.job.status, gang.b.memory.read(0, 8)) == (SLVERR, bytes(8))
+    assert not any(burst.job.status for burst in others) and not any(gang.counts("timeouts"))
+
+
 def test_a_plain_write_on_another_link_never_falls_inside_an_atomic(gang):
     """An OR with 0 writes back what it read, which would undo any write in between."""
     for target in gang.b.targets:

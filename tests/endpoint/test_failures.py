@@ -173,16 +173,44 @@ def test_an_atomic_on_a_dying_link_happens_at_most_once(gang, rng):
 
 
 def test_a_stranded_write_does_not_overwrite_its_retry(gang):
-    gang.b.targets[0].latency = 20_000
+    gang.b.targets[0].latency = 11_000
     manager = gang.a.managers[0]
     (old,) = manager.write(0, b"a" * 16)
     gang.run(300)
     gang.cut(0)
     gang.finish(15_000)
     (new,) = manager.write(0, b"b" * 16)
+    assert not any(gang.b.memory.read(0, 16))
     gang.run(25_000)
     assert (old.job.status, new.job.done, new.job.status) == (SLVERR, 1, 0)
     assert gang.b.memory.read(0, 16) == b"b" * 16
+
+
+@pytest.mark.parametrize("outage", ["abandon", "cut"])
+def test_an_atomic_begins_no_write_after_its_failure(gang, outage):
+    target = gang.b.targets[0]
+    target.hung_reads = True
+    add = gang.a.managers[0].submit(Burst.of(0, 1, bytes([1] * 16), [0xFF], size=3, atop=0b100000))
+    gang.run(300)
+    gang.cut(0) if outage == "cut" else gang.pulse("link0_abandon", gang.a.chip)
+    gang.finish(20_000)
+    target.hung_reads = False
+    gang.run(3000)
+    gang.restore(0)
+    gang.train()
+    assert (add.job.status, target.bursts_offered, target.bytes_read) == (SLVERR, 1, 8)
+
+
+def test_an_atomic_that_an_outage_interrupts_is_finished_after_it(pair):
+    pair.b.targets[0].latency = 3000
+    add = pair.a.managers[0].submit(Burst.of(0, 1, bytes([1] * 16), [0xFF], size=3, atop=0b100000))
+    pair.run(300)
+    pair.cut()
+    pair.run(10_000)
+    assert pair.b.targets[0].bursts_offered == 1
+    pair.restore()
+    pair.finish(10_000)
+    assert (add.job.status, pair.b.memory.read(0, 8)) == (0, bytes([1] * 8))
 
 
 @pytest.mark.parametrize("down", [[0], [2], [0, 1], [1, 2]])

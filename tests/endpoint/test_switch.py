@@ -146,6 +146,66 @@ def test_a_write_that_a_far_reset_cut_never_gets_okay(network, rng):
     assert failures > 12
 
 
+def written(side):
+    return side.targets[0].bytes_written
+
+
+@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(0, 0), (0, 1), (1, 0), (1, 1)]])
+@pytest.mark.parametrize("event", ["abandon", "cut_chain", "reroute"])
+def test_nothing_lands_after_its_failure(network, rng, seats, event):
+    """The target is out, so the write waits beyond its sender's own link."""
+    star = network(seats)
+    sender, manager = star.sides[0], star.managers[0]
+    for cable in star.cables[3]:
+        cable.cut()
+    (write,) = manager.write(at(3), rng.randbytes(16 if event == "abandon" else 4096))
+    # Some of the burst's POSTEDs pass, which no response will ever account for.
+    star.run(100)
+    manager.pause = 1
+    star.run(500)
+    if event == "reroute":
+        star.set_route(star.switches[0], destination=3, ingress=15, mapped=0)
+    else:
+        star.pulse("abandon", sender.chip)
+    manager.pause = 0
+    star.run(30_000)
+    for cable in star.cables[3]:
+        cable.restore()
+    star.run_until(lambda: write.job.done, 20_000, step=1)
+    landed = written(star.sides[3])
+    star.run(10_000)
+    assert write.job.status == (DECERR if event == "reroute" else SLVERR)
+    assert written(star.sides[3]) == landed > 0
+
+
+@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(0, 0), (0, 1), (1, 0), (1, 1)]])
+@pytest.mark.parametrize("event", [None, "rst", "abandon"])
+def test_a_hung_memory_holds_up_the_others_for_one_time_out(network, seats, event):
+    star = network(seats)
+    target = star.sides[3].targets[0]
+    target.stall, began = 1, star.cycle
+    doomed = star.start("read", 0, 3, 8192) + star.start("write", 0, 3, 64 << 10)
+    star.run(2000)
+    if event:
+        star.pulse(event, star.sides[0].chip)
+        star.run(4000)
+    later = star.start("read", 0, 2, 4096)
+    star.finish(60_000)
+    assert event == "rst" or {burst.job.status for burst in doomed} == {SLVERR}
+    assert 50_000 < end_of(later) - began < 56_000
+    timeouts = [chip[f"link{n}_timeouts"] for chip in star.switches for n in range(4)]
+    assert sum(timeouts[-4:]) - (seats[3][0] == 1) <= 1 and star.sides[0].chip["timeouts"] == 0
+
+    # Its own requests still work, and it is back once its memory is.
+    back = star.start("write", 3, 2, 4096)
+    star.finish(10_000)
+    target.stall = 0
+    star.run(2000)
+    again = star.start("write", 0, 3, 4096)
+    star.finish(2000)
+    assert end_of(back + again)
+
+
 def test_a_dead_destination_fails_and_wedges_nothing(network):
     star = network()
     for cable in star.cables[3]:

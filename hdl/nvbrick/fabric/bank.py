@@ -7,9 +7,11 @@ from amaranth.lib.wiring import In, Out
 from ..transaction.axi import AXI4, COMMAND, READ_BEAT
 from ..transaction.completer import Completer
 from ..transaction.completer.lock import LOCK_USER
+from ..transaction.config import Window
 from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, Status
 from ..transaction.port import INBOUND
 from ..transaction.streams import Skid, at_header, moves
+from .config import NodeConfig
 
 # The reader has made room for every beat that it asks for.
 READER = wiring.Signature(
@@ -30,8 +32,8 @@ class Bank(wiring.Component):
     lock: wiring.PureInterface
     node_id: Signal
 
-    def __init__(self, *, atomics: bool = True) -> None:
-        self._atomics = atomics
+    def __init__(self, config: NodeConfig, window: Window) -> None:
+        self._config, self._window = config, window
         super().__init__(
             {
                 "inbound": In(INBOUND),
@@ -44,7 +46,13 @@ class Bank(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.completer = completer = Completer(atomics=self._atomics)
+        config = self._config
+        m.submodules.completer = completer = Completer(
+            self._window,
+            atomics=config.atomics,
+            sole_writer=config.sole_writer,
+            timeout=config.timeout,
+        )
         m.submodules.commands = commands = Skid(stream.Signature(COMMAND))
         own, copy, axi = completer.m_axi, self.reader, wiring.flipped(self.m_axi)
         wiring.connect(m, wiring.flipped(self.inbound), completer.inbound)

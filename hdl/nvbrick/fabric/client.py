@@ -1,6 +1,6 @@
 """A node's local client: AXI4 in, and each request on its way to the right node."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -52,13 +52,14 @@ class Client(wiring.Component):
         wiring.connect(m, turnstile.i.responses, requester.exchange.responses)
         connect_exchange(m, turnstile.o, wiring.flipped(self.routed))
 
-        noted = Signal(links)
+        standing = Cat(self.usable, self.dead)
+        noted = Signal(len(standing))
         with m.If(turnstile.quiet):
-            m.d.sync += noted.eq(self.usable)
-        is_local, mapped = lookup.destination == self.node_id, lookup.entry.any() & ~lookup.rerouted
-        live, dead = lookup.entry & noted, lookup.entry & self.dead
+            m.d.sync += noted.eq(standing)
+        is_local, mapped = lookup.destination == self.node_id, lookup.entry.any()
+        live, dead = lookup.entry & noted[:links], lookup.entry & noted[links:]
         link = lowest(m, Mux(live.any(), live, Mux(dead.any(), dead, lookup.entry)))
         hold_route(m, self.routed, Mux(is_local, links, Mux(mapped, link, links + 1)))
         has_a_way = is_local | ~mapped | (live | dead).any()
-        m.d.comb += turnstile.open.eq((noted == self.usable) & has_a_way)
+        m.d.comb += turnstile.open.eq((noted == standing) & has_a_way)
         return m

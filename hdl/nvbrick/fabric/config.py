@@ -3,7 +3,15 @@
 from dataclasses import dataclass, field
 
 from ..link import LinkConfig
-from ..transaction.config import DEFAULT_TIMEOUT, MAX_LINKS, check_port
+from ..transaction.config import (
+    DEFAULT_TIMEOUT,
+    MAX_LINKS,
+    Window,
+    check_atomics,
+    check_port,
+    check_window,
+)
+from ..transaction.format import DESTINATION_BITS
 
 MAX_SWITCH_PORTS = 72
 # With a copy channel, they take 2 bits of `source`, and leave 7 for the largest switch.
@@ -35,6 +43,9 @@ class NodeConfig:
     timeout: int = DEFAULT_TIMEOUT
     clients: int = 1
     atomics: bool = True
+    window: Window = None
+    """Required: the addresses within this node that its links may touch, or "all"."""
+    sole_writer: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.links <= MAX_LINKS:
@@ -42,3 +53,5 @@ class NodeConfig:
         if not 1 <= self.clients <= MAX_CLIENTS:
             raise ValueError(f"a node has 1 to {MAX_CLIENTS} clients, not {self.clients}")
         check_port(self.link, self.timeout)
+        check_window(self.window, DESTINATION_BITS.start)
+        check_atomics(self.atomics, self.sole_writer)

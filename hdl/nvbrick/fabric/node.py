@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..link.partner import TAG_BITS, link_identity
 from ..repeat import repeat
 from ..transaction.axi import AXI4, AXI4_WITH_ATOMICS
 from ..transaction.completer import Lock
@@ -27,6 +28,7 @@ class Node(wiring.Component):
     """
 
     node_id: Signal
+    identity: Signal
     routes: stream.Interface
     copies: stream.Interface
     done: stream.Interface
@@ -34,11 +36,12 @@ class Node(wiring.Component):
     m_axi: list[wiring.PureInterface]
     links: list[wiring.PureInterface]
 
-    def __init__(self, config: NodeConfig | None = None) -> None:
-        self.config = config = config or NodeConfig()
+    def __init__(self, config: NodeConfig) -> None:
+        self.config = config
         super().__init__(
             {
                 "node_id": In(DESTINATION_WIDTH),
+                "identity": In(TAG_BITS),
                 "routes": In(route_updates(config.links)),
                 "copies": In(stream.Signature(COPY)),
                 "done": Out(stream.Signature(OUTCOME)),
@@ -54,7 +57,10 @@ class Node(wiring.Component):
         ports = repeat(
             m, platform, "port", links, lambda: Port(config.link, config.timeout, metered=True)
         )
-        banks = repeat(m, platform, "bank", links + 1, lambda: Bank(atomics=config.atomics))
+        # The window does not bind the node's own clients. Equal banks can share one module.
+        alike = links + (config.window == "all")
+        banks = repeat(m, platform, "bank", alike, lambda: Bank(config, config.window))
+        banks += repeat(m, platform, "own_bank", links + 1 - alike, lambda: Bank(config, "all"))
         channels = repeat(m, platform, "channel", links, CopyChannel)
         clients = repeat(m, platform, "client", config.clients, lambda: Client(links))
         m.submodules.dispatcher = dispatcher = Dispatcher(links)
@@ -78,7 +84,11 @@ class Node(wiring.Component):
             wiring.connect(m, channel.outcomes, dispatcher.outcomes[n])
             wiring.connect(m, channel.memory, banks[n].reader)
             connect_exchange(m, channel.exchange, source)
-            m.d.comb += [source.route.eq(n), port.standing.wanted.eq(1)]
+            m.d.comb += [
+                source.route.eq(n),
+                port.standing.wanted.eq(1),
+                port.identity.eq(link_identity(self.identity, n)),
+            ]
         for n, bank in enumerate(banks):
             wiring.connect(m, bank.m_axi, wiring.flipped(self.m_axi[n]))
             wiring.connect(m, bank.lock, lock.users[n])

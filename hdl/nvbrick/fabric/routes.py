@@ -7,9 +7,19 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..link.ram import block_ram
-from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, PACKETS, in_chain
+from ..link.flit import BEAT
+from ..link.ram import block_ram, each_address
+from ..transaction.format import (
+    DESTINATION_BITS,
+    DESTINATION_WIDTH,
+    HEADER,
+    PACKETS,
+    Kind,
+    Status,
+    in_chain,
+)
 from ..transaction.streams import at_header, moves
+from ..wire import wire
 
 Default = Callable[[Value], Value | int]
 
@@ -52,15 +62,13 @@ class RouteTable(wiring.Component):
             shape=self._entry, depth=1 << DESTINATION_WIDTH, init=[]
         )
         write, read = entries.write_port(), entries.read_port(domain="comb")
-        cursor = Signal(DESTINATION_WIDTH + 1)
-        loaded, update = cursor[-1], self.updates.payload
-        with m.If(~loaded):
-            m.d.sync += cursor.eq(cursor + 1)
+        cursor, loaded = each_address(m, DESTINATION_WIDTH)
+        update = self.updates.payload
         m.d.comb += [
             self.updates.ready.eq(loaded),
             write.en.eq(self.updates.valid | ~loaded),
             write.addr.eq(Mux(loaded, update.destination, cursor)),
-            write.data.eq(Mux(loaded, update.entry, self._default(cursor[:-1]))),
+            write.data.eq(Mux(loaded, update.entry, self._default(cursor))),
             read.addr.eq(self.destination),
             self.entry.eq(read.data),
         ]
@@ -70,9 +78,9 @@ class RouteTable(wiring.Component):
 class Lookup(wiring.Component):
     """A stage that shows each header with its `destination` and `entry`.
 
-    A header is `rerouted` if an earlier packet of its chain saw another entry. It must then be
-    refused, or the chain could end with OKAY though a part of it went elsewhere (S2). `source_bits`
-    says how much of that field is in use.
+    A header that `continues` a chain gets those of the chain's first, so that the response follows
+    the chain's writes. It is made void once the table says otherwise (S2). One that is `refused`
+    leaves its chain as it was. `source_bits` says how much of that field is in use.
     """
 
     updates: stream.Interface
@@ -80,7 +88,8 @@ class Lookup(wiring.Component):
     o: stream.Interface
     destination: Signal
     entry: Any
-    rerouted: Signal
+    continues: Signal
+    refused: Signal
 
     def __init__(self, entry: Any, source_bits: int, default: Default = lambda _: 0) -> None:
         self._entry, self._source_bits, self._default = entry, source_bits, default
@@ -91,7 +100,8 @@ class Lookup(wiring.Component):
                 "o": Out(PACKETS),
                 "destination": Out(DESTINATION_WIDTH),
                 "entry": Out(entry),
-                "rerouted": Out(1),
+                "continues": Out(1),
+                "refused": In(1),
             }
         )
 
@@ -99,36 +109,55 @@ class Lookup(wiring.Component):
         m = Module()
         m.submodules.table = table = RouteTable(self._entry, self._default)
         wiring.connect(m, wiring.flipped(self.updates), table.updates)
+        cursor, cleared = each_address(m, self._source_bits)
         i, o = self.i, self.o
-        arriving, shown = HEADER(i.payload.data), HEADER(o.payload.data)
+        flit, looked_up = Signal(BEAT), Signal(self._entry)
+        arriving, shown = HEADER(i.payload.data), HEADER(flit.data)
         m.d.comb += [
             table.destination.eq(arriving.address[DESTINATION_BITS]),
-            i.ready.eq((o.ready | ~o.valid) & table.updates.ready),
+            i.ready.eq((o.ready | ~o.valid) & table.updates.ready & cleared),
+            o.payload.eq(flit),
         ]
         with m.If(i.ready):
-            m.d.sync += [
-                o.valid.eq(i.valid),
-                o.payload.eq(i.payload),
-                self.destination.eq(table.destination),
-                self.entry.eq(table.entry),
-            ]
+            m.d.sync += [o.valid.eq(i.valid), flit.eq(i.payload), looked_up.eq(table.entry)]
 
         # A chain's headers have data between them, so the last one is filed before the next reads
         # it.
-        past = data.StructLayout({"entry": self._entry, "rerouted": 1})
+        past = data.StructLayout(
+            {"open": 1, "rerouted": 1, "destination": DESTINATION_WIDTH, "entry": self._entry}
+        )
         m.submodules.chains = chains = block_ram(past, 1 << self._source_bits)
         read, write = chains.read_port(), chains.write_port()
-        differs = shown.chained & (read.data.rerouted | (read.data.entry != self.entry))
+        chain, first = read.data, at_header(m, o)
+        rerouted = wire(
+            m, "rerouted", self.continues & (chain.rerouted | (chain.entry != looked_up))
+        )
         m.d.comb += [
             read.addr.eq(arriving.source),
             read.en.eq(i.ready),
-            write.addr.eq(shown.source),
-            write.data.entry.eq(self.entry),
-            write.data.rerouted.eq(differs),
-            write.en.eq(moves(o) & at_header(m, o) & in_chain(shown)),
-            # One that is void keeps its own status.
-            self.rerouted.eq(differs & in_chain(shown) & ~shown.status[1]),
+            self.continues.eq(in_chain(shown) & shown.chained & chain.open),
+            self.entry.eq(Mux(self.continues, chain.entry, looked_up)),
+            self.destination.eq(
+                Mux(self.continues, chain.destination, shown.address[DESTINATION_BITS])
+            ),
         ]
+        with m.If(first):
+            sent = HEADER(o.payload.data)
+            m.d.comb += [
+                sent.address[DESTINATION_BITS].eq(self.destination),
+                sent.status.eq(Mux(rerouted, Status.DECERR, shown.status)),
+            ]
+        with m.If(cleared):
+            m.d.comb += [
+                write.addr.eq(shown.source),
+                write.data.open.eq((shown.kind == Kind.POSTED) & (self.continues | ~shown.chained)),
+                write.data.rerouted.eq(rerouted),
+                write.data.destination.eq(self.destination),
+                write.data.entry.eq(self.entry),
+                write.en.eq(moves(o) & first & in_chain(shown) & ~self.refused),
+            ]
+        with m.Else():
+            m.d.comb += [write.addr.eq(cursor), write.en.eq(1)]
         return m
 
 

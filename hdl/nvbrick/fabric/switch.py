@@ -1,4 +1,4 @@
-"""A switch, in the role of NVSwitch (S1 to S4)."""
+"""A switch, in the role of NVSwitch (S1 to S5)."""
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
@@ -6,11 +6,13 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from ..link.flit import BEAT
+from ..link.partner import TAG_BITS, link_identity
 from ..repeat import repeat
 from ..transaction.crossbar import Crossbar, routed_exchange
 from ..transaction.format import DESTINATION_WIDTH, HEADER, SOURCE_BITS
 from ..transaction.port import EXCHANGE, Port, service_signature
-from ..transaction.streams import Gauge, Queue, moves
+from ..transaction.streams import Gauge, Merge, Queue, at_header, moves
+from .closer import ChainCloser, is_own
 from .config import SwitchConfig
 from .refuser import Refuser
 from .routes import Lookup, broadcast, hold_route, route_updates
@@ -31,6 +33,7 @@ class SwitchPort(wiring.Component):
     updates: stream.Interface
     ingress: wiring.PureInterface
     egress: wiring.PureInterface
+    identity: Signal
 
     def __init__(self, config: SwitchConfig) -> None:
         self._config = config
@@ -40,40 +43,58 @@ class SwitchPort(wiring.Component):
                 "updates": In(route_updates(ROUTE)),
                 "ingress": Out(routed_exchange(config.ports + 1)),
                 "egress": In(EXCHANGE),
+                "identity": In(TAG_BITS),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, ports = self._config, self._config.ports
-        m.submodules.port = port = Port(config.link, config.timeout, impatient=True, metered=True)
-        m.submodules.lookup = lookup = Lookup(
-            ROUTE, SOURCE_BITS, lambda node: Cat(node, node < ports)
-        )
+        m.submodules.port = port = Port(config.link, config.timeout, metered=True)
         m.submodules.responses = responses = Queue(BEAT, RESPONSE_FLITS)
+        # The crossbar needs the highest bits of `source` to add its own.
+        source_bits = SOURCE_BITS - ceil_log2(ports)
+        m.submodules.closer = closer = ChainCloser(1 << source_bits)
+        m.submodules.merge = merge = Merge()
+        m.submodules.lookup = lookup = Lookup(
+            ROUTE, source_bits, lambda node: Cat(node, node < ports)
+        )
         inbound, requests = port.inbound, self.ingress.requests
         wiring.connect(m, port.link, wiring.flipped(self.link))
         wiring.connect(m, wiring.flipped(self.updates), lookup.updates)
         wiring.connect(m, wiring.flipped(self.egress), port.outbound)
-        wiring.connect(m, inbound.requests, lookup.i)
+        wiring.connect(m, inbound.requests, merge.a)
+        wiring.connect(m, closer.flushes, merge.b)
+        wiring.connect(m, merge.o, lookup.i)
         wiring.connect(m, lookup.o, wiring.flipped(requests))
         wiring.connect(m, responses.head, inbound.responses)
 
-        # The crossbar needs the highest bits of `source` to add its own.
-        crowded_source = HEADER(requests.payload.data).source[-ceil_log2(ports) :].any()
+        header = HEADER(requests.payload.data)
+        closes_a_chain = is_own(header) & lookup.continues
+        m.d.comb += lookup.refused.eq(
+            header.source[source_bits:].any() | (inbound.void & ~closes_a_chain)
+        )
         mapped = lookup.entry.mapped & (lookup.entry.port < ports)
-        refused = ~mapped | crowded_source | lookup.rerouted | inbound.void
-        first = hold_route(m, self.ingress, Mux(refused, ports, lookup.entry.port))
+        route = Mux(mapped & ~lookup.refused, lookup.entry.port, ports)
+        first = hold_route(m, self.ingress, route)
         with m.If(first & inbound.paused & ~inbound.void):
             m.d.comb += [requests.valid.eq(0), lookup.o.ready.eq(0)]
 
         room = Signal()
         m.d.sync += room.eq(responses.level < RESPONSE_FLITS - Gauge.LAG)
+        answers = self.ingress.responses
+        for_the_closer = at_header(m, answers) & is_own(HEADER(answers.payload.data))
         m.d.comb += [
+            port.identity.eq(self.identity),
             port.standing.wanted.eq(1),
-            self.ingress.responses.ready.eq(room),
-            responses.push.eq(moves(self.ingress.responses)),
-            responses.entry.eq(self.ingress.responses.payload),
+            answers.ready.eq(room),
+            responses.push.eq(moves(answers) & ~for_the_closer),
+            responses.entry.eq(answers.payload),
+            closer.void.eq(inbound.void),
+            closer.answered.eq(moves(answers) & for_the_closer),
+            inbound.holding.eq(closer.waiting),
+            # Whatever waits here, waits for a port that has a time-out of its own.
+            inbound.progress.eq(1),
         ]
         return m
 
@@ -88,6 +109,7 @@ class Switch(wiring.Component):
     links: list[wiring.PureInterface]
     routes: stream.Interface
     route_ingress: Signal
+    identity: Signal
 
     def __init__(self, config: SwitchConfig | None = None) -> None:
         self.config = config = config or SwitchConfig()
@@ -96,6 +118,7 @@ class Switch(wiring.Component):
                 "links": Out(service_signature(config.link, metered=True)).array(config.ports),
                 "routes": In(route_updates(ROUTE)),
                 "route_ingress": In(config.ports),
+                "identity": In(TAG_BITS),
             }
         )
 
@@ -111,6 +134,7 @@ class Switch(wiring.Component):
             wiring.connect(m, port.link, wiring.flipped(self.links[n]))
             wiring.connect(m, port.ingress, crossbar.sources[n])
             wiring.connect(m, crossbar.targets[n], port.egress)
+            m.d.comb += port.identity.eq(link_identity(self.identity, n))
             with m.If(~self.route_ingress[n]):
                 m.d.comb += port.updates.valid.eq(0)
         return m

@@ -1,4 +1,4 @@
-"""The choice of what to send in each cycle: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
+"""What to send in each cycle: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring

@@ -1,7 +1,8 @@
-"""The RAMs behind the two packet buffers."""
+"""RAMs. No module relies on what they hold at power-up, since an ASIC's hold anything."""
 
 from typing import Any
 
+from amaranth import Module, Signal, Value
 from amaranth.lib import memory
 from amaranth.utils import exact_log2
 
@@ -26,3 +27,13 @@ def block_ram(shape: Any, depth: int) -> memory.Memory:
     Told so, synthesis leaves out a register and a multiplexer for every bit.
     """
     return memory.Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
+
+
+def each_address(m: Module, bits: int, again: Value | int = 0) -> tuple[Value, Value]:
+    """For filling a RAM after a reset or `again`: an address a cycle, and whether all are done."""
+    cursor = Signal(bits + 1)
+    with m.If(again):
+        m.d.sync += cursor.eq(0)
+    with m.Elif(~cursor[-1]):
+        m.d.sync += cursor.eq(cursor + 1)
+    return cursor[:-1], cursor[-1]

@@ -1,9 +1,10 @@
 """Remote memory over one link or a gang."""
 
-from amaranth import Array, Cat, Const, Module
+from amaranth import Array, Cat, Const, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..link.partner import TAG_BITS, link_identity
 from ..repeat import repeat
 from .axi import AXI4, AXI4_WITH_ATOMICS
 from .completer import Completer, Lock
@@ -16,7 +17,7 @@ from .steering import Steering
 
 
 class Endpoint(wiring.Component):
-    """Each member is a list, with an entry for each link.
+    """Each member but `identity` is a list, with an entry for each link.
 
     Bursts on `s_axi` come out of the far end's `m_axi`: that of the link which carried them. With
     `config.native`, the member `native` takes the place of `s_axi`. `links` has the SerDes and
@@ -27,12 +28,14 @@ class Endpoint(wiring.Component):
     native: list[wiring.PureInterface]
     m_axi: list[wiring.PureInterface]
     links: list[wiring.PureInterface]
+    identity: Signal
 
-    def __init__(self, config: EndpointConfig | None = None) -> None:
-        self.config = config = config or EndpointConfig()
+    def __init__(self, config: EndpointConfig) -> None:
+        self.config = config
         local = {"native": In(EXCHANGE)} if config.native else {"s_axi": In(AXI4_WITH_ATOMICS)}
         members = local | {"m_axi": Out(AXI4), "links": Out(service_signature(config.link))}
-        super().__init__({name: member.array(config.links) for name, member in members.items()})
+        lists = {name: member.array(config.links) for name, member in members.items()}
+        super().__init__(lists | {"identity": In(TAG_BITS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -43,7 +46,12 @@ class Endpoint(wiring.Component):
             platform,
             "completer",
             count,
-            lambda: Completer(config.window, atomics=config.atomics),
+            lambda: Completer(
+                config.window,
+                atomics=config.atomics,
+                sole_writer=config.sole_writer,
+                timeout=config.timeout,
+            ),
         )
         requesters: list[wiring.Component] = repeat(
             m, platform, "requester", count, NativeRequester if config.native else Requester
@@ -53,6 +61,7 @@ class Endpoint(wiring.Component):
         for n, (port, completer, requester) in enumerate(
             zip(ports, completers, requesters, strict=True)
         ):
+            m.d.comb += port.identity.eq(link_identity(self.identity, n))
             wiring.connect(m, port.link, wiring.flipped(self.links[n]))
             wiring.connect(m, port.inbound, completer.inbound)
             wiring.connect(m, completer.m_axi, wiring.flipped(self.m_axi[n]))

@@ -1,6 +1,6 @@
 """Transaction headers (P1, P2), as they are on the wire and on the native streams."""
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, enum, stream
 
 from ..link.flit import BEAT
@@ -80,6 +80,9 @@ WIRE_HEADER = data.StructLayout(
 )
 CARRIED_FIELDS = ("kind", "status", "be", "chained", "beats", "size", "operation", "source")
 
+# A CREDIT has no tag, and keeps `busy` in the lowest bit of that field.
+BUSY_BIT = WIRE_HEADER["tag"].offset
+
 # The first flit of a native packet. It has the whole address and the sender's own tag, and no
 # credits. Fields keep their places on the wire, which saves a multiplexer for each bit.
 HEADER = data.FlexibleLayout(
@@ -102,12 +105,30 @@ def is_kind(header: data.View, *kinds: int) -> Value:
     return header.kind.matches(*kinds)
 
 
+def is_request(header: data.View) -> Value:
+    return ~is_kind(header, Kind.CREDIT, Kind.RESPONSE)
+
+
 def is_write(header: data.View) -> Value:
     return is_kind(header, Kind.POSTED, Kind.WRITE)
 
 
 def in_chain(header: data.View) -> Value:
     return is_kind(header, Kind.POSTED, Kind.WRITE, Kind.FLUSH)
+
+
+def has_legal_shape(header: data.View) -> Value:
+    """What P6 asks of a request's header alone."""
+    one_beat = header.beats == 0
+    inside_a_block = header.address[FULL_SIZE:8] + header.beats < MAX_BEATS
+    aligned = (header.address[:2] == 0) & ~(header.size[0] & header.address[2])
+    good_atomic = header.size.matches(2, 3) & aligned & (header.operation <= max(Operation))
+    return (
+        ~is_kind(header, Kind.RESERVED)
+        & Mux(header.size == FULL_SIZE, inside_a_block, (header.size < FULL_SIZE) & one_beat)
+        & (~header.be | (is_write(header) & (header.beats < MAX_BEATS_WITH_ENABLES)))
+        & (~is_kind(header, Kind.ATOMIC) | good_atomic)
+    )
 
 
 def as_status(code: Value) -> Value:

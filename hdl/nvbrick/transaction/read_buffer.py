@@ -7,8 +7,9 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..link.flit import only_bytes
 from ..phy.lanes import FLIT_BITS
-from .format import MAX_BEATS, PACKETS
+from .format import ALL_BYTES, FLIT_BYTES, MAX_BEATS, PACKETS
 from .streams import Gauge, Queue, at_header, moves
 
 IN_FLIGHT = 32
@@ -19,15 +20,18 @@ class ReadBuffer(wiring.Component):
 
     `book` a read only while there is `room`. Then its beats always fit, however long the link
     stalls. `header` makes the packet's first flit from the booking's `note` and the outcome's
-    `status`.
+    `status`. Bytes outside the first beat's `cover` become 0, and so does all of a read that failed
+    (P7). During `keep`, a `beat` takes the `flit` from before.
     """
 
     book: Signal
     note: data.View
     beats: Signal
+    cover: Signal
     room: Signal
     beat: Signal
     flit: Signal
+    keep: Signal
     outcome: Signal
     status: Signal
     packets: stream.Interface
@@ -39,9 +43,11 @@ class ReadBuffer(wiring.Component):
                 "book": In(1),
                 "note": In(note),
                 "beats": In(4),
+                "cover": In(FLIT_BYTES, init=ALL_BYTES),
                 "room": Out(1),
                 "beat": In(1),
                 "flit": In(FLIT_BITS),
+                "keep": In(1),
                 "outcome": In(1),
                 "status": In(2),
                 "packets": Out(PACKETS),
@@ -50,28 +56,31 @@ class ReadBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        booking = data.StructLayout({"note": self._note, "beats": 4})
+        booking = data.StructLayout({"note": self._note, "beats": 4, "cover": FLIT_BYTES})
         m.submodules.bookings = bookings = Queue(booking, IN_FLIGHT)
         m.submodules.outcomes = outcomes = Queue(2, IN_FLIGHT)
         m.submodules.flits = flits = Queue(FLIT_BITS, IN_FLIGHT * MAX_BEATS)
         m.submodules.booked = booked = Gauge(IN_FLIGHT)
         out = self.packets
         first = at_header(m, out)
+        wanted, failed = Signal(FLIT_BYTES), Signal()
         header = self._header(m, bookings.head.payload.note, outcomes.head.payload)
         m.d.comb += [
             bookings.push.eq(self.book),
             bookings.entry.note.eq(self.note),
             bookings.entry.beats.eq(self.beats),
+            bookings.entry.cover.eq(self.cover),
             outcomes.push.eq(self.outcome),
             outcomes.entry.eq(self.status),
             flits.push.eq(self.beat),
             flits.entry.eq(self.flit),
+            flits.keep.eq(self.keep),
             booked.up.eq(self.book),
             booked.down.eq(moves(out) & out.payload.last),
             self.room.eq(booked.room),
             # The booking and the beats were queued no later than the outcome.
             out.valid.eq(outcomes.head.valid | ~first),
-            out.payload.data.eq(Mux(first, header, flits.head.payload)),
+            out.payload.data.eq(Mux(first, header, only_bytes(flits.head.payload, wanted))),
             flits.head.ready.eq(out.ready & ~first),
         ]
         left, last = Signal(4), Signal()
@@ -79,6 +88,9 @@ class ReadBuffer(wiring.Component):
         with m.If(moves(out)):
             after = Mux(first, bookings.head.payload.beats, left)
             m.d.sync += [left.eq(after - 1), last.eq(~last & (after == 0))]
+            fails = Mux(first, outcomes.head.payload[1], failed)
+            cover = Mux(first, bookings.head.payload.cover, ALL_BYTES)
+            m.d.sync += [failed.eq(fails), wanted.eq(Mux(fails, 0, cover))]
         # A cycle late, which a packet's data flit leaves time for.
         begun = Signal()
         m.d.sync += begun.eq(moves(out) & first)

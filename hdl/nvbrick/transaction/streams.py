@@ -84,11 +84,13 @@ class Merge(wiring.Component):
 class Queue(wiring.Component):
     """A FIFO with no back-pressure: its user keeps it under `depth` entries. Latency: 2 cycles.
 
-    `level` is a cycle old, and leaves out the entry on offer.
+    `level` is a cycle old, and leaves out the entry on offer. During `keep`, `entry` is ignored,
+    and a `push` adds the one from before.
     """
 
     push: Signal
     entry: Any
+    keep: Signal
     head: stream.Interface
     level: Signal
     empty: Signal
@@ -99,6 +101,7 @@ class Queue(wiring.Component):
             {
                 "push": In(1),
                 "entry": In(shape),
+                "keep": In(1),
                 "head": Out(stream.Signature(shape)),
                 "level": Out(exact_log2(depth)),
                 "empty": Out(1),
@@ -116,7 +119,7 @@ class Queue(wiring.Component):
         fetch = wire(m, "fetch", more & (self.head.ready | ~self.head.valid))
         m.d.comb += [
             # The address is always free, and so a late `push` need not reach the RAM.
-            write.en.eq(1),
+            write.en.eq(~self.keep),
             write.addr.eq(written),
             write.data.eq(self.entry),
             read.en.eq(self.head.ready | ~self.head.valid),

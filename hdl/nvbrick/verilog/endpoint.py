@@ -1,21 +1,30 @@
 """The `nvbrick_endpoint` module."""
 
+from ..fabric import NodeConfig
 from ..transaction import Endpoint, EndpointConfig
 from .convert import convert
 from .link import banner, link_options
-from .ports import axi_ports, clock_ports, service_ports, stream_ports
+from .ports import axi_ports, clock_ports, identity_port, service_ports, stream_ports
 
 ENDPOINT_NAME = "nvbrick_endpoint"
 
 
-def endpoint_verilog(config: EndpointConfig | None = None, name: str = ENDPOINT_NAME) -> str:
+def memory_options(config: EndpointConfig | NodeConfig) -> list[str]:
+    window = config.window
+    return [
+        f"--window {window.start:#x}:{len(window):#x}"
+        if isinstance(window, range)
+        else "--window all",
+        *["--no-atomics"] * (not config.atomics),
+        *["--sole-writer"] * config.sole_writer,
+    ]
+
+
+def endpoint_verilog(config: EndpointConfig, name: str = ENDPOINT_NAME) -> str:
     """The text that `nvbrick verilog --top endpoint` writes."""
     endpoint = Endpoint(config)
-    config = endpoint.config
     options = [f"--top endpoint --links {config.links} --timeout {config.timeout}"]
-    if config.window:
-        options.append(f"--window {config.window.start:#x}:{len(config.window):#x}")
-    options += ["--no-atomics"] * (not config.atomics) + ["--native"] * config.native
+    options += memory_options(config) + ["--native"] * config.native
 
     ports = clock_ports()
     for n, link in enumerate(endpoint.links):
@@ -28,5 +37,6 @@ def endpoint_verilog(config: EndpointConfig | None = None, name: str = ENDPOINT_
             ports += axi_ports(endpoint.s_axi[n], f"s{number}_axi_", "AXI4: local requests")
         ports += axi_ports(endpoint.m_axi[n], f"m{number}_axi_", "AXI4: the far end's requests")
         ports += service_ports(link, number and f"link{number}_")
+    ports.append(identity_port(endpoint.identity))
     what = "remote memory over " + ("one link" if config.links == 1 else f"{config.links} links")
     return convert(endpoint, name, ports, banner(name, what, options + link_options(config.link)))

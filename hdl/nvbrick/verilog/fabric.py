@@ -4,8 +4,9 @@ from amaranth.lib import stream, wiring
 
 from ..fabric import Node, NodeConfig, Switch, SwitchConfig
 from .convert import convert
+from .endpoint import memory_options
 from .link import banner, link_options
-from .ports import Port, axi_ports, clock_ports, service_ports, stream_ports
+from .ports import Port, axi_ports, clock_ports, identity_port, service_ports, stream_ports
 
 
 def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_switch") -> str:
@@ -19,16 +20,16 @@ def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_swit
         Port("route_mapped", "input", entry.mapped, "0 answers its requests with DECERR"),
         Port("route_port", "input", entry.port, "the port that leads there"),
         *_link_ports(switch.links),
+        identity_port(switch.identity),
     ]
     options = [f"--top switch --ports {config.ports} --timeout {config.timeout}"]
     summary = banner(name, f"a switch of {config.ports} ports", options + link_options(config.link))
     return convert(switch, name, ports, summary)
 
 
-def node_verilog(config: NodeConfig | None = None, name: str = "nvbrick_node") -> str:
+def node_verilog(config: NodeConfig, name: str = "nvbrick_node") -> str:
     """The text that `nvbrick verilog --top node` writes."""
     node = Node(config)
-    config = node.config
     ports = [
         *clock_ports(),
         Port("node_id", "input", node.node_id, "bits 47:41 of this node's addresses"),
@@ -43,11 +44,12 @@ def node_verilog(config: NodeConfig | None = None, name: str = "nvbrick_node") -
         ports += axi_ports(memory, f"m{n}_axi_", "AXI4: a port of the local memory")
     options = [
         f"--top node --links {config.links} --clients {config.clients} --timeout {config.timeout}",
-        *["--no-atomics"] * (not config.atomics),
+        *memory_options(config),
         *link_options(config.link),
     ]
     summary = banner(name, f"a node with {config.links} links", options)
-    return convert(node, name, ports + _link_ports(node.links), summary)
+    ports += [*_link_ports(node.links), identity_port(node.identity)]
+    return convert(node, name, ports, summary)
 
 
 def _route_ports(routes: stream.Interface) -> list[Port]:

@@ -24,10 +24,10 @@ SERVICE_MEANINGS = {
     "crc_errors": "losses of framing",
     "replays": "rewinds of this transmitter",
     "recoveries": "retrainings after the link was up",
-    "peer_resets": "resets of the far end",
+    "peer_resets": "resets of the far end, and strangers",
     "oversize_packets": "packets of over 18 beats, dropped",
     "malformed_packets": "transactions that were dropped",
-    "timeouts": "outages that ended the epoch",
+    "timeouts": "outages and stalls that ended the epoch",
     "sent_flits": "flits of packets, replays left out; it wraps",
 }
 

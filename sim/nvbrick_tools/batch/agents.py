@@ -20,7 +20,7 @@ class BurstKind(IntEnum):
 
 
 class Store(StoreState):
-    """A sparse memory, which begins as zeros."""
+    """A sparse memory, which begins as zeros and has an exclusive monitor. `write` is local."""
 
     handle: ctypes.c_void_p
 

@@ -7,6 +7,7 @@
 
 constexpr int BEAT_BYTES = 16;
 constexpr int BURST_FIXED = 0, BURST_INCR = 1, BURST_WRAP = 2;
+constexpr int EXOKAY = 1;
 
 inline void require(bool holds, const char* otherwise) {
     if (!holds) throw std::runtime_error(otherwise);
@@ -33,8 +34,8 @@ struct Channel {
 struct CommandChannel : Channel {
     CommandChannel(const Module& m, const std::string& p)
         : Channel(m, p), id(m, p + "id"), addr(m, p + "addr"), len(m, p + "len"),
-          size(m, p + "size"), burst(m, p + "burst") {}
-    Field id, addr, len, size, burst;
+          size(m, p + "size"), burst(m, p + "burst"), lock(m, p + "lock") {}
+    Field id, addr, len, size, burst, lock;
 };
 
 struct AxiPorts {
@@ -57,6 +58,7 @@ class Steady {
         stalled = channel.valid && !channel.ready;
         offer = {data, rest};
     }
+    bool is_stalled() const { return stalled; }
 
   private:
     bool stalled = false;

@@ -76,6 +76,7 @@ Store* machine_add_store(Machine* machine, StoreState* state) {
 }
 
 void store_copy(Store* store, uint64_t address, uint8_t* bytes, uint64_t length, bool into_store) {
+    if (into_store) store->touch(address, length);
     for (uint64_t part; length; address += part, bytes += part, length -= part) {
         part = std::min(length, PAGE_BYTES - address % PAGE_BYTES);
         if (into_store) std::memcpy(store->at(address), bytes, part);

@@ -20,6 +20,7 @@ struct Store {
 
     void write(uint64_t address, Word data, unsigned strobes) {
         uint8_t* bytes = at(address & ~state.add_alias);
+        touch(address & ~state.add_alias, BEAT_BYTES);
         if (address & state.add_alias) {
             for (int word = 0; word < BEAT_BYTES; word += 4) {
                 if (strobes >> word & 1) *reinterpret_cast<uint32_t*>(bytes + word) += uint32_t(data >> 8 * word);
@@ -31,7 +32,17 @@ struct Store {
         }
     }
 
+    // Any write to a line ends the reservations that exclusive reads have made on it.
+    void touch(uint64_t address, uint64_t length) {
+        for (auto held = reservations.begin(); held != reservations.end();) {
+            const bool hit = held->second < address + length && address < held->second + BEAT_BYTES;
+            held = hit ? reservations.erase(held) : std::next(held);
+        }
+    }
+
     StoreState& state;
+    // The line that each port has reserved.
+    std::unordered_map<const Agent*, uint64_t> reservations;
     std::unordered_map<uint64_t, std::array<uint8_t, PAGE_BYTES>> pages;
 };
 
@@ -49,18 +60,19 @@ class Subordinate : public Agent {
         axi.w.ready = !random.chance(state.stall) && (!state.wants_both || has_address);
         axi.ar.ready = !random.chance(state.stall);
         if (!b_offered) {
-            axi.b.valid = b_offered = complete && is_due(writes.front(), now);
+            axi.b.valid = b_offered = complete && !state.hung_writes && is_due(writes.front(), now);
             if (b_offered) axi.bresp = commit(writes.front());
         }
         if (!r_offered) {
-            axi.r.valid = r_offered = !reads.empty() && is_due(reads.front(), now);
+            axi.r.valid = r_offered = !reads.empty() && !state.hung_reads && is_due(reads.front(), now);
             if (r_offered) give_beat(reads.front());
         }
     }
 
     void sample(int64_t now) override {
         for (auto [channel, steady] : {std::tie(axi.aw, steady_aw), std::tie(axi.ar, steady_ar)}) {
-            steady.check(channel, channel.addr, channel.len << 3 | channel.size,
+            state.bursts_offered += channel.valid && !steady.is_stalled();
+            steady.check(channel, channel.addr, channel.len << 4 | channel.lock << 3 | channel.size,
                          "AW or AR changed a burst that it had offered");
         }
         steady_w.check(axi.w, axi.wdata.get(), axi.wstrb << 1 | axi.wlast,
@@ -70,6 +82,7 @@ class Subordinate : public Agent {
             writes.pop_front();
             complete--;
             b_offered = false;
+            if (state.serial && complete) writes.front().due = now + state.latency;
         }
         if (axi.r.moves()) {
             r_offered = false;
@@ -77,6 +90,7 @@ class Subordinate : public Agent {
                 reads.pop_front();
                 r_beat = 0;
             }
+            if (state.serial && !reads.empty()) reads.front().due = now + state.latency;
         }
         if (axi.ar.moves()) {
             reads.push_back(command(axi.ar));
@@ -103,6 +117,7 @@ class Subordinate : public Agent {
         uint64_t address;
         size_t beats;
         unsigned first_cover, id;
+        bool exclusive;
         int64_t due = 0;
 
         uint64_t line(size_t beat) const { return (address & -BEAT_BYTES) + beat * BEAT_BYTES; }
@@ -123,23 +138,29 @@ class Subordinate : public Agent {
         require(channel.burst == BURST_INCR && bytes <= BEAT_BYTES, "a burst of an unexpected kind");
         require(bytes == BEAT_BYTES || !channel.len, "a narrow burst of several beats");
         const unsigned begin = address % BEAT_BYTES, end = (begin | (bytes - 1)) + 1;
-        const Command made{address, channel.len + 1, (1u << end) - (1u << begin), unsigned(channel.id)};
+        const Command made{address, channel.len + 1, (1u << end) - (1u << begin), unsigned(channel.id),
+                           channel.lock && !store.state.no_exclusives};
+        require(!channel.lock || (!channel.len && address % bytes == 0), "an illegal exclusive access");
         require(made.line(channel.len) / PAGE_BYTES == address / PAGE_BYTES, "a burst leaves its 4 KiB");
         return made;
     }
 
     int commit(const Command& write) {
+        const auto reserved = store.reservations.find(this);
+        const bool holds = reserved != store.reservations.end() && reserved->second == write.line(0);
+        const bool turned_down = write.exclusive && !holds;
         int status = 0;
         for (size_t index = 0; index < write.beats; index++, beats.pop_front(), spoken_for--) {
             const Beat& beat = beats.front();
             require(beat.last == (index == write.beats - 1), "WLAST is wrong");
             require(!(beat.strobes & ~write.cover(index)), "a strobe outside its beat");
             const int fault = store.status(write.line(index));
+            status |= fault;
+            if (turned_down) continue;
             if (!fault) store.write(write.line(index), beat.data, beat.strobes);
             state.bytes_written += __builtin_popcount(beat.strobes);
-            status |= fault;
         }
-        return status;
+        return !status && write.exclusive && holds ? EXOKAY : status;
     }
 
     void give_beat(const Command& read) {
@@ -152,6 +173,10 @@ class Subordinate : public Agent {
         axi.rdata.set(data);
         axi.rid = read.id;
         axi.rresp = store.status(read.line(r_beat));
+        if (read.exclusive && !axi.rresp) {
+            store.reservations[this] = read.line(0);
+            axi.rresp = EXOKAY;
+        }
         axi.rlast = r_beat == read.beats - 1;
         state.bytes_read += __builtin_popcount(cover);
     }

@@ -125,6 +125,7 @@ class StoreState(ctypes.Structure):
         ("fault", c_int64),
         # A write with this address bit set adds its 32-bit words to those at the address without.
         ("add_alias", c_uint64),
+        ("no_exclusives", c_int64),  # has no monitor, and takes an exclusive access for a plain one
     )
 
 
@@ -132,7 +133,11 @@ class SubordinateState(ctypes.Structure):
     _fields_ = (
         ("latency", c_int64),  # cycles from a command to its first answer
         ("stall", c_double),  # chance of holding back, on each channel
+        ("hung_reads", c_int64),  # gives no beat on R, while writes go on
+        ("hung_writes", c_int64),
+        ("serial", c_int64),  # `latency` also runs between two beats on R, and two answers on B
         ("wants_both", c_int64),  # takes AW only after it has seen WVALID too, and then W
+        ("bursts_offered", c_int64),  # on AW and AR, counted when VALID rises
         ("bytes_read", c_int64),
         ("bytes_written", c_int64),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from nvbrick import EndpointConfig, NodeConfig, SwitchConfig
 from nvbrick.fabric.config import MAX_CLIENTS, MAX_SWITCH_PORTS, SWITCH_TIMEOUT
-from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS
+from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS, Window
 from nvbrick.verilog import endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
 from ..errors import ToolError
@@ -22,20 +22,23 @@ class Top:
     verilog: Callable[[Any, str], str]
 
 
+MEMORY_OPTIONS = ("window", "atomics", "sole_writer")
 TOPS = {
     "link": Top((), lambda link: link, link_verilog),
     "endpoint": Top(
-        ("links", "timeout", "window", "atomics", "native"), EndpointConfig, endpoint_verilog
+        ("links", "timeout", *MEMORY_OPTIONS, "native"), EndpointConfig, endpoint_verilog
     ),
     "switch": Top(("ports", "timeout"), SwitchConfig, switch_verilog),
-    "node": Top(("links", "timeout", "clients", "atomics"), NodeConfig, node_verilog),
+    "node": Top(("links", "timeout", "clients", *MEMORY_OPTIONS), NodeConfig, node_verilog),
 }
 
 
-def address_range(text: str) -> range:
+def address_range(text: str) -> Window:
+    if text == "all":
+        return "all"
     base, colon, size = text.partition(":")
     if not colon:
-        raise ArgumentTypeError(f"{text!r} is not BASE:SIZE, such as 0x80000000:1GiB")
+        raise ArgumentTypeError(f"{text!r} is neither all nor BASE:SIZE, such as 0x80000000:1GiB")
     start = byte_count(base)
     return range(start, start + byte_count(size))
 
@@ -65,19 +68,25 @@ def add_module_options(parser: ArgumentParser) -> None:
         "--timeout",
         type=int,
         metavar="CYCLES",
-        help=f"of an outage, before its requests fail (default: {DEFAULT_TIMEOUT:,},"
+        help=f"of an outage or a stall, before its requests fail (default: {DEFAULT_TIMEOUT:,},"
         f" or {SWITCH_TIMEOUT:,} for a switch)",
     )
     add(
         "--window",
         type=address_range,
-        metavar="BASE:SIZE",
-        help="all that the far end may touch on m_axi (default: everything)",
+        metavar="BASE:SIZE|all",
+        help="what the far end may touch on m_axi; an endpoint and a node need it",
     )
     add(
         "--atomics",
         action=BooleanOptionalAction,
         help="run the far end's atomics, or refuse them as a CPU does (default: run them)",
+    )
+    add(
+        "--sole-writer",
+        action="store_true",
+        default=None,
+        help="nothing else writes the memory, so atomics need no AXI exclusives",
     )
     add("--native", action="store_true", default=None, help="native streams in place of s_axi")
 
@@ -90,8 +99,13 @@ def generate(arguments: Namespace) -> tuple[str, dict[str, Any]]:
         for option in other.options:
             if (value := getattr(arguments, option)) is not None:
                 if option not in top.options:
-                    raise ToolError(f"--{option} needs --top {owner}")
+                    raise ToolError(f"--{option.replace('_', '-')} needs --top {owner}")
                 given[option] = value
+    if "window" in top.options and "window" not in given:
+        raise ToolError(
+            "say what the far end may touch on m_axi: --window BASE:SIZE, such as"
+            " 0x80000000:1GiB, or --window all"
+        )
     name = f"nvbrick_{arguments.top}" if arguments.name is None else arguments.name
     with refusing():
         config = top.configure(link=link_config(arguments), **given)

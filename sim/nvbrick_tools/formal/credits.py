@@ -112,7 +112,7 @@ def credits_freed() -> Harness:
     flit = screen.flit
     inputs = screen.valid, flit, screen.length, screen.crowded, screen.tags.outstanding
     h.m.d.comb += [port.eq(h.free(len(Value.cast(port)))) for port in inputs]
-    h.m.d.comb += screen.accepting.eq(1)
+    h.m.d.comb += screen.accepting.eq(-1)
     h.assume(screen.valid | ~h.past(screen.valid & ~flit.last))
 
     is_header, costs = _costs(h, screen.valid, flit.data, flit.last)

@@ -106,7 +106,7 @@ def run_all(seed: int, *, simulate: bool) -> Results:
 
 
 def _efficiencies(seed: int) -> Iterator[tuple[tuple[int, bool], float]]:
-    library = Library(endpoint_verilog(EndpointConfig()), "nvbrick_endpoint")
+    library = Library(endpoint_verilog(EndpointConfig(window="all")), "nvbrick_endpoint")
     for payload in _announced(PAYLOADS, "the endpoint", "{}-byte writes"):
         for both_ways in (False, True):
             pair = EndpointPair(library, seed, wiring=Wiring(delay=ENDPOINT_CABLE_CYCLES))

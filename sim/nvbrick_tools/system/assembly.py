@@ -66,7 +66,7 @@ class Assembly(Machine):
         self.routes = routes
         topology = routes.topology
         link = LinkConfig(lanes=topology.generation.lanes)
-        node = NodeConfig(max(1, *map(topology.ports, devices)), link)
+        node = NodeConfig(max(1, *map(topology.ports, devices)), link, window="all")
         self.nodes = {device: Node(self, node, topology.node_id(device)) for device in devices}
         self.parts: dict[Device, Instance] = {d: node.chip for d, node in self.nodes.items()}
         if switches := switches_between(routes, devices):

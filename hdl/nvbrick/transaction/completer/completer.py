@@ -1,12 +1,12 @@
 """From requests to an AXI4 manager's bursts, and from their outcomes back."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...wire import wire
 from ..axi import AXI4, Burst
-from ..config import check_window
+from ..config import DEFAULT_TIMEOUT, Window, check_window
 from ..format import (
     ALL_BYTES,
     FLIT_BYTES,
@@ -26,6 +26,7 @@ from ..streams import Gauge, Merge, moves
 from .atomic import AtomicUnit
 from .lock import LOCK_USER
 from .receipts import Receipts
+from .silence import SilenceWatch
 from .triage import Triage
 
 # The far end is owed no privilege.
@@ -37,15 +38,23 @@ class Completer(wiring.Component):
 
     A read adds 3 cycles on the way in, and 2 on the way out. AW and W never wait for each other's
     READY, and RREADY and BREADY are always high, so a stalled link never stalls a shared memory.
+    The options are those of `EndpointConfig`.
     """
 
     inbound: wiring.PureInterface
     m_axi: wiring.PureInterface
     lock: wiring.PureInterface
 
-    def __init__(self, window: range | None = None, *, atomics: bool = True) -> None:
-        check_window(window)
-        self._window, self._atomics = window, atomics
+    def __init__(
+        self,
+        window: Window = None,
+        *,
+        atomics: bool = True,
+        sole_writer: bool = False,
+        timeout: int = DEFAULT_TIMEOUT,
+    ) -> None:
+        self._window = check_window(window)
+        self._atomics, self._exclusive, self._timeout = atomics, not sole_writer, timeout
         super().__init__({"inbound": In(INBOUND), "m_axi": Out(AXI4), "lock": Out(LOCK_USER)})
 
     def elaborate(self, platform: object) -> Module:
@@ -54,7 +63,8 @@ class Completer(wiring.Component):
         m.submodules.triage = triage = Triage(self._window, self._atomics)
         m.submodules.answers = answers = ReadBuffer(RETURN_PATH, response_header)
         m.submodules.receipts = receipts = Receipts()
-        m.submodules.atomic = atomic = AtomicUnit()
+        m.submodules.atomic = atomic = AtomicUnit(self._timeout, exclusive=self._exclusive)
+        m.submodules.silence = silence = SilenceWatch(2)
         m.submodules.merge = merge = Merge()
         m.submodules.reads = reads = Gauge(IN_FLIGHT)
         m.submodules.writes = writes = Gauge(IN_FLIGHT)
@@ -72,13 +82,14 @@ class Completer(wiring.Component):
         passes = role.passed_over & may_pass
         fetches = starts_read | may_modify
 
-        halted = inbound.paused | inbound.void
+        cut_off = inbound.paused | inbound.void
+        halted = cut_off | silence.overdue
         ar_free, aw_free = axi.ar.ready | ~axi.ar.valid, axi.aw.ready | ~axi.aw.valid
         locked = lock.granted & lock.wants
         m.d.sync += [
             may_read.eq(~halted & answers.room & ar_free & ~starts_read & ~lock.wants),
             may_write.eq(~halted & receipts.room & aw_free & ~starts_write & ~lock.hold),
-            may_pass.eq(receipts.room),
+            may_pass.eq(receipts.room & (inbound.void | ~silence.overdue)),
             may_modify.eq(
                 role.atomic
                 & ~halted
@@ -95,13 +106,15 @@ class Completer(wiring.Component):
                     may_modify | (role.atomic & ~halted & (lock.wants | ~lock.granted)),
                 )
             ),
-            lock.stranded.eq(halted & ~writes.empty),
+            lock.stranded.eq(cut_off & ~writes.empty),
         ]
 
-        payload_leaves = self._write_data(m, triage, atomic)
+        self._report_progress(m, silence, reads, writes)
+        cover = wire(m, "first_cover", covered_bytes(header.address, header.size))
+        payload_leaves = self._write_data(m, triage, atomic, cover)
         other_leaves = wire(m, "other_leaves", passes | may_modify | role.vacant, keep=True)
-        self._command(m, axi.ar, header, ~axi.ar.valid, fetches)
-        self._command(m, axi.aw, header, ~axi.aw.valid & ~atomic.busy, starts_write | atomic.write)
+        self._command(m, axi.ar, triage, atomic, fetches | atomic.read)
+        self._command(m, axi.aw, triage, atomic, starts_write | atomic.write)
 
         worst_beat = Signal(2)
         read_status = wire(m, "read_status", worst_beat | as_status(axi.r.payload.resp))
@@ -116,7 +129,7 @@ class Completer(wiring.Component):
             triage.writing.eq(~writes.empty),
             axi.r.ready.eq(1),
             axi.b.ready.eq(1),
-            reads.up.eq(fetches),
+            reads.up.eq(fetches | atomic.read),
             reads.down.eq(read_ends),
             writes.up.eq(starts_write | atomic.write),
             writes.down.eq(axi.b.valid),
@@ -124,7 +137,10 @@ class Completer(wiring.Component):
             answers.book.eq(fetches),
             answers.note.eq(path),
             answers.beats.eq(header.beats),
-            answers.beat.eq(axi.r.valid),
+            answers.cover.eq(cover),
+            # Of an atomic's reads, only the last is answered with.
+            answers.keep.eq(atomic.busy & ~axi.r.valid),
+            answers.beat.eq(Mux(atomic.busy, atomic.done, axi.r.valid)),
             answers.flit.eq(axi.r.payload.data),
             answers.outcome.eq(Mux(atomic.busy, atomic.done, read_ends)),
             answers.status.eq(Mux(atomic.busy, atomic.status, read_status)),
@@ -141,6 +157,8 @@ class Completer(wiring.Component):
             atomic.header.eq(header),
             atomic.operands.eq(triage.flit.data),
             atomic.operands_valid.eq(role.payload),
+            atomic.paused.eq(inbound.paused),
+            atomic.void.eq(inbound.void),
             atomic.read_valid.eq(axi.r.valid),
             atomic.read_beat.eq(axi.r.payload),
             atomic.written.eq(axi.b.valid),
@@ -148,24 +166,50 @@ class Completer(wiring.Component):
         ]
         return m
 
+    def _report_progress(
+        self, m: Module, silence: SilenceWatch, reads: Gauge, writes: Gauge
+    ) -> None:
+        axi, lock = self.m_axi, self.lock
+        read, written = Signal(), Signal()
+        waits_for_others = (lock.hold | lock.wants) & ~silence.overdue
+        m.d.sync += [
+            read.eq(axi.r.valid),
+            written.eq(moves(axi.w) | axi.b.valid),
+            self.inbound.progress.eq(read | written | (waits_for_others & lock.moving)),
+        ]
+        m.d.comb += [
+            silence.waiting.eq(~Cat(reads.empty, writes.empty)),
+            silence.answer.eq(Cat(read, written)),
+            lock.progress.eq(written | (read & lock.wants)),
+            self.inbound.holding.eq(~writes.empty),
+        ]
+
     def _command(
-        self, m: Module, channel: stream.Interface, header: data.View, follows: Value, issue: Value
+        self, m: Module, channel: stream.Interface, triage: Triage, atomic: AtomicUnit, issue: Value
     ) -> None:
         """The fields follow the header until they are needed, so that `issue` can come late."""
-        command = channel.payload
-        address, beats, size = Signal.like(command.addr), Signal(4), Signal(3)
+        command, header = channel.payload, HEADER(triage.flit.data)
+        address, beats, size, exclusive = Signal.like(command.addr), Signal(4), Signal(3), Signal()
         m.d.comb += [
             command.addr.eq(address),
             command.len.eq(beats),
             command.size.eq(size),
+            command.lock.eq(exclusive),
             command.burst.eq(Burst.INCR),
             command.prot.eq(UNPRIVILEGED_NON_SECURE_DATA),
         ]
         m.d.sync += channel.valid.eq(issue | (channel.valid & ~channel.ready))
-        with m.If(follows):
-            m.d.sync += [address.eq(header.address), beats.eq(header.beats), size.eq(header.size)]
+        with m.If(~channel.valid & ~atomic.busy):
+            m.d.sync += [
+                address.eq(header.address),
+                beats.eq(header.beats),
+                size.eq(header.size),
+                exclusive.eq(triage.role.atomic & self._exclusive),
+            ]
 
-    def _write_data(self, m: Module, triage: Triage, atomic: AtomicUnit) -> Signal:
+    def _write_data(
+        self, m: Module, triage: Triage, atomic: AtomicUnit, first_cover: Value
+    ) -> Signal:
         """Returns when a payload flit is finished with."""
         w, role, flit = self.m_axi.w, triage.role, triage.flit
         header = HEADER(flit.data)
@@ -184,18 +228,20 @@ class Completer(wiring.Component):
                 skipped.eq(role.passed_over | header.be),
                 is_enables.eq(role.write & header.be),
                 has_enables.eq(header.be),
-                cover.eq(covered_bytes(header.address, header.size)),
+                cover.eq(first_cover),
                 beat.eq(0),
             ]
         with m.Elif(role.payload & is_enables):
             m.d.sync += [sent.eq(1), skipped.eq(0), is_enables.eq(0)]
-        with m.Elif(moves(w)):
+        with m.Elif(role.payload & sent & w.ready):
             m.d.sync += [cover.eq(ALL_BYTES), beat.eq(beat + 1)]
-        with m.Elif(atomic.write | atomic.skip):
-            m.d.sync += [sent.eq(atomic.write), skipped.eq(atomic.skip)]
+        with m.Elif(atomic.done):
+            m.d.sync += skipped.eq(1)
 
+        offers_result = Signal()
+        m.d.sync += offers_result.eq(atomic.write | (offers_result & ~w.ready))
         m.d.comb += [
-            w.valid.eq(role.payload & sent),
+            w.valid.eq((role.payload & sent) | offers_result),
             w.payload.data.eq(Mux(atomic.busy, atomic.result, flit.data)),
             w.payload.strb.eq(cover & Mux(has_enables, enables[beat], ALL_BYTES)),
             w.payload.last.eq(flit.last),

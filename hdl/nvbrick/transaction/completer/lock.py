@@ -5,9 +5,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 # A completer `wants` the lock until its atomic is done, and begins no plain write during `hold`. It
-# is `stranded` when it is `writing` for a link that is down.
+# is `stranded` when it is `writing` for a link that is down. Its `progress` is that of a write or
+# an atomic, and reaches those that wait for it as `moving`.
 LOCK_USER = wiring.Signature(
-    {"wants": Out(1), "writing": Out(1), "stranded": Out(1), "granted": In(1), "hold": In(1)}
+    dict.fromkeys(("wants", "writing", "stranded", "progress"), Out(1))
+    | dict.fromkeys(("granted", "hold", "moving"), In(1))
 )
 # From a change of `hold`, until `writing` shows the last write that began before it.
 SETTLING_CYCLES = 4
@@ -31,10 +33,11 @@ class Lock(wiring.Component):
         wanted = (Cat(user.wants for user in self.users) & turn).any()
         writing = Cat(user.writing for user in self.users).any()
         stranded = Cat(user.stranded for user in self.users).any()
-        taken, granted, hold = Signal(), Signal(), Signal()
+        taken, granted, hold, moving = Signal(), Signal(), Signal(), Signal()
         history = Signal(SETTLING_CYCLES)
 
         m.d.sync += [history.eq(history << 1 | taken), hold.eq(taken | stranded)]
+        m.d.sync += moving.eq(Cat(user.progress for user in self.users).any())
         with m.If(~wanted):
             m.d.sync += [
                 taken.eq(0),
@@ -46,5 +49,9 @@ class Lock(wiring.Component):
         with m.Elif(~history.any()):
             m.d.sync += taken.eq(1)
         for user, has_turn in zip(self.users, turn, strict=True):
-            m.d.comb += [user.hold.eq(hold), user.granted.eq(granted & has_turn)]
+            m.d.comb += [
+                user.hold.eq(hold),
+                user.moving.eq(moving),
+                user.granted.eq(granted & has_turn),
+            ]
         return m

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.ram import block_ram
+from ...link.ram import block_ram, each_address
 from ..format import PACKETS, RETURN_PATH, SOURCE_BITS, response_header
 from ..read_buffer import IN_FLIGHT
 from ..streams import Gauge, Queue
@@ -18,7 +18,8 @@ RECEIPT = data.StructLayout(
 class Receipts(wiring.Component):
     """Follows each write, flush and refusal to its end, in order, and answers it if it asks.
 
-    It keeps the worst status of each source's chain. It settles a receipt every second cycle.
+    It keeps the worst status of each source's chain. It settles a receipt every second cycle. After
+    a reset it takes a cycle for each source before it has `room`.
     """
 
     book: Signal
@@ -48,6 +49,7 @@ class Receipts(wiring.Component):
         m.submodules.booked = booked = Gauge(IN_FLIGHT)
         out, receipt = self.responses, receipts.head.payload
         read, write = worst.read_port(), worst.write_port()
+        cursor, cleared = each_address(m, SOURCE_BITS)
 
         settles = Signal()
         known = receipts.head.valid & (outcomes.head.valid | ~receipt.on_bus)
@@ -72,11 +74,11 @@ class Receipts(wiring.Component):
             outcomes.head.ready.eq(settles & receipt.on_bus),
             booked.up.eq(self.book),
             booked.down.eq(settles),
-            self.room.eq(booked.room),
+            self.room.eq(booked.room & cleared),
             read.addr.eq(receipt.path.source),
-            write.addr.eq(receipt.path.source),
-            write.data.eq(Mux(receipt.answered, 0, status)),
-            write.en.eq(settles & receipt.in_chain),
+            write.addr.eq(Mux(cleared, receipt.path.source, cursor)),
+            write.data.eq(Mux(cleared & ~receipt.answered, status, 0)),
+            write.en.eq((settles & receipt.in_chain) | ~cleared),
             out.payload.data.eq(response_header(m, path, final)),
             out.payload.last.eq(1),
         ]

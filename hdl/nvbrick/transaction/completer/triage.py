@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...link.flit import BEAT
 from ...wire import wire
+from ..config import ALL_ADDRESSES
 from ..format import HEADER, PACKETS, PAGE_BITS, Kind, Status, is_kind, is_write
 from ..streams import at_header
 
@@ -38,7 +39,7 @@ class Triage(wiring.Component):
     status: Signal
     conflicts: Signal
 
-    def __init__(self, window: range | None, atomics: bool) -> None:
+    def __init__(self, window: range, atomics: bool) -> None:
         self._window, self._atomics = window, atomics
         super().__init__(
             {
@@ -66,7 +67,7 @@ class Triage(wiring.Component):
         status = header.status
         if not self._atomics:
             status |= Mux(is_atomic, Status.SLVERR, 0)
-        if self._window:
+        if self._window != ALL_ADDRESSES:
             low, high = self._window.start >> PAGE_BITS, self._window.stop >> PAGE_BITS
             page = header.address[PAGE_BITS:]
             # Lint objects to a comparison that cannot hold.

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.ram import block_ram
+from ...link.ram import block_ram, each_address
 from ..format import SOURCE_BITS
 
 
@@ -37,7 +37,7 @@ class ChainTable(wiring.Component):
         m = Module()
         m.submodules.chains = chains = block_ram(1, 1 << SOURCE_BITS)
         read, write = chains.read_port(), chains.write_port()
-        cursor = Signal(SOURCE_BITS + 1)
+        cursor, cleared = each_address(m, SOURCE_BITS, self.close_all)
         asked = Signal(SOURCE_BITS)
         # A packet that leaves a chain open has data, so one that directly precedes has closed it.
         just_closed = Signal()
@@ -45,13 +45,9 @@ class ChainTable(wiring.Component):
         m.d.comb += [
             read.addr.eq(self.source),
             self.is_open.eq(read.data & ~just_closed),
-            self.cleared.eq(cursor[-1]),
+            self.cleared.eq(cleared),
             write.addr.eq(Mux(self.cleared, asked, cursor)),
             write.data.eq(self.stays_open & self.cleared),
             write.en.eq(self.update | ~self.cleared),
         ]
-        with m.If(self.close_all):
-            m.d.sync += cursor.eq(0)
-        with m.Elif(~self.cleared):
-            m.d.sync += cursor.eq(cursor + 1)
         return m

@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...link import Link, LinkConfig, SaturatingCounter
 from ...link.counter import COUNTER_BITS
 from ...link.link import service_members
+from ...link.partner import TAG_BITS
 from ..config import DEFAULT_TIMEOUT, check_port
 from ..streams import moves
 from .channels import EXCHANGE, INBOUND, STANDING, Channels
@@ -36,17 +37,17 @@ class Port(wiring.Component):
     inbound: wiring.PureInterface
     standing: wiring.PureInterface
     link: wiring.PureInterface
+    identity: Signal
 
     def __init__(
         self,
         config: LinkConfig | None = None,
         timeout: int = DEFAULT_TIMEOUT,
         *,
-        impatient: bool = False,
         metered: bool = False,
     ) -> None:
         self._config = config = config or LinkConfig()
-        self._timeout, self._impatient = timeout, impatient
+        self._timeout = timeout
         check_port(config, timeout)
         super().__init__(
             {
@@ -54,6 +55,7 @@ class Port(wiring.Component):
                 "inbound": Out(INBOUND),
                 "standing": Out(STANDING),
                 "link": Out(service_signature(config, metered=metered)),
+                "identity": In(TAG_BITS),
             }
         )
 
@@ -61,7 +63,7 @@ class Port(wiring.Component):
         m = Module()
         depth = max(self._config.buffer_depth, MIN_BUFFER_DEPTH)
         m.submodules.link = link = Link(self._config, sideband=True)
-        m.submodules.channels = channels = Channels(depth, self._timeout, impatient=self._impatient)
+        m.submodules.channels = channels = Channels(depth, self._timeout)
 
         for name in ("outbound", "inbound", "standing"):
             wiring.connect(m, wiring.flipped(getattr(self, name)), getattr(channels, name))
@@ -75,6 +77,9 @@ class Port(wiring.Component):
             channels.arrived_length.eq(link.m_axis_length),
             channels.link_up.eq(link.link_up),
             channels.in_epoch.eq(link.in_epoch),
+            channels.hearing.eq(link.hearing),
+            channels.tagged.eq(link.tagged),
+            link.identity.eq(self.identity),
             link.abandon.eq(self.link.abandon | channels.abandon),
         ]
 

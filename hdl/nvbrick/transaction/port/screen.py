@@ -8,38 +8,24 @@ from amaranth.utils import exact_log2
 from ...link.flit import BEAT, LENGTH_BITS
 from ...wire import are_equal, wire
 from ..format import (
+    BUSY_BIT,
     EXTENSION_BITS,
     EXTENSION_WIDTH,
-    FULL_SIZE,
     HEADER,
     LOW_BITS,
-    MAX_BEATS,
-    MAX_BEATS_WITH_ENABLES,
     WIRE_HEADER,
     Kind,
-    Operation,
     Status,
     as_status,
+    has_legal_shape,
     in_chain,
     is_kind,
+    is_request,
     is_write,
 )
 from .chains import ChainTable
 from .sender import CREDITS, EACH_CHANNEL
 from .tags import RETIRER, TAGS
-
-
-def _has_legal_shape(header: data.View) -> Value:
-    one_beat = header.beats == 0
-    inside_a_block = header.address[FULL_SIZE:8] + header.beats < MAX_BEATS
-    aligned = (header.address[:2] == 0) & ~(header.size[0] & header.address[2])
-    good_atomic = header.size.matches(2, 3) & aligned & (header.operation <= max(Operation))
-    return (
-        ~is_kind(header, Kind.RESERVED)
-        & Mux(header.size == FULL_SIZE, inside_a_block, (header.size < FULL_SIZE) & one_beat)
-        & (~header.be | (is_write(header) & (header.beats < MAX_BEATS_WITH_ENABLES)))
-        & (~is_kind(header, Kind.ATOMIC) | good_atomic)
-    )
 
 
 def _has_right_length(header: data.View, length: Value) -> Value:
@@ -52,14 +38,15 @@ class Screen(wiring.Component):
     """Takes a flit in every cycle, and `push`es it to its channel's buffer 2 cycles later.
 
     It relies on a packet's flits arriving with no gap, as they do from a link that is never held
-    up. A packet that begins while not `accepting` is ignored, but for its credits. A flit that is
-    `dropped` has still cost a credit. The tags that fail come out as responses too.
+    up. A packet that begins while its channel is not `accepting` is ignored, but for its credits. A
+    flit that is `dropped` has still cost a credit. The tags that fail come out as responses too.
+    `far_busy` pulses for a CREDIT with `busy`.
     """
 
     valid: Signal
     flit: data.View
     length: Signal
-    accepting: Signal
+    accepting: data.View
     crowded: data.View
     tags: wiring.PureInterface
     close_chains: Signal
@@ -70,6 +57,7 @@ class Screen(wiring.Component):
     dropped: data.View
     credits: data.View
     answer_owed: Signal
+    far_busy: Signal
     malformed: Signal
 
     def __init__(self) -> None:
@@ -78,7 +66,7 @@ class Screen(wiring.Component):
                 "valid": In(1),
                 "flit": In(BEAT),
                 "length": In(LENGTH_BITS),
-                "accepting": In(1),
+                "accepting": In(EACH_CHANNEL),
                 "crowded": In(EACH_CHANNEL),
                 "tags": Out(RETIRER),
                 "close_chains": In(1),
@@ -89,6 +77,7 @@ class Screen(wiring.Component):
                 "dropped": Out(EACH_CHANNEL),
                 "credits": Out(CREDITS),
                 "answer_owed": Out(1),
+                "far_busy": Out(1),
                 "malformed": Out(1),
             }
         )
@@ -102,13 +91,13 @@ class Screen(wiring.Component):
         length = Signal(LENGTH_BITS, reset_less=True)
         at_header, is_header, is_payload = Signal(init=1), Signal(), Signal()
         header = WIRE_HEADER(flit.data[: WIRE_HEADER.size])
-        accepted = wire(m, "accepted", is_header & self.accepting)
-        is_request = ~is_kind(header, Kind.CREDIT, Kind.RESPONSE)
-        has_ae = wire(m, "has_ae", is_header & is_request & header.ae & ~flit.last)
+        accepting = self.accepting
+        is_credit = is_header & is_kind(header, Kind.CREDIT)
+        has_ae = wire(m, "has_ae", is_header & is_request(header) & header.ae & ~flit.last)
         extension = Signal(EXTENSION_WIDTH)
         with m.If(self.valid):
             m.d.sync += at_header.eq(self.flit.last)
-        with m.If(~self.accepting):
+        with m.If(~accepting.request):
             m.d.sync += extension.eq(0)
         with m.Elif(has_ae):
             m.d.sync += extension.eq(self.flit.data[EXTENSION_BITS])
@@ -137,13 +126,14 @@ class Screen(wiring.Component):
         m.d.sync += [
             judged.data.eq(flit.data),
             judged.last.eq(flit.last | (has_ae & self.flit.last)),
-            new.request.eq(accepted & is_request),
-            new.response.eq(accepted & is_kind(header, Kind.RESPONSE)),
+            new.request.eq(is_header & accepting.request & is_request(header)),
+            new.response.eq(is_header & accepting.response & is_kind(header, Kind.RESPONSE)),
             follows.eq(is_payload),
-            legal_shape.eq(_has_legal_shape(header) & ~self.crowded.request),
+            legal_shape.eq(has_legal_shape(header) & ~self.crowded.request),
             right_length.eq(_has_right_length(header, length)),
             known_tag.eq((header.tag[exact_log2(TAGS) :] == 0) & ~self.crowded.response),
-            bad_credit.eq(accepted & is_kind(header, Kind.CREDIT) & ~flit.last),
+            bad_credit.eq(is_credit & ~flit.last),
+            self.far_busy.eq(is_credit & flit.data[BUSY_BIT]),
             posted.eq(is_kind(header, Kind.POSTED)),
             continues.eq(in_chain(header) & header.chained),
             data_flits.eq(length - 1),
@@ -160,8 +150,9 @@ class Screen(wiring.Component):
                 keep=True,
             ),
         }
+        in_good_packet = Signal(EACH_CHANNEL)
         for channel, is_good in good.items():
-            keeping, dropping = Signal(name=f"keeping_{channel}"), Signal(name=f"drop_{channel}")
+            keeping, dropping = in_good_packet[channel], Signal(name=f"drop_{channel}")
             refused = new[channel] & ~is_good
             with m.If(follows & judged.last):
                 m.d.sync += [keeping.eq(0), dropping.eq(0)]
@@ -190,20 +181,22 @@ class Screen(wiring.Component):
 
         m.d.comb += [self.request.eq(judged), self.response.eq(judged)]
         with m.If(~follows):
-            self._rewrite_headers(m, header, extension, broken)
+            request = HEADER(self.request.data)
+            m.d.comb += [
+                request.status.eq(as_status(header.status) | Mux(broken, Status.SLVERR, 0)),
+                request.address[LOW_BITS.stop :].eq(Cat(extension, header.destination)),
+                request.tag.eq(header.tag),
+            ]
+        # A tag may fail while the payload of a request is passing.
+        with m.If(~in_good_packet.response):
+            self._rewrite_response(m, header)
         return m
 
-    def _rewrite_headers(
-        self, m: Module, header: data.View, extension: Signal, broken: Signal
-    ) -> None:
-        request, response = HEADER(self.request.data), HEADER(self.response.data)
-        status = as_status(header.status)
+    def _rewrite_response(self, m: Module, header: data.View) -> None:
+        response = HEADER(self.response.data)
         m.d.comb += [
-            request.status.eq(status | Mux(broken, Status.SLVERR, 0)),
-            request.address[LOW_BITS.stop :].eq(Cat(extension, header.destination)),
-            request.tag.eq(header.tag),
             response.kind.eq(Kind.RESPONSE),
-            response.status.eq(Mux(self.tags.failed, Status.SLVERR, status)),
+            response.status.eq(Mux(self.tags.failed, Status.SLVERR, as_status(header.status))),
             response.source.eq(self.tags.entry.path.source),
             response.tag.eq(self.tags.entry.path.tag),
         ]

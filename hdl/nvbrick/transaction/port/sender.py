@@ -8,6 +8,7 @@ from ...link.flit import BEAT, TRANSACTION_BITS
 from ...phy.lanes import FLIT_BITS
 from ...wire import wire
 from ..format import (
+    BUSY_BIT,
     CARRIED_FIELDS,
     CREDIT_BITS,
     DESTINATION_BITS,
@@ -34,8 +35,9 @@ class Sender(wiring.Component):
     """Sends requests and responses in turn with no gap, and a CREDIT if there is neither.
 
     Latency: 2 cycles for a request, 1 for a response. A packet begins only if `allowed`, and
-    `spend` pulses for each flit that costs a credit. With `discard`, packets go nowhere; change it
-    only while `idle`, with nothing allowed. `forget`, on the same terms, clears the AE state.
+    `spend` pulses for each flit that costs a credit. A channel's packets go nowhere with `discard`;
+    change it only while that channel is `idle`. `forget`, on the same terms, clears the AE state.
+    A CREDIT carries `busy`, and `answer_sent` pulses for it and for a response.
     """
 
     requests: stream.Interface
@@ -47,10 +49,13 @@ class Sender(wiring.Component):
     credits: data.View
     credits_due: Signal
     header_sent: Signal
+    request_waits: Signal
     response_begun: Signal
-    discard: Signal
+    busy: Signal
+    answer_sent: Signal
+    discard: data.View
     forget: Signal
-    idle: Signal
+    idle: data.View
 
     def __init__(self) -> None:
         super().__init__(
@@ -64,10 +69,13 @@ class Sender(wiring.Component):
                 "credits": In(CREDITS),
                 "credits_due": In(1),
                 "header_sent": Out(1),
+                "request_waits": Out(1),
                 "response_begun": Out(1),
-                "discard": In(1),
+                "busy": In(1),
+                "answer_sent": Out(1),
+                "discard": In(EACH_CHANNEL),
                 "forget": In(1),
-                "idle": Out(1, init=1),
+                "idle": Out(EACH_CHANNEL),
             }
         )
 
@@ -103,7 +111,8 @@ class Sender(wiring.Component):
         # it.
         chosen = Signal(CHOICE)
         between, in_ae, request_turn = Signal(init=1), Signal(), Signal()
-        ready = self.link.ready | self.discard
+        discarding = Signal()
+        ready = self.link.ready | discarding
         requesting = chosen.request & request_valid
         responding = chosen.response & response.valid
         sending = wire(m, "sending", requesting | responding, keep=True) | chosen.credit
@@ -112,14 +121,17 @@ class Sender(wiring.Component):
         )
         others_end = (chosen.response & response.payload.last) | chosen.credit
         last = (request_leaves & request.last) | wire(m, "others_end", others_end, keep=True)
+        link_begins = self.link.ready & between & ~discarding
         m.d.comb += [
-            self.link.valid.eq(sending & ~self.discard),
+            self.link.valid.eq(sending & ~discarding),
             self.link.payload.last.eq(last),
             arriving.ready.eq(~request_valid | (ready & request_leaves)),
             response.ready.eq(ready & chosen.response),
             self.spend.request.eq(ready & requesting & ~in_ae),
             self.spend.response.eq(ready & responding),
-            self.header_sent.eq(ready & between & chosen.as_value().any()),
+            self.header_sent.eq(link_begins & chosen.as_value().any()),
+            self.answer_sent.eq(link_begins & (chosen.response | (chosen.credit & self.busy))),
+            self.request_waits.eq(request_valid),
             self.response_begun.eq(ready & between & chosen.response),
             self.tags.issue.eq(ready & between & chosen.request & needs_tag),
         ]
@@ -129,7 +141,7 @@ class Sender(wiring.Component):
                 in_ae.eq(chosen.request & ~request_leaves),
                 request_turn.eq(~chosen.request),
             ]
-        m.d.sync += self.idle.eq(between & ~self.allowed.as_value().any())
+        m.d.sync += [self.idle[name].eq(~chosen[name] & ~self.allowed[name]) for name in CHANNELS]
 
         # What each channel will have once the flit that is now chosen has gone. Even a POSTED waits
         # for a tag, since its kind is not known yet.
@@ -145,10 +157,14 @@ class Sender(wiring.Component):
         prefers_request = Mux(
             ready & (chosen.request | chosen.response), chosen.response, request_turn
         )
+        request_next = request_soon & (prefers_request | ~response_soon)
         with m.If(Mux(ready & sending, last, between)):
             m.d.sync += [
-                chosen.request.eq(request_soon & (prefers_request | ~response_soon)),
-                chosen.response.eq(response_soon & ~(prefers_request & request_soon)),
+                chosen.request.eq(request_next),
+                chosen.response.eq(response_soon & ~request_next),
+                discarding.eq(
+                    Mux(request_next, self.discard.request, response_soon & self.discard.response)
+                ),
                 chosen.credit.eq(
                     self.credits_due & ~request_soon & ~response_soon & ~self.header_sent
                 ),
@@ -162,6 +178,7 @@ class Sender(wiring.Component):
         ae_flit = Signal(FLIT_BITS)
         m.d.comb += ae_flit[EXTENSION_BITS].eq(extension)
         headers = only(chosen.request, header) | only(chosen.response, answer) | credits
+        headers |= (chosen.credit & self.busy) << BUSY_BIT
         payload = Mux(chosen.request, Mux(in_ae, ae_flit, request.data), response.payload.data)
         # The link ignores the bits of a first beat above the transaction field.
         m.d.comb += self.link.payload.data.eq(payload)

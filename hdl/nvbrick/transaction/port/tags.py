@@ -55,7 +55,8 @@ class TagTable(wiring.Component):
             m.d.comb += port.addr.eq(tag)
             return port.data
 
-        # A reset leaves the RAMs as they are, so one silent sweep follows it.
+        # A reset leaves the RAMs as they are. A silent sweep follows it, which clears `issued` just
+        # before it copies each bit to `retired`.
         cursor = Signal(range(TAGS))
         after_reset = Signal(init=1)
         sweeping = Signal(init=1)
@@ -72,9 +73,9 @@ class TagTable(wiring.Component):
             m.d.sync += [examined.eq(1), issuer.available.eq(candidate_free & ~after_reset)]
         mark = issued.write_port()
         m.d.comb += [
-            mark.addr.eq(issuer.tag),
-            mark.data.eq(~candidate_retired),
-            mark.en.eq(issuer.issue),
+            mark.addr.eq(Mux(after_reset, cursor, issuer.tag)),
+            mark.data.eq(~candidate_retired & ~after_reset),
+            mark.en.eq(issuer.issue | after_reset),
         ]
 
         asked = Signal(range(TAGS))

@@ -1,9 +1,10 @@
 """From AXI's write beats to write and atomic requests (P5, X3)."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...link.flit import only_bytes
 from ...phy.lanes import FLIT_BITS
 from ...wire import wire
 from ..axi import ID_BITS, WRITE_BEAT
@@ -90,7 +91,7 @@ class Packer(wiring.Component):
         with m.If(absorbs):
             enables_full = (has_enables | partial) & (count == MAX_BEATS_WITH_ENABLES - 1)
             with m.If(count == 0):
-                m.d.sync += packet.eq(beat)
+                m.d.sync += [packet.eq(beat), enables.eq(0)]
             for place, strobes in enumerate(enables):
                 with m.If(count == place):
                     m.d.sync += strobes.eq(beat.cover)
@@ -126,8 +127,7 @@ class Packer(wiring.Component):
         m.d.comb += [
             self.pieces.ready.eq(moves(self.w) & ends),
             beats.push.eq(moves(self.w)),
-            # Bytes with no strobe may be private, or X.
-            beats.entry.eq(w.data & Cat(strobe.replicate(8) for strobe in w.strb)),
+            beats.entry.eq(only_bytes(w.data, wire(m, "sent", Mux(piece.refused, 0, w.strb)))),
         ]
         with m.If(moves(self.w)):
             m.d.sync += [
