@@ -115,11 +115,11 @@ class LinkCore(wiring.Component):
         ]
 
         # From the lanes to the user.
-        incoming = deframer.incoming
+        incoming, upcoming = deframer.incoming, deframer.upcoming
         if config.rx_clock:
             m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
             m.d.comb += elastic.i.eq(deframer.incoming)
-            incoming = elastic.o
+            incoming, upcoming = elastic.o, elastic.upcoming
         wiring.connect(m, receive.beats, wiring.flipped(self.m_axis))
         m.d.comb += [
             brick.phy_rx.eq(self.phy_rx),
@@ -133,6 +133,7 @@ class LinkCore(wiring.Component):
         m.d.comb += [
             supervisor.incoming.eq(incoming),
             supervisor.progress.eq(receive.progress),
+            supervisor.overrun.eq(receive.overrun),
             supervisor.round_trip.eq(brick.round_trip),
             replay.far_ack.eq(supervisor.far_ack),
             replay.far_ack_valid.eq(supervisor.alive),
@@ -140,9 +141,7 @@ class LinkCore(wiring.Component):
             framer.ask_replay.eq(supervisor.ask_replay),
             framer.run_request.eq(supervisor.run_request),
             framer.may_send.eq(supervisor.may_send),
-            brick.restart.eq(
-                supervisor.give_up | receive.overrun | epoch.restart | self.restart | self.abandon
-            ),
+            brick.restart.eq(supervisor.give_up | epoch.restart | self.restart | self.abandon),
         ]
 
         # Epochs, and what the ends tell each other in training.
@@ -175,7 +174,9 @@ class LinkCore(wiring.Component):
             framer.echo.eq(partner.partner_tag),
             framer.echoes.eq(partner.known),
             deframer.tagged.eq(synchronized(m, framer.tagged, "sync", config.rx_domain)),
-            partner.incoming.eq(incoming),
+            partner.upcoming.eq(upcoming),
+            partner.arrives.eq(incoming.tag_idle),
+            partner.arriving_tag.eq(incoming.data),
             partner.listening.eq(brick.phase == Phase.READY),
             partner.running.eq(epoch.state == EpochState.RUNNING),
             partner.own_tag.eq(own_tag),

@@ -25,17 +25,25 @@ class Deframer(wiring.Component):
     vouches for it, and an `error` condemns it. The deframer is lost while not `enable`.
 
     When `tagged`, it first becomes framed at a tag idle with `echoes`, and from then only that
-    sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say.
+    sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say,
+    which sees each flit a cycle early in `upcoming`.
     """
 
     flit: Signal
     enable: Signal
     tagged: Signal
     incoming: data.View
+    upcoming: Signal
 
     def __init__(self) -> None:
         super().__init__(
-            {"flit": In(FLIT_BITS), "enable": In(1), "tagged": In(1), "incoming": Out(INCOMING)}
+            {
+                "flit": In(FLIT_BITS),
+                "enable": In(1),
+                "tagged": In(1),
+                "incoming": Out(INCOMING),
+                "upcoming": Out(FLIT_BITS),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -59,7 +67,7 @@ class Deframer(wiring.Component):
 
         # Lengths are followed before they are checked, but nothing that a bad one leads to gets
         # out. While lost, each flit is a codeword, so that the one after a run can be checked.
-        framed = Signal()
+        framed, stays_lost = Signal(), Signal()
         follows_run_2 = Signal()
         is_header_1 = Signal(init=1)
         flits_left = Signal(LENGTH_BITS)
@@ -68,7 +76,8 @@ class Deframer(wiring.Component):
         m.d.comb += divider.ends_codeword.eq(is_header_1 | follows_run_1)
         m.d.sync += [
             flits_left.eq(Mux(is_header_1, length, flits_left - 1)),
-            is_header_1.eq(is_last_1 | follows_run_1 | ~(framed | follows_run_2)),
+            is_header_1.eq(is_last_1 | follows_run_1 | stays_lost),
+            stays_lost.eq(~(framed | follows_run_2 | follows_run_1)),
         ]
 
         # The sender's tag is taken before its idle is checked, in time for the next header. It
@@ -112,9 +121,15 @@ class Deframer(wiring.Component):
         faults = Cat(remainder[SHORT_TAG_BITS:], ~is_legal_header_2, misplaced)
         good = are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], salt_2, unless=faults)
         failed = ends_codeword_2 & ~good
-        m.d.sync += framed.eq(
-            self.enable & (frames_2 | (frames_if_good_2 & good) | (framed & ~failed))
-        )
+
+        # The verdict is the slowest logic here, so `framed` is put together after its registers.
+        kept_framing, frames_3, introduced = Signal(), Signal(), Signal()
+        m.d.sync += [
+            kept_framing.eq(self.enable & framed),
+            frames_3.eq(self.enable & frames_2),
+            introduced.eq(self.enable & frames_if_good_2 & good),
+        ]
+        m.d.comb += framed.eq(frames_3 | introduced | (kept_framing & ~self.incoming.error))
 
         data_3 = Signal(FLIT_BITS, reset_less=True)
         link_3 = Signal.like(flit_2.link, reset_less=True)
@@ -133,5 +148,9 @@ class Deframer(wiring.Component):
             label_3 = Signal()
             m.d.sync += label_3.eq(value)
             m.d.comb += label.eq(label_3)
-        m.d.comb += [self.incoming.data.eq(data_3), self.incoming.link.eq(link_3)]
+        m.d.comb += [
+            self.incoming.data.eq(data_3),
+            self.incoming.link.eq(link_3),
+            self.upcoming.eq(flit_2),
+        ]
         return m

@@ -5,6 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.crossing import Crossing
+from ..phy.lanes import FLIT_BITS
 from .flit import INCOMING
 
 DEPTH = 16
@@ -22,14 +23,16 @@ class ElasticBuffer(wiring.Component):
 
     If the far clock is the faster, marks and plain idles are dropped; the next header repeats all
     that they say. Should the FIFO overflow all the same, that becomes an `error`, and so a replay.
+    `upcoming` is the deframer's.
     """
 
     i: data.View
     o: data.View
+    upcoming: Signal
 
     def __init__(self, domain: str) -> None:
         self._domain = domain
-        super().__init__({"i": In(INCOMING), "o": Out(INCOMING)})
+        super().__init__({"i": In(INCOMING), "o": Out(INCOMING), "upcoming": Out(FLIT_BITS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -47,7 +50,7 @@ class ElasticBuffer(wiring.Component):
         with m.If(overflowed):
             m.d.comb += [_contents(crossing.i).eq(0), crossing.i.error.eq(1)]
 
-        m.d.comb += self.o.eq(crossing.o)
+        m.d.comb += [self.o.eq(crossing.o), self.upcoming.eq(crossing.o_next.data)]
         with m.If(~crossing.o_valid):
             m.d.comb += [_contents(self.o).eq(0), self.o.error.eq(0)]
         return m

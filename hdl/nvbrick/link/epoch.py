@@ -48,7 +48,11 @@ class Epoch(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         abandoned = Signal()
+        # A message is steady from the cycle before it is `heard`.
+        far_end_is_new, far_end_is_foreign = Signal(), Signal()
         m.d.sync += [
+            far_end_is_new.eq(self.far_state == EpochState.NEW),
+            far_end_is_foreign.eq(self.another_kind & (self.far_state != EpochState.NEW)),
             abandoned.eq(self.abandon),
             self.ended.eq(self.abandon & ~abandoned),
             self.peer_reset.eq(0),
@@ -64,8 +68,7 @@ class Epoch(wiring.Component):
                 with m.If(self.good_header):
                     m.d.sync += self.state.eq(EpochState.RUNNING)
             with m.Default():
-                far_end_is_new = self.far_state == EpochState.NEW
-                m.d.comb += self.hold.eq(self.another_kind & ~far_end_is_new)
+                m.d.comb += self.hold.eq(far_end_is_foreign)
                 with m.If(self.heard & self.hold):
                     m.d.sync += self.restart.eq(1)
                 with m.If((self.heard & far_end_is_new) | self.restart):

@@ -1,7 +1,7 @@
 """What to send in each cycle: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..phy.lanes import FLIT_BITS
@@ -74,7 +74,10 @@ class Framer(wiring.Component):
 
         may_begin = Signal()
         marking = Signal(init=1)
-        at_tag_idle, salted = Signal(), Signal()
+        marks_sent = Signal(range(RUN_MARKS))
+        at_last_mark = marking & (marks_sent == RUN_MARKS - 1)
+        tag_idle = self._tag_idle(m, self.tagged & at_last_mark)
+        salted = Signal()
         taken = Signal()
         m.d.comb += [
             self.packets.ready.eq(~offered.first | may_begin),
@@ -85,12 +88,8 @@ class Framer(wiring.Component):
         flit = Signal(FLIT_BITS, reset_less=True)
         header = HEADER(flit)
         m.d.sync += [flit.eq(offered.data), crc.is_header.eq(offered.first)]
-        with m.If(marking):
-            m.d.sync += header.transaction.eq(MARK)
-        with m.Elif(at_tag_idle):
-            m.d.sync += header.transaction.eq(self._tag_idle(m))
-        with m.Elif(~taken):
-            m.d.sync += header.transaction.eq(0)
+        with m.If(~taken):
+            m.d.sync += header.transaction.eq(Mux(marking, MARK, 0) | tag_idle.as_value())
         with m.If(offered.first):
             m.d.sync += [
                 header.link.length.eq(Mux(taken, offered.length, 0)),
@@ -102,16 +101,13 @@ class Framer(wiring.Component):
         m.d.comb += [crc.flit.eq(flit), crc.enable.eq(self.up), self.flit.eq(crc.sealed)]
 
         run_wanted = Signal()
-        marks_sent = Signal(range(RUN_MARKS))
-        at_last_mark = marking & (marks_sent == RUN_MARKS - 1)
         echoed = Signal()
         m.d.sync += [
-            at_tag_idle.eq(self.tagged & at_last_mark),
             salted.eq(self.tagged & ~at_last_mark),
-            echoed.eq(self.up & (echoed | (at_tag_idle & self.echoes))),
+            echoed.eq(self.up & (echoed | tag_idle.echoes)),
             self.run_begins.eq(0),
         ]
-        echo_owed = self.echoes & ~echoed & ~at_tag_idle
+        echo_owed = self.echoes & ~echoed & ~tag_idle.echoes
         # It ends early by the time that the source takes to find its place.
         m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < RUN_MARKS - 3)))
         with m.If(~self.up):
@@ -134,9 +130,16 @@ class Framer(wiring.Component):
         ]
         return m
 
-    def _tag_idle(self, m: Module) -> Signal:
-        idle = Signal(TAG_IDLE, init={"fixed": TAG_IDLE_FIXED})
-        m.d.comb += [idle.tag.eq(self.tag), idle.echo.eq(self.echo), idle.echoes.eq(self.echoes)]
+    def _tag_idle(self, m: Module, is_next: Value) -> data.View:
+        """It is 0 outside its cycle, which keeps the packet's way from the RAM to one gate."""
+        contents = Signal(TAG_IDLE, init={"fixed": TAG_IDLE_FIXED})
+        idle = Signal(TAG_IDLE, reset_less=True)
+        m.d.comb += [
+            contents.tag.eq(self.tag),
+            contents.echo.eq(self.echo),
+            contents.echoes.eq(self.echoes),
+        ]
+        m.d.sync += idle.eq(Mux(is_next, contents, 0))
         return idle
 
     def _nak(self, m: Module) -> Signal:

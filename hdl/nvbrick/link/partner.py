@@ -8,7 +8,6 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..wire import are_equal
-from .flit import INCOMING
 
 TAG_BITS = 32
 # The part of a tag that is echoed, and that goes into each header's CRC.
@@ -62,11 +61,14 @@ class TagSource(wiring.Component):
 class PartnerCheck(wiring.Component):
     """Learns the partner from the first tag idle, and holds later ones to it (I4, I6).
 
-    `stranger` rises in the cycle after a tag idle that is not the partner's or does not echo
-    `own_tag`, and stays until `listening` falls. The partner is forgotten then, unless `running`.
+    A tag idle is in `upcoming` a cycle before it `arrives`. If it is not the partner's, or does not
+    echo `own_tag`, `stranger` rises in time for the next flit, and stays until `listening` falls.
+    The partner is forgotten then, unless `running`.
     """
 
-    incoming: data.View
+    upcoming: data.View
+    arrives: Signal
+    arriving_tag: Signal
     listening: Signal
     running: Signal
     own_tag: Signal
@@ -77,7 +79,9 @@ class PartnerCheck(wiring.Component):
     def __init__(self) -> None:
         super().__init__(
             {
-                "incoming": In(INCOMING),
+                "upcoming": In(TAG_IDLE),
+                "arrives": In(1),
+                "arriving_tag": In(TAG_BITS),
                 "listening": In(1),
                 "running": In(1),
                 "own_tag": In(TAG_BITS),
@@ -89,22 +93,21 @@ class PartnerCheck(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        arrives, idle = self.incoming.tag_idle, TAG_IDLE(self.incoming.data[: TAG_IDLE.size])
-        with m.If(arrives & ~self.known):
-            m.d.sync += [self.known.eq(1), self.partner_tag.eq(idle.tag)]
-
+        idle = self.upcoming
         # A register for each 16 bits keeps the comparison three gates deep.
         low, high = slice(SHORT_TAG_BITS), slice(SHORT_TAG_BITS, TAG_BITS)
-        mismatches = Cat(
-            self.known & ~are_equal(m, "tag_low", idle.tag[low], self.partner_tag[low]),
-            self.known & ~are_equal(m, "tag_high", idle.tag[high], self.partner_tag[high]),
-            idle.echoes & ~are_equal(m, "echo", idle.echo, self.own_tag[low]),
+        mismatches = Signal(3)
+        m.d.sync += mismatches.eq(
+            Cat(
+                self.known & ~are_equal(m, "tag_low", idle.tag[low], self.partner_tag[low]),
+                self.known & ~are_equal(m, "tag_high", idle.tag[high], self.partner_tag[high]),
+                idle.echoes & ~are_equal(m, "echo", idle.echo, self.own_tag[low]),
+            )
         )
-        mismatched = Signal(len(mismatches))
-        with m.If(arrives):
-            m.d.sync += mismatched.eq(mismatched | mismatches)
-        m.d.comb += self.stranger.eq(mismatched.any())
-
+        with m.If(self.arrives & ~self.known):
+            m.d.sync += [self.known.eq(1), self.partner_tag.eq(self.arriving_tag)]
+        with m.If(self.arrives & mismatches.any()):
+            m.d.sync += self.stranger.eq(1)
         with m.If(~self.listening):
-            m.d.sync += [mismatched.eq(0), self.known.eq(self.known & self.running)]
+            m.d.sync += [self.stranger.eq(0), self.known.eq(self.known & self.running)]
         return m

@@ -26,6 +26,7 @@ class Supervisor(wiring.Component):
 
     incoming: data.View
     progress: Signal
+    overrun: Signal
     round_trip: Signal
     alive: Signal
     far_ack: Signal
@@ -40,6 +41,7 @@ class Supervisor(wiring.Component):
             {
                 "incoming": In(INCOMING),
                 "progress": In(1),
+                "overrun": In(1),
                 "round_trip": In(range(ROUND_TRIP_LIMIT + 1)),
                 "alive": Out(1),
                 "far_ack": Out(NUMBER_BITS),
@@ -86,7 +88,7 @@ class Supervisor(wiring.Component):
             m.d.sync += losses.eq(0)
         with m.Elif(incoming.error):
             m.d.sync += losses.eq(losses + 1)
-        m.d.sync += self.give_up.eq(silence[-1] | losses[-1])
+        m.d.sync += self.give_up.eq(silence[-1] | losses[-1] | self.overrun)
         return m
 
     def _retry_timer(self, m: Module, lost: Signal) -> Signal:

@@ -14,6 +14,7 @@ class Crossing(wiring.Component):
 
     A value offered without `i_ready` is dropped. `o` holds the latest value, and is 0 while
     `domain` is in reset, which also empties the FIFO. If `domain` is "sync", this is only wires.
+    Otherwise `o_next` has each value a cycle before `o`.
     """
 
     i: Any
@@ -22,6 +23,7 @@ class Crossing(wiring.Component):
     i_level: Signal
     o: Any
     o_valid: Signal
+    o_next: Any
 
     def __init__(self, shape: Any, domain: str, depth: int = 4) -> None:
         self._width, self._domain, self._depth = Shape.cast(shape).width, domain, depth
@@ -33,6 +35,7 @@ class Crossing(wiring.Component):
                 "i_level": Out(range(depth + 1)),
                 "o": Out(shape),
                 "o_valid": Out(1),
+                "o_next": Out(shape),
             }
         )
 
@@ -49,6 +52,7 @@ class Crossing(wiring.Component):
             fifo.w_data.eq(self.i),
             fifo.w_en.eq(self.i_valid),
             fifo.r_en.eq(1),
+            self.o_next.eq(fifo.r_data),
             self.i_ready.eq(fifo.w_rdy),
             self.i_level.eq(fifo.w_level),
         ]
