@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,15 @@ def test_the_command_writes_what_the_tests_simulate_and_needs_no_tool(nvbrick, v
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert (tmp_path / "link.v").read_text() == verilog()
     assert [path.name for path in tmp_path.iterdir()] == ["link.v"]
-    assert nvbrick("verilog").stdout == verilog()
+
+
+def test_it_goes_to_standard_output_under_a_limit_on_address_space_too(nvbrick, verilog):
+    limit = 4_000_000 << 10
+    result = nvbrick(
+        "verilog", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout == verilog()
 
 
 def test_the_options_reach_the_file(nvbrick, verilog):

@@ -2,7 +2,7 @@
 
 import json
 import re
-import subprocess
+import resource
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..cache import cached_folder
+from nvbrick.verilog.wasm import run_wasm_tool
+
+from ..cache import cache_root, cached_folder
 from ..errors import ToolError
 from ..toolchain import first_error
 from .harness import HARNESS, harness_verilog
@@ -30,13 +32,10 @@ def versions() -> dict[str, str]:
 def _run(package: str, function: str, arguments: Sequence[str], folder: Path) -> None:
     # These builds see only the working folder, so every path is relative.
     program = f"import sys, {package} as tool; sys.exit(tool.{function}(sys.argv[1:]))"
-    result = subprocess.run(
-        [sys.executable, "-c", program, *arguments],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+    # The tools compile differently when frugal, and YoWASP keeps only one compilation of each.
+    variables = {"YOWASP_CACHE_DIR": str(cache_root() / "yowasp-frugal")} if limited else {}
+    result = run_wasm_tool(program, arguments, frugal=limited, folder=folder, variables=variables)
     if result.returncode:
         raise ToolError(f"{package} failed: {first_error(result.stderr)} (see {folder})")
 
