@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 from xml.etree import ElementTree
 
 import cocotb
@@ -22,11 +21,18 @@ SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}
 WAVE_FORMATS = (".vcd", ".fst")
 LOG = "simulation.log"
 
-# cocotb's runner lets these override its arguments.
-OVERRIDES = ("WAVES", "GUI", "PYTEST_CURRENT_TEST", "COCOTB_TEST_FILTER", "COCOTB_RANDOM_SEED")
+# Left over from the user's own benches, these would change what runs, or how.
+FOREIGN_PREFIXES = ("COCOTB_", "GPI_", "PYGPI_", "SIM_CMD_")
+FOREIGN_NAMES = ("WAVES", "GUI", "COVERAGE", "RANDOM_SEED", "PYTEST_CURRENT_TEST")
 
 # cocotb would otherwise rewrite the assertions of every module that it imports, on every run.
 PLAIN_ASSERTIONS = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
+
+_LIBPYTHON = f"libpython{sys.version_info.major}.{sys.version_info.minor}"
+_NO_LIBPYTHON = (
+    f"cocotb needs the shared library {_LIBPYTHON}, which is missing; set LIBPYTHON_LOC to its"
+    f" path, or on Debian or Ubuntu run: sudo apt-get install {_LIBPYTHON}"
+)
 
 # Only the ports need to be visible, and Verilator optimises the rest.
 PORTS_ONLY = '`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n'
@@ -72,16 +78,18 @@ class Simulation:
         folder.mkdir(parents=True, exist_ok=True)
         log, results = folder / LOG, folder / "results.xml"
         waves = folder / f"waves{self._waves}" if self._waves else None
-        variables = dict(variables or {})
+        # No paths in the results, since XML cannot hold every name.
+        variables = {"COCOTB_RESULTS_ATTACHMENTS": "", **(variables or {})}
         arguments, plusargs = [], []
         if self._simulator == "icarus":
             # Without -n, an interrupt would open the simulator's own prompt.
             arguments = ["-n"]
             if waves:
-                plusargs = [f"+dumpfile_path={waves}"]
+                # Relative, because Icarus refuses a name that is not ASCII.
+                plusargs = [f"+dumpfile_path={waves.name}"]
                 variables["SIM_CMD_SUFFIX"] = waves.suffix.replace(".", "-")
         elif waves:
-            arguments = ["--trace-file", str(waves)]
+            arguments = ["--trace-file", waves.name]
 
         with self._runner_errors(log, variables):
             runner = get_runner(self._simulator)
@@ -142,15 +150,37 @@ class Simulation:
     @contextmanager
     def _runner_errors(self, log: Path, variables: Mapping[str, str]) -> Iterator[None]:
         """Gives cocotb's runner its environment, and turns its failures into one line."""
-        environment = {**self._tool.environment(), **variables}
-        for name in OVERRIDES:
-            environment.pop(name, None)
+        environment = {
+            name: value
+            for name, value in self._tool.environment().items()
+            if not name.startswith(FOREIGN_PREFIXES) and name not in FOREIGN_NAMES
+        }
+        libpython = environment.get("LIBPYTHON_LOC")
+        if libpython is not None and not Path(libpython).is_file():
+            raise ToolError(
+                f"LIBPYTHON_LOC is {libpython!r}, which is no file; unset or correct it"
+            )
         try:
-            with patch.dict(os.environ, environment, clear=True):
+            with _environment({**environment, **variables}):
                 yield
         except (RuntimeError, SystemExit, ValueError) as error:
+            if "Unable to find libpython" in str(error):
+                raise ToolError(_NO_LIBPYTHON) from None
             cause = first_error(_text(log)) if log.exists() else error
             raise ToolError(f"{self._simulator} failed: {cause}") from error
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """cocotb's runner puts this process's variables above any that it is given."""
+    saved = dict(os.environ)
+    try:
+        os.environ.clear()
+        os.environ.update(variables)
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
 
 
 def _text(log: Path) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from .cache import cached_folder
+from .cache import cached_folder, is_plain
 from .errors import ToolError
 
 
@@ -43,12 +43,19 @@ class Installation:
 
     def environment(self) -> dict[str, str]:
         """The variables under which to run the tool."""
-        path = os.environ.get("PATH", os.defpath)
+        variables = dict(os.environ)
+        path = variables.get("PATH", os.defpath)
         if self.prefix:
+            # These would lead back to the Verilator that was too old.
+            for name in ("VERILATOR_ROOT", "VERILATOR_BIN"):
+                variables.pop(name, None)
             # The environment's own Python and compiler must not hide the user's, so they come last.
             path = os.pathsep.join([str(self.folder), path, str(self.prefix / "bin")])
+        for name in ("TMPDIR", "TMP", "TEMP"):
+            if not is_plain(variables.get(name, "")):
+                variables[name] = "."
         compiler = cxx()
-        return {**os.environ, "PATH": path, "MAKEFLAGS": f"CXX={compiler} LINK={compiler} AR=ar"}
+        return {**variables, "PATH": path, "MAKEFLAGS": f"CXX={compiler} LINK={compiler} AR=ar"}
 
     def run(self, command: Sequence[str | Path], folder: Path) -> str:
         """The output of a command that has to succeed."""
@@ -58,7 +65,7 @@ class Installation:
             env=self.environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            errors="replace",
             check=False,
         )
         if result.returncode:
@@ -70,7 +77,10 @@ class Installation:
 
 def first_error(log: str) -> str:
     lines = log.strip().splitlines() or ["no output"]
-    return next((line for line in lines if "error" in line.lower()), lines[-1]).strip()
+    # make marks its errors with stars.
+    return next(
+        (line for line in lines if re.search(r"(?i)error|\*\*\* ", line)), lines[-1]
+    ).strip()
 
 
 def cxx() -> str:

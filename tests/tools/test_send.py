@@ -63,10 +63,13 @@ def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
         pytest.param("verilator", "w.fst", marks=pytest.mark.long),
     ],
 )
-def test_waves_are_written_in_the_format_named(nvbrick, tmp_path, simulator, name):
-    result = nvbrick(
-        "send", os.devnull, "-o", os.devnull, "--simulator", simulator, "--waves", name
-    )
+def test_waves_are_written_in_the_format_named_whatever_the_tmpdir(
+    nvbrick, tmp_path, simulator, name
+):
+    (tmp_path / "café").mkdir()
+    options = "-o", os.devnull, "--simulator", simulator, "--waves", name
+    environment = {**os.environ, "TMPDIR": str(tmp_path / "café")}
+    result = nvbrick("send", os.devnull, *options, env=environment)
     assert result.returncode == 0, result.stderr
     waves = (tmp_path / name).read_bytes()
     assert len(waves) > 10_000
