@@ -1,90 +1,87 @@
-"""The `nvbrick` command."""
+"""The `nvbrick` command. It imports little, so that it soon stands ready for Ctrl-C."""
 
 import json
 import signal
 import sys
-from argparse import ArgumentParser
-from collections.abc import Sequence
-from importlib.metadata import version
-from typing import NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from .commands import (
-    check,
-    decode,
-    registers,
-    report,
-    send,
-    soak,
-    synth,
-    system,
-    topology,
-    vectors,
-    verilog,
-)
-from .errors import ToolError
-
-COMMANDS = {
-    "verilog": verilog,
-    "registers": registers,
-    "send": send,
-    "check": check,
-    "decode": decode,
-    "vectors": vectors,
-    "soak": soak,
-    "synth": synth,
-    "topology": topology,
-    "system": system,
-    "report": report,
-}
-
-
-class UsageError(ToolError):
-    pass
-
-
-class _Parser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} --help)")
-
-
-def _parser() -> ArgumentParser:
-    parser = _Parser(prog="nvbrick", description="An NVLink-style link, as Verilog and simulated.")
-    parser.add_argument("--version", action="version", version=f"nvbrick {version('nvbrick')}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print one JSON object")
-    return parser
+from .errors import ToolError, UsageError
+from .streams import one_line, prepare_streams, print_error, print_output
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    # Unwinding, unlike the default, stops the simulator and removes temporary files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments = _parser().parse_args(argv)
-        result = COMMANDS[arguments.command].run(arguments)
-        verdict = {"ok": False, "error": result.failure} if result.failure else {"ok": True}
-        report = json.dumps({**verdict, **result.fields}) + "\n" if arguments.json else result.text
-        print(report, end="", flush=True)
-        if result.failure:
-            return _fail(result.failure, argv=())
+        with _interruptible() as stop_if_interrupted:
+            prepare_streams()
+            return _run(argv, stop_if_interrupted)
     except ToolError as error:
         return _fail(str(error), argv, status=2 if isinstance(error, UsageError) else 1)
-    except BrokenPipeError:
-        # The reader has what it wanted. Without a stream, Python will not try to flush again.
-        sys.stdout = None
+    except BrokenPipeError:  # the reader has what it wanted
         return 128 + signal.SIGPIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), argv)
+    except MemoryError:
+        return _fail("out of memory", argv)
     except KeyboardInterrupt:
         return _fail("interrupted", argv, status=128 + signal.SIGINT)
-    return 0
+
+
+def _run(argv: Sequence[str], stop_if_interrupted: Callable[[], None]) -> int:
+    from .commands.parser import COMMANDS, make_parser
+
+    stop_if_interrupted()
+    try:
+        arguments = make_parser().parse_args(argv)
+    except SystemExit:  # after --help or --version, whose text may still be in the buffer
+        print_output("")
+        raise
+    result = COMMANDS[arguments.command].run(arguments)
+    failure = result.failure and one_line(result.failure)
+    verdict = {"ok": False, "error": failure} if failure else {"ok": True}
+    try:
+        print_output(
+            json.dumps({**verdict, **result.fields}) + "\n" if arguments.json else result.text
+        )
+    except BrokenPipeError:
+        # A failure must not pass for a reader that left early.
+        if not failure:
+            raise
+    return _fail(failure, argv=()) if failure else 0
+
+
+@contextmanager
+def _interruptible() -> Iterator[Callable[[], None]]:
+    """A library that is being imported may swallow an interrupt, or make another error of it."""
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def stop_if_interrupted() -> None:
+        if interrupted:
+            raise KeyboardInterrupt
+
+    # On SIGTERM too: unwinding stops the simulator and removes temporary files.
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield stop_if_interrupted
+    except Exception:
+        stop_if_interrupted()
+        raise
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _fail(cause: str, argv: Sequence[str], status: int = 1) -> int:
-    print(f"nvbrick: error: {cause}", file=sys.stderr)
+    cause = one_line(cause)
+    print_error(cause)
     if "--json" in argv:
-        print(json.dumps({"ok": False, "error": cause}))
+        with suppress(BrokenPipeError, ToolError):
+            print_output(json.dumps({"ok": False, "error": cause}) + "\n")
     return status

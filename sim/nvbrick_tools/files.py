@@ -1,10 +1,12 @@
 """Reading and writing the user's files, so that a failure loses nothing."""
 
+import errno
 import os
 import secrets
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import ToolError
 
@@ -23,33 +25,59 @@ def snapshot(source: Path, copy: Path, limit: int) -> None:
                 raise too_large
 
 
+def real_path(path: Path) -> Path:
+    """With every symbolic link followed. The file need not exist."""
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise ToolError(f"{path} leads into a loop of symbolic links") from None
+    return path.resolve()
+
+
 def require_writable(target: Path) -> None:
     """Fails now, rather than after a long run."""
     if target.is_dir():
         raise ToolError(f"cannot write {target}: it is a folder")
-    folder = target.resolve().parent
+    folder = real_path(target).parent
     if not target.exists() and not folder.is_dir():
         raise ToolError(f"cannot write {target}: its folder does not exist")
-    if not os.access(target if target.exists() else folder, os.W_OK):
+    if target.exists() and not os.access(target, os.W_OK):
         raise ToolError(f"cannot write {target}: permission denied")
+    if not _is_stream(target) and not os.access(folder, os.W_OK):
+        raise ToolError(f"cannot write {target}: permission denied in its folder")
 
 
 def refuse_overwriting(option: str, target: Path, others: Iterable[Path]) -> None:
-    if any(target.resolve() == other.resolve() for other in others):
+    if any(real_path(target) == real_path(other) for other in others):
         raise ToolError(f"{option} would overwrite {target}")
 
 
 def publish(finished: Path, target: Path) -> None:
     """Gives `target` the content of `finished`, wholly or not at all."""
-    if target.exists() and not target.is_file():
-        # A device or a pipe has to be written, not replaced.
-        with finished.open("rb") as reader, target.open("wb") as writer:
-            shutil.copyfileobj(reader, writer)
-        return
-    target = target.resolve()
+    with finished.open("rb") as reader:
+        try:
+            if _is_stream(target):
+                with target.open("wb") as writer:
+                    shutil.copyfileobj(reader, writer)
+            else:
+                _replace(real_path(target), reader)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise ToolError(f"cannot write {target}: {error.strerror}") from None
+
+
+def _is_stream(target: Path) -> bool:
+    """A device or a pipe has to be written, not replaced."""
+    return target.exists() and not target.is_file()
+
+
+def _replace(target: Path, content: BinaryIO) -> None:
     partial = target.with_name(f".nvbrick-{secrets.token_hex(8)}")
     try:
-        shutil.copyfile(finished, partial)
+        with partial.open("wb") as writer:
+            shutil.copyfileobj(content, writer)
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)

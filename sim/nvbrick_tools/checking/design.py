@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ..errors import ToolError
-from ..files import snapshot
+from ..files import real_path, snapshot
 from ..simulation import SIMULATORS
 from ..toolchain import find
 
@@ -54,7 +54,7 @@ class _Compiler:
         self._real_names: dict[str, str] = {}
         self.files: list[str] = []
         self._includes: list[str] = []
-        for index, source in enumerate({path.resolve(): path for path in sources}.values()):
+        for index, source in enumerate({real_path(path): path for path in sources}.values()):
             copy = folder / f"nvbrick_source_{index}.sv"
             snapshot(source, copy, MAX_SOURCE_BYTES)
             copy.write_bytes(copy.read_bytes().removeprefix(BOM_UTF8) + b"\n")
