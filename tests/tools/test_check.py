@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import tempfile
 from xml.etree import ElementTree
 
 import pytest
@@ -149,6 +150,47 @@ def test_a_failure_is_reported_everywhere_and_repeats(nvbrick, link, tmp_path):
     again = nvbrick(*shlex.split(first["repeat"])[1:])
     assert again.returncode == 1 and line in again.stdout
     assert "real_phy_tx" in (tmp_path / "traffic.vcd").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "options"),
+    [
+        ("aresetn", "!aresetn", []),
+        ("rst_n", "rst_n", ["--reset-active=high"]),
+    ],
+)
+def test_either_level_of_reset(run, link, tmp_path, name, inside, options):
+    (tmp_path / "mine.v").write_text(wrapper(link, {"rst": inside}, names={"rst": name}))
+    arguments = "mine.v", "link.v", "--top", "mine", "--test", "wiring_reversed"
+    report = run(*arguments, f"--port=rst={name}", *options)
+    assert report["ok"], report
+    assert report["tied_inputs"] == ["unused"] and "crc_errors" in report["absent_outputs"]
+
+
+def stub(body):
+    """Module `mine`, which fails in its first cycle."""
+    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
+    return f"module mine({ports}); {body} endmodule"
+
+
+def test_a_memory_file_that_is_not_found_gives_no_verdict(run, tmp_path):
+    (tmp_path / "mine.v").write_text(stub('reg rom [0:1]; initial $readmemh("rom.hex", rom);'))
+    assert "cannot open rom.hex; give an absolute path" in run("mine.v", "--top", "mine")["error"]
+
+
+def test_waves_are_written_whatever_the_tmpdir(run, tmp_path, monkeypatch):
+    (odd := tmp_path / 'café "$x"').mkdir()
+    monkeypatch.setenv("TMPDIR", str(odd))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    (tmp_path / "mine.v").write_text(stub(""))
+    assert run("mine.v", "--top", "mine", "--waves", "w.vcd")["error"].startswith("traffic failed")
+    assert "phy_tx" in (tmp_path / "w.vcd").read_text()
+
+
+def test_waves_that_were_not_written_are_missed(run, tmp_path):
+    (tmp_path / "mine.v").write_text(stub('initial begin $dumpfile("own"); $dumpvars; end'))
+    error = run("mine.v", "--top", "mine", "--waves", "w.vcd", "--reset-active", "high")["error"]
+    assert "w.vcd was not written" in error and "--reset-active high --simulator" in error
 
 
 def test_renamed_ports_odd_files_and_a_changed_include(run, link, tmp_path):

@@ -71,7 +71,17 @@ def match_ports(design: Design, renamed: Mapping[str, str]) -> dict[str, str]:
     return ports
 
 
-def harness_verilog(design: Design, ports: Mapping[str, str]) -> str:
+def tied_inputs(design: Design, ports: Mapping[str, str]) -> list[str]:
+    inputs = (name for name, pin in design.pins.items() if pin.direction == "input")
+    return [name for name in inputs if name not in ports.values()]
+
+
+def absent_outputs(ports: Mapping[str, str]) -> list[str]:
+    outputs = (name for name, pin in DOCUMENTED.items() if pin.direction == "output")
+    return [name for name in outputs if name not in ports]
+
+
+def harness_verilog(design: Design, ports: Mapping[str, str], reset_level: int) -> str:
     """The design and `HARNESS_TOP`, which ties the design's other inputs to 0."""
     declarations = []
     nets = {
@@ -82,7 +92,7 @@ def harness_verilog(design: Design, ports: Mapping[str, str]) -> str:
         direction, width = design.pins[actual]
         bits = f"[{width - 1}:0] " if width > 1 else ""
         declarations.append(f"  {direction} wire {bits}{name}")
-        nets[actual] = name
+        nets[actual] = "!rst" if name == "rst" and reset_level == 0 else name
     # As escaped identifiers, the user's names cannot be read as anything else.
     connections = [f"    .\\{name} ({net})" for name, net in nets.items()]
     return "\n".join(

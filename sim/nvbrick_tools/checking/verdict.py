@@ -41,6 +41,7 @@ def run_case(simulation: Simulation, job: Job, folder: Path, repeat: str) -> Ver
         if not pulse.exists():
             raise
         trouble = str(error)
+    _require_memory_files(folder / LOG)
     seconds, cycle = (
         round(time.monotonic() - began, 2),
         int(pulse.read_text() or 0) if pulse.exists() else 0,
@@ -58,6 +59,16 @@ def run_case(simulation: Simulation, job: Job, folder: Path, repeat: str) -> Ver
         seen = _why_stopped(folder / LOG, trouble)
         finding = Finding("stopped", cycle, f"expected the simulation to go on, saw {seen}")
     return Verdict(job.case, "failed", seconds, cycle, finding, repeat)
+
+
+def _require_memory_files(log: Path) -> None:
+    """Both simulators go on without the file, and the verdict would be on some other design."""
+    missing = r"\$readmem[hb]: Unable to open (.*) for reading|: (.*):0: \$readmem file not found"
+    if found := re.search(missing, log.read_text(errors="replace")):
+        raise ToolError(
+            f"the design's $readmem cannot open {found[1] or found[2]};"
+            " give an absolute path, since each case runs in a folder of its own"
+        )
 
 
 def _why_stopped(log: Path, trouble: str) -> str:

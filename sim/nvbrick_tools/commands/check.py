@@ -15,13 +15,20 @@ from nvbrick_cocotb.conformance import CASES, Case
 from nvbrick_cocotb.conformance.job import Job
 
 from ..checking.design import LENIENT, Design, read_design
-from ..checking.harness import HARNESS_TOP, harness_verilog, match_ports
+from ..checking.harness import (
+    HARNESS_TOP,
+    absent_outputs,
+    harness_verilog,
+    match_ports,
+    tied_inputs,
+)
 from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
+from ..resets import reset_level
 from ..simulation import SIMULATORS, Simulation
-from .options import Result, add_seed_option, check_waves, whole_number
+from .options import Result, add_reset_option, add_seed_option, check_waves, whole_number
 
 PATIENCE_CYCLES = 8000
 TIMEOUT_SECONDS = 20
@@ -55,7 +62,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for one cycle, after which the simulator counts as hung (default: %(default)s)",
     )
 
-    add = parser.add_argument_group("the design").add_argument
+    design = parser.add_argument_group("the design")
+    add = design.add_argument
     add(
         "--port",
         type=_renaming,
@@ -64,6 +72,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DOCUMENTED=ACTUAL",
         help="a port with another name; may be repeated",
     )
+    add_reset_option(design)
     add("--lanes", type=int, choices=LANE_COUNTS, help="default: the width of lane_polarity, or 8")
     add(
         "--max-skew",
@@ -97,7 +106,7 @@ def run(arguments: Namespace) -> Result:
         patience=PATIENCE_CYCLES,
         timeout=arguments.timeout,
     )
-    verilog = harness_verilog(design, ports)
+    verilog = harness_verilog(design, ports, reset_level(ports["rst"], arguments.reset_active))
     simulation = Simulation(
         verilog, HARNESS_TOP, simulator, waves and waves.suffix, LENIENT[simulator]
     )
@@ -108,30 +117,44 @@ def run(arguments: Namespace) -> Result:
         verdicts = list(_run_cases(arguments, simulation, cases, ports, job, folder))
         failed = [verdict for verdict in verdicts if verdict.finding]
         passed = [verdict for verdict in verdicts if verdict.status == "passed"]
+        failures = [
+            f"{first.name} failed at {first.finding}; repeat with: {first.repeat}"
+            for first in failed[:1]
+        ]
         if arguments.junit:
             (folder / "junit.xml").write_bytes(junit_xml(top, job.seed, verdicts))
             publish(folder / "junit.xml", arguments.junit)
         if waves:
             shown = failed[0] if failed else passed[-1]
-            # A simulator that was stopped may have written none.
-            for written in (folder / shown.name).glob("waves.*"):
+            written = folder / shown.name / f"waves{waves.suffix}"
+            if written.exists():
                 publish(written, waves)
+            else:
+                failures.append(
+                    f"{waves} was not written: the simulator stopped too soon,"
+                    " or the design calls $dumpfile itself"
+                )
 
     skipped = len(verdicts) - len(passed) - len(failed)
     summary = f"{len(passed)} passed, {len(failed)} failed, {skipped} skipped; seed {job.seed}\n"
+    tied, absent = tied_inputs(design, ports), absent_outputs(ports)
+    notes = "".join(
+        f"{what}: {', '.join(names)}\n"
+        for what, names in (("Tied to 0", tied), ("Absent, so not checked", absent))
+        if names
+    )
     fields = {
         "top": top,
         "simulator": simulator,
         "seed": job.seed,
         "lanes": job.lanes,
         "max_skew": job.max_skew,
+        "tied_inputs": tied,
+        "absent_outputs": absent,
         "cases": [asdict(verdict) for verdict in verdicts],
     }
-    failure = None
-    if failed:
-        first = failed[0]
-        failure = f"{first.name} failed at {first.finding}; repeat with: {first.repeat}"
-    return Result("".join(map(_describe, verdicts)) + summary, fields, failure)
+    text = "".join(map(_describe, verdicts)) + notes + summary
+    return Result(text, fields, "; ".join(reversed(failures)) or None)
 
 
 def _select(pattern: str) -> list[Case]:
@@ -189,9 +212,9 @@ def _repeat(arguments: Namespace, job: Job) -> str:
     words = ["nvbrick", "check", *sources, "--top", arguments.top]
     for documented, actual in arguments.port:
         words += ["--port", f"{documented}={actual}"]
-    for option, value in (("--lanes", arguments.lanes), ("--max-skew", arguments.max_skew)):
-        if value is not None:
-            words += [option, str(value)]
+    for option in ("lanes", "max_skew", "reset_active"):
+        if (value := getattr(arguments, option)) is not None:
+            words += [f"--{option.replace('_', '-')}", str(value)]
     if job.timeout != TIMEOUT_SECONDS:
         words += ["--timeout", str(job.timeout)]
     words += ["--simulator", arguments.simulator, "--seed", str(job.seed), "--test", job.case]

@@ -2,7 +2,7 @@
 
 import random
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -16,6 +16,7 @@ from nvbrick.phy.lanes import LANE_COUNTS
 
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
+from ..resets import ACTIVE_LOW_NAMES, LEVELS
 from ..simulation import WAVE_FORMATS
 
 
@@ -73,6 +74,14 @@ def add_seed_option(parser: ArgumentParser, default: int | None = None) -> None:
         default=random.randrange(1 << 32) if default is None else default,
         metavar="N",
         help=f"default: {'a new one' if default is None else default}",
+    )
+
+
+def add_reset_option(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--reset-active",
+        choices=LEVELS,
+        help=f"default: low for a reset named {', '.join(ACTIVE_LOW_NAMES)}, and otherwise high",
     )
 
 
@@ -136,6 +145,6 @@ def deliver_text(arguments: Namespace, key: str, text: str, found: dict[str, obj
     require_writable(arguments.output)
     with TemporaryDirectory() as scratch:
         finished = Path(scratch, key)
-        finished.write_text(text)
+        finished.write_text(text, encoding="utf-8")
         publish(finished, arguments.output)
     return Result("", {**found, "file": str(arguments.output)})
