@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from pathlib import Path
 
@@ -59,26 +60,6 @@ def vcd(cycles, stems=("top.link.",), names=PORTS):
         lines += [f"1a{index}" for index in range(len(stems))]
         lines += [f"#{40 * cycle + 20}", *(f"0a{index}" for index in range(len(stems)))]
     return "\n".join(lines) + "\n"
-
-
-@pytest.fixture
-def decode(tmp_path, capfd):
-    """The JSON for a file or its content. Checks that the status and standard error agree."""
-
-    def run(waves, *options):
-        if not isinstance(waves, Path):
-            content, waves = waves, tmp_path / "waves"
-            waves.write_bytes(content.encode() if isinstance(content, str) else content)
-        capfd.readouterr()
-        status = cli.main(["decode", str(waves), "--json", *options])
-        output, errors = capfd.readouterr()
-        report = json.loads(output)
-        expected = (0, "") if report["ok"] else (1, f"nvbrick: error: {report['error']}\n")
-        assert (status, errors) == expected
-        assert errors.count("\n") <= 1
-        return report
-
-    return run
 
 
 def events(report, kind):
@@ -175,7 +156,7 @@ def test_signals_and_lanes_can_be_named(decode):
     waves = vcd([(0, *words) for words in [(0, 0), *record(2)]], names=["ck", "", "out", "in"])
     options = "--clk", "ck", "--phy-tx", "link.out", "--phy-rx", "top.link.in"
     assert packets(decode(waves, *options, "--lanes", "2"), "received") == PACKETS
-    assert "T1" in decode(waves, *options)["error"]
+    assert re.search("T1.* add --lanes", decode(waves, *options)["error"])
 
 
 @pytest.mark.parametrize(
@@ -204,6 +185,86 @@ def test_a_dump_must_hold_a_reset(decode, cycles):
     assert "before this reset" in events(report, "unknown")[0]["detail"]
 
 
+def inverted(cycles):
+    return [(1 - rst, tx, rx) for rst, tx, rx in cycles]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, []) for name in ("aresetn", "resetn", "rst_n", "rstn", "reset_n")),
+        ("S_AXI_ARESETN", ["--rst", "S_AXI_ARESETN"]),
+        ("rst", ["--reset-active", "low"]),
+    ],
+)
+def test_an_active_low_reset(decode, cycles, name, options):
+    report = decode(vcd(inverted(cycles[:50]), names=["clk", name, "phy_tx", "phy_rx"]), *options)
+    assert report["ok"] and report == decode(vcd(cycles[:50]))
+    assert report["links"]["top.link"]["cycles"] == 50 - RESET
+
+
+def test_a_reset_is_active_high_by_option_or_any_other_name(decode, cycles):
+    for name, options in ("rst_n", ["--reset-active", "high"]), ("burstn", ["--rst", "burstn"]):
+        waves = vcd(cycles[:50], names=["clk", name, "phy_tx", "phy_rx"])
+        assert decode(waves, *options)["links"]["top.link"]["cycles"] == 50 - RESET
+    waves = vcd(cycles[:50], names=["clk", "", "phy_tx", "phy_rx"])
+    assert "name it with --rst" in decode(waves, "--reset-active", "low")["error"]
+
+
+def test_a_trace_in_which_nothing_was_decoded_never_passes(decode, cycles):
+    assert "add --reset-active low" in decode(vcd(inverted(cycles[1:])))["error"]
+    assert "nothing was decoded" in decode(vcd([*cycles[:RESET], *[(0, 0, 0)] * 20]))["error"]
+    assert "nothing was decoded" in decode(vcd(cycles[:20]))["error"]
+
+
+def test_the_silence_of_a_retraining_is_not_taken_for_a_reset(decode, cycles):
+    a, b, a_rx, b_rx, words = Partner(), Partner(), 0, 0, []
+    for cycle in range(len(cycles) + 100):
+        if cycle == len(cycles):
+            a.retrain()
+        b_rx, a_rx = a.step(a_rx), b.step(b_rx)
+        words.append((0, b_rx, a_rx))
+    retraining = [(0, 0, 0), *words[len(cycles) :]]
+    assert "begins after top.link began training" in decode(vcd(retraining))["error"]
+    report = decode(vcd(retraining + cycles))
+    assert report["ok"] and packets(report, "packet") == PACKETS
+
+
+def capture(cycles, ticks=1):
+    """As a logic analyser writes it: no clock, and only the samples in which something changed."""
+    lines = ["$timescale 1ps $end", "$scope module ila $end"]
+    for code, name in zip("bcd", list(PORTS)[1:], strict=True):
+        lines.append(f"$var reg {PORTS[name]} {code} board/link_0/{name} $end")
+    lines += ["$upscope $end", "$enddefinitions $end"]
+    for cycle, values in enumerate(cycles):
+        if not cycle or values != cycles[cycle - 1]:
+            lines.append(f"#{cycle * ticks}")
+            lines += [f"b{value:b} {code}" for code, value in zip("bcd", values, strict=True)]
+    return "\n".join(lines) + "\n"
+
+
+def test_a_capture_with_no_clock_has_one_sample_a_cycle(decode, cycles):
+    samples = [(1, 0, 0)] * RESET + cycles[RESET:]
+    report, clocked = decode(capture(samples), "--scope", "link_0"), decode(vcd(samples))
+    assert report["ok"] and packets(report, "received") == PACKETS
+    assert report["links"] == {"ila.board/link_0": clocked["links"]["top.link"]}
+    assert [e["cycle"] for e in report["events"]] == [e["cycle"] for e in clocked["events"]]
+    for waves in capture(samples, ticks=4000), capture(samples) + f"#{10**12}\nb1 c\n":
+        assert "has no clk, and is no capture" in decode(waves)["error"]
+
+
+@pytest.mark.parametrize("form", ["{:.2f}", "{:g}", "{:.17f}"])
+def test_times_with_fractions(decode, cycles, form):
+    whole = vcd(cycles[:50])
+    waves = re.sub(r"#(\d+)", lambda time: "#" + form.format(int(time[1]) / 1000), whole)
+    report, expected = decode(waves.replace("100ps", "100ns")), decode(whole)
+    assert report["ok"] and report["links"] == expected["links"]
+    times = [
+        [float(e["time"].removesuffix(" ns")) for e in r["events"]] for r in (report, expected)
+    ]
+    assert times[0] == pytest.approx(times[1])
+
+
 def test_x_is_a_fault_only_on_phy_tx_after_reset(decode, cycles):
     before = [(0, 0, "x"), (0, "x", "x")]
     assert "phy_tx is X or Z in cycle 1" in decode(vcd(before))["error"]
@@ -214,11 +275,14 @@ def test_x_is_a_fault_only_on_phy_tx_after_reset(decode, cycles):
 
 
 @pytest.mark.parametrize("edge", ["", "1a0\n"])  # Icarus may still write that time's changes
-def test_a_pause_in_the_dump_breaks_no_rule(decode, cycles, edge):
+def test_a_pause_in_the_dump_breaks_no_rule(decode, capfd, tmp_path, cycles, edge):
     pause = f"#4000\nxa0\n{edge}#4400\n"
     report = decode(re.sub(r"#4000\n.*#4400\n", pause, vcd(cycles), flags=re.S))
     assert report["ok"]
     assert "clk is X" in report["events"][-1]["detail"]
+    assert report["unknowns"] == 1
+    assert cli.main(["decode", str(tmp_path / "waves")]) == 0
+    assert capfd.readouterr().out.endswith("in what could be read; see the 1 unknown event\n")
 
 
 def test_a_truncated_vcd_is_decoded_as_far_as_it_goes(decode, cycles):
@@ -229,7 +293,9 @@ def test_a_truncated_vcd_is_decoded_as_far_as_it_goes(decode, cycles):
         assert packets(report, "packet") == PACKETS
 
 
-@pytest.mark.parametrize("last", ["", "\n#999999", "\nb101 c0", "\n$comment x $end", " ", "\n "])
+@pytest.mark.parametrize(
+    "last", ["", "\nUb0", "\n#999999.5", "\n#999999", "\nb101 c0", "\n$comment x $end", " ", "\n "]
+)
 def test_a_whole_vcd_needs_no_final_newline(decode, cycles, last):
     whole = vcd(cycles[:50])
     report = decode(whole.rstrip() + last)
@@ -245,10 +311,34 @@ def test_other_line_ends(decode, cycles, line_end):
 
 
 @pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r").replace("\r", "\n", 1),
+        lambda text: text.replace("$enddefinitions $end\n", "$enddefinitions $end\r"),
+        lambda text: text.replace("\n", " "),
+        lambda text: "\ufeff" + text,
+    ],
+    ids=["cr_after_one_lf", "one_cr", "one_line", "byte_order_mark"],
+)
+def test_other_layouts(decode, cycles, change):
+    # Its only reset is at time 0, so that a reader that skips a line is found out.
+    whole = vcd([(1, 1, 0), *cycles[RESET:50]]).replace("#0\nb1 b0\n", "#0 b1 b0\n")
+    report = decode(change(whole))
+    assert report["ok"] and report == decode(whole)
+
+
+def test_a_name_that_is_not_utf_8(decode, cycles, tmp_path):
+    waves = tmp_path / os.fsdecode(b"caf\xe9.vcd")
+    waves.write_text(vcd(cycles[:50]))
+    assert decode(waves)["ok"]
+
+
+@pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda text: "", "not a VCD or FST file"),
         (lambda text: "some text\n", "not a VCD or FST file"),
+        (lambda text: b"GHDLwave\n\x10\0\1\1\4\1\0STR\0", "a GHW file, which cannot be read"),
         (lambda text: text[:100], "truncated or damaged"),
         (lambda text: text + "#1\n1a0\n", "time goes backwards"),
         (lambda text: text + "b1?1 c0\n", "truncated or damaged"),

@@ -4,15 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from nvbrick_model import Event
 from nvbrick_model.bits import FLIT_BYTES
 from nvbrick_model.lanes import LANE_COUNTS
 from nvbrick_model.transaction import Decoded, Kind, Operation, Request
 from nvbrick_model.vectors.wire import hexes
 
 from ..errors import ToolError
-from ..waves import Dump, Entry, find_links, watch
+from ..waves import Dump, Entry, Link, find_links, watch
 from ..waves.links import PORT_BITS, option_for
-from .options import Result
+from .options import Result, add_reset_option
 
 TOTALS = {
     "packet": "sent",
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scope", action="append", default=[], help="of a link; may be repeated (default: all)")
     add("--lanes", type=int, choices=LANE_COUNTS, help="default: lane_polarity's width, or else 8")
     add("--transactions", action="store_true", help="list and check packets as transactions")
+    add_reset_option(parser)
     add = parser.add_argument_group("signals that have other names").add_argument
     for port in PORT_BITS:
         add(option_for(port), metavar="SIGNAL")
@@ -39,7 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     dump = Dump(arguments.waves)
     named = {port: name for port in PORT_BITS if (name := getattr(arguments, port))}
-    links = find_links(dump.signals, arguments.scope, named, arguments.lanes)
+    links = find_links(
+        dump.signals, arguments.scope, named, arguments.lanes, arguments.reset_active
+    )
     entries, cycles, faults = watch(dump, links, arguments.transactions)
     if faults and not entries:
         raise ToolError(faults[0])
@@ -51,13 +55,23 @@ def run(arguments: Namespace) -> Result:
         for link in links
     }
     broken = [event for _, event, _ in entries if event.kind == "violation"]
-    faults += [f"cycle {event.cycle}: {event.end}: {event.detail}" for event in broken[:1]]
+    faults += [_blame(event, links) for event in broken[:1]]
+    gaps = sum(event.kind == "unknown" for _, event, _ in entries)
     failure = faults[0] if faults else None
     if arguments.json:
         events = [_fields(dump, entry) for entry in entries]
-        return Result("", {"links": totals, "events": events}, failure)
-    verdict = "" if faults else "no rule broken\n"
+        return Result("", {"links": totals, "unknowns": gaps, "events": events}, failure)
+    but = f" in what could be read; see the {gaps:,} unknown event{'s' * (gaps > 1)}"
+    verdict = "" if faults else f"no rule broken{but if gaps else ''}\n"
     return Result(f"{_listing(dump, entries, totals)}\n{_summary(totals)}{verdict}", {}, failure)
+
+
+def _blame(event: Event, links: list[Link]) -> str:
+    cause = f"cycle {event.cycle}: {event.end}: {event.detail}"
+    link = next(link for link in links if link.name == event.end)
+    if link.lanes_assumed and event.detail.startswith("T1:"):
+        return f"{cause}; if it has fewer than {link.lanes} lanes, add --lanes"
+    return cause
 
 
 def _fields(dump: Dump, entry: Entry) -> dict[str, object]:

@@ -1,19 +1,18 @@
 """Reading a VCD or FST file with pywellen, as a stream."""
 
-import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import pywellen  # type: ignore[import-untyped]
-
 from ..errors import ToolError
-from .vcd_text import copy_with_newlines, has_bare_returns, is_cut_short
+from .reader import TimeGoesBackwards, UnknownFormat, Unreadable, read
+from .vcd_text import is_cut_short, is_vcd, rewrite, survey
+
+GHW_MAGIC = b"GHDLwave"
 
 Value = int | str
 """A string of bits, if any is X or Z."""
@@ -47,83 +46,79 @@ class Damaged(ToolError):
 
 class Dump:
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._cut_short = False
+        self.path = self._readable = path
         if path.exists() and not path.is_file():
             raise ToolError(f"{path} is not a regular file")
-        if has_bare_returns(path):
-            # The reader would take the whole body for the rest of the header's last line.
-            self._folder = TemporaryDirectory()
-            path = copy_with_newlines(path, Path(self._folder.name) / "waves.vcd")
+        with path.open("rb") as file:
+            if file.read(len(GHW_MAGIC)) == GHW_MAGIC:
+                raise ToolError(
+                    f"{path} is a GHW file, which cannot be read as a stream;"
+                    " run GHDL with --fst=FILE or --vcd=FILE in place of --wave"
+                )
+        self._cut_short = False
+        self._decimals = 0
+        if is_vcd(path):
+            self._prepare_vcd()
         with self._reading():
-            self._waves = pywellen.Waveform(str(path), multi_threaded=False, stream_only=True)
-            self._variables = {v.full_name: v for v in self._waves.all_vars() if v.bitwidth}
-        self.signals = {
-            name: Signal(name, variable.bitwidth, str(variable.signal_ref))
-            for name, variable in self._variables.items()
-        }
-        self._cut_short = self._waves.file_format == "VCD" and is_cut_short(path)
-        scale = self._waves.timescale
-        exponent = scale.unit.to_exponent() if scale else None
-        self._tick_ns = None if exponent is None else Decimal(scale.factor).scaleb(exponent + 9)
+            ((signals, scale),) = read(self._readable)
+        self.signals = {name: Signal(name, bits, key) for name, bits, key in signals}
+        factor, exponent = scale or (1, None)
+        self._tick_ns = None if exponent is None else Decimal(factor).scaleb(exponent + 9)
+
+    def _prepare_vcd(self) -> None:
+        self._cut_short = is_cut_short(self.path)
+        found = survey(self.path)
+        if found.needs_rewriting:
+            self._decimals = found.decimals
+            self._folder = TemporaryDirectory(prefix="nvbrick-")
+            self._readable = Path(self._folder.name, "waves.vcd")
+            rewrite(self.path, self._readable, found.decimals)
 
     def time(self, ticks: int) -> str:
+        written = Decimal(ticks).scaleb(-self._decimals)
         if self._tick_ns is None:
-            return f"{ticks} ticks"
-        return f"{(ticks * self._tick_ns).normalize():f} ns"
+            return f"{written.normalize():f} ticks"
+        return f"{(written * self._tick_ns).normalize():f} ns"
 
     def play(self, signals: Iterable[Signal], step: Callable[[Moment], None]) -> None:
-        """Calls `step` with each moment in turn. The reader can do this only once."""
-        wanted = {signal.key: self._variables[signal.name] for signal in signals}
+        """Calls `step` with each moment in turn."""
+        wanted = {signal.key: signal for signal in signals}
         now = Moment(0, dict.fromkeys(wanted, "x"))
-
-        def on_change(time: int, signal: object, value: Value) -> None:
-            nonlocal now
-            if time != now.time:
-                step(now)
-                now = Moment(time, now.before | now.changes)
-            now.changes[str(signal)] = value
-            if isinstance(value, str):
-                now.unknown.add(str(signal))
-
-        with self._reading():
-            self._waves.stream_changes(on_change, list(wanted.values()))
+        names = [signal.name for signal in wanted.values()]
+        with self._reading(), closing(read(self._readable, names)) as batches:
+            for batch in batches:
+                for time, key, value in batch:
+                    if time != now.time:
+                        if time < now.time:
+                            raise TimeGoesBackwards("its time goes backwards")
+                        step(now)
+                        now = Moment(time, now.before | now.changes)
+                    signal = wanted[key]
+                    if isinstance(value, str):
+                        now.unknown.add(key)
+                        fits = 0 < len(value) <= signal.bits
+                    else:
+                        fits = not value >> signal.bits
+                    if not fits:
+                        raise Unreadable(f"a value does not fit {signal.name}")
+                    now.changes[key] = value
         if self._cut_short:
-            raise Damaged(f"{self.path} is truncated: it ends inside a line")
+            raise self._truncated()
         step(now)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        """Turns the reader's errors, panics and warnings into one line."""
         try:
-            with _captured_output() as output:
-                yield
-        except BaseException as error:
-            # A Rust panic is no `Exception`, and its class cannot be imported.
-            if type(error).__name__ not in ("RuntimeError", "PanicException"):
-                raise
-            if "unknown file format" in str(error):
-                raise ToolError(f"{self.path} is not a VCD or FST file") from None
-            cause = " ".join(str(error).split())[:200]
-            raise Damaged(f"{self.path} is truncated or damaged ({cause})") from None
-        if b"time decreased" in output and not self._cut_short:
-            raise ToolError(f"{self.path} is truncated or damaged (its time goes backwards)")
+            yield
+        except UnknownFormat:
+            raise ToolError(f"{self.path} is not a VCD or FST file") from None
+        except Unreadable as error:
+            backwards = isinstance(error, TimeGoesBackwards)
+            if backwards and self._cut_short:
+                raise self._truncated() from None
+            message = f"{self.path} is truncated or damaged" + f" ({error})" * bool(error.args)
+            # The reader leaves out whatever is out of order, so no finding can be trusted.
+            raise (ToolError if backwards else Damaged)(message) from None
 
-
-@contextmanager
-def _captured_output() -> Iterator[bytearray]:
-    """The reader prints straight to the process's streams, where it would spoil `--json`."""
-    output = bytearray()
-    sys.stdout.flush()
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    with TemporaryFile() as file:
-        try:
-            for stream in saved:
-                os.dup2(file.fileno(), stream)
-            yield output
-        finally:
-            for stream, original in saved.items():
-                os.dup2(original, stream)
-                os.close(original)
-        file.seek(0)
-        output += file.read(4096)
+    def _truncated(self) -> Damaged:
+        return Damaged(f"{self.path} is truncated: it ends inside a line")

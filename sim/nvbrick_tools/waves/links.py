@@ -8,6 +8,7 @@ from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.lanes import LANE_COUNTS
 
 from ..errors import ToolError
+from ..resets import ACTIVE_LOW_NAMES, reset_level
 from .dump import Signal
 
 PORT_BITS = {"phy_tx": FLIT_BITS, "phy_rx": FLIT_BITS, "clk": 1, "rx_clk": 1, "rst": 1}
@@ -24,10 +25,14 @@ class Link:
     lanes: int
     phy_tx: Signal
     phy_rx: Signal
-    clk: Signal
-    rx_clk: Signal
+    clk: Signal | None
+    """None in a logic analyser's capture, which has one sample a cycle."""
+    rx_clk: Signal | None
     """`clk` again, if the link has only one clock."""
     rst: Signal | None
+    reset_level: int
+    """The value of `rst` that resets."""
+    lanes_assumed: bool
 
     @property
     def signals(self) -> list[Signal]:
@@ -43,6 +48,7 @@ def find_links(
     scopes: Sequence[str],
     named: Mapping[str, str],
     lanes: int | None,
+    reset_active: str | None = None,
 ) -> list[Link]:
     """The links in `scopes`, or else all. `named` gives the signals of ports with other names.
 
@@ -55,7 +61,7 @@ def find_links(
     if scopes:
         # An instance "a" comes later, and so wins over the ports "a_*" that lead to it.
         by_name = {_name(stem): stem for stem in sorted(stems, key=lambda s: s.endswith("."))}
-        chosen = (_choose(scope.rstrip("._"), by_name, "--scope") for scope in scopes)
+        chosen = (_choose(scope.rstrip("._/"), by_name, "--scope") for scope in scopes)
         stems = list(dict.fromkeys(by_name[name] for name in chosen))
     elif "phy_tx" in given:
         name = given["phy_tx"].name
@@ -67,7 +73,7 @@ def find_links(
     if len(stems) > 1 and (ports := given.keys() & {"phy_tx", "phy_rx"}):
         names = _listing([_name(stem) for stem in stems])
         raise ToolError(f"{option_for(min(ports))} is ambiguous; add one --scope of {names}")
-    return [_link(stem, signals, given, lanes) for stem in stems]
+    return [_link(stem, signals, given, lanes, reset_active) for stem in stems]
 
 
 def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:
@@ -90,12 +96,18 @@ def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:
 
 
 def _link(
-    stem: str, signals: Mapping[str, Signal], given: Mapping[str, Signal], lanes: int | None
+    stem: str,
+    signals: Mapping[str, Signal],
+    given: Mapping[str, Signal],
+    lanes: int | None,
+    reset_active: str | None,
 ) -> Link:
     def optional(port: str) -> Signal | None:
-        signal = given.get(port) or signals.get(stem + port)
-        if port in ("clk", "rst"):  # links in one scope may share these
-            signal = signal or signals.get(_scope(stem) + port)
+        names = (port, *ACTIVE_LOW_NAMES) if port == "rst" else (port,)
+        # Links in one scope may share these two.
+        stems = (stem, _scope(stem)) if port in ("clk", "rst") else (stem,)
+        found = (signals.get(start + name) for name in names for start in stems)
+        signal = given.get(port) or next(filter(None, found), None)
         if signal and signal.bits != PORT_BITS[port]:
             raise ToolError(f"{signal.name} has {signal.bits} bits, not {PORT_BITS[port]}")
         return signal
@@ -103,24 +115,34 @@ def _link(
     def required(port: str) -> Signal:
         if signal := optional(port):
             return signal
-        alike = [n for n, s in signals.items() if s.bits == PORT_BITS[port] and port[-3:] in n]
-        hint = f", perhaps as one of {_listing(alike)}" if alike else ""
-        raise ToolError(f"there is no signal {stem}{port}; name it with {option_for(port)}{hint}")
+        raise ToolError(f"there is no signal {stem}{port}; {how_to_name(port, signals)}")
 
+    polarity = signals.get(stem + "lane_polarity")
+    assumed = lanes is None and not polarity
     if lanes is None:
-        polarity = signals.get(stem + "lane_polarity")
         lanes = polarity.bits if polarity else LANE_COUNTS[0]
         if lanes not in LANE_COUNTS:
             raise ToolError(f"{stem}lane_polarity has {lanes} bits; add --lanes")
-    tx, rx, clk = required("phy_tx"), required("phy_rx"), required("clk")
-    return Link(_name(stem), lanes, tx, rx, clk, optional("rx_clk") or clk, optional("rst"))
+    tx, rx, clk, rst = required("phy_tx"), required("phy_rx"), optional("clk"), optional("rst")
+    # A capture samples every signal on one clock.
+    rx_clk = clk and (optional("rx_clk") or clk)
+    level = reset_level(rst.name, reset_active) if rst else 1
+    if reset_active and not rst:
+        raise ToolError(f"--reset-active needs a reset in {_name(stem)}; name it with --rst")
+    return Link(_name(stem), lanes, tx, rx, clk, rx_clk, rst, level, assumed)
+
+
+def how_to_name(port: str, signals: Mapping[str, Signal]) -> str:
+    alike = [n for n, s in signals.items() if s.bits == PORT_BITS[port] and port[-3:] in n]
+    hint = f", perhaps as one of {_listing(alike)}" if alike else ""
+    return f"name it with {option_for(port)}{hint}"
 
 
 def _choose(wanted: str, names: Collection[str], option: str) -> str:
     """The one name that is `wanted`, or that is with its outer scopes left off."""
     if wanted in names:
         return wanted
-    matches = [name for name in names if name.endswith("." + wanted)]
+    matches = [name for name in names if name.endswith(("." + wanted, "/" + wanted))]
     matches = [name for name in matches if not name.startswith(_ROOT_COPY)] or matches
     if len(matches) > 1:
         raise ToolError(f"{option} {wanted} is ambiguous; choose from {_listing(matches)}")
@@ -137,12 +159,12 @@ def _listing(names: Collection[str]) -> str:
 
 
 def _name(stem: str) -> str:
-    return stem.rstrip("._") or "link"
+    return stem.rstrip("._/") or "link"
 
 
 def _scope(name: str) -> str:
-    """Up to the last dot, and with it."""
-    return name[: name.rfind(".") + 1]
+    """Up to the last dot, and with it. A logic analyser's names have slashes."""
+    return name[: max(name.rfind("."), name.rfind("/")) + 1]
 
 
 def _scopes_above(scope: str) -> Iterator[str]:

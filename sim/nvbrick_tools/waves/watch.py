@@ -1,14 +1,20 @@
 """Sampling each link on its own clocks, for a golden monitor of its own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nvbrick_model import EndMonitor, Event
 from nvbrick_model.transaction import Decoded, TransactionMonitor
 
+from .capture import require_capture
 from .dump import Damaged, Dump, Moment, Value
 from .links import Link
+
+# The cycles for which a link may go on sending when its reset begins.
+RESET_LATENCY = 8
+# How the monitor objects to a first frame whose epoch state is not NEW.
+NOT_NEW = ("E1:", "E2: expected NEW")
 
 
 class Entry(NamedTuple):
@@ -26,6 +32,9 @@ class Findings(NamedTuple):
 
 
 def watch(dump: Dump, links: Sequence[Link], transactions: bool = False) -> Findings:
+    for link in links:
+        if not link.clk:
+            require_capture(dump, link)
     entries: list[Entry] = []
     probes = [_Probe(link, entries, transactions) for link in links]
 
@@ -55,33 +64,67 @@ class _Probe:
         self._cycle = -1
         self._in_reset = self._was_reset = False
         self._has_sent = False
+        self._has_decoded = False  # anything that it sent outside a reset
+        self._cycles_sending_in_reset = 0
         self._missed_reset = False
         self._rx_is_known = True
         self._unknown_before_reset: int | None = None
 
     def step(self, now: Moment) -> None:
         link, before = self.link, now.before
+        if not link.clk or not link.rx_clk:
+            self._step_capture(now)
+            return
         self._time = now.time
         if self._monitor and link.clk.key in now.unknown:  # as from $dumpoff
             self._stop("unknown", "clk is X or Z")
         elif now.rises(link.clk):
-            self._cycle += 1
-            self._in_reset = link.rst is not None and before[link.rst.key] == 1
-            self._was_reset |= self._in_reset
-            self._send(before[link.phy_tx.key])
-        if self._monitor and now.rises(link.rx_clk):
-            self._monitor.receives(self._received(before[link.phy_rx.key]))
+            self._sample_tx(before)
+        if now.rises(link.rx_clk):
+            self._sample_rx(before)
+
+    def _step_capture(self, now: Moment) -> None:
+        """Each tick is a sample, and the file leaves out those in which nothing changed."""
+        if self._cycle < 0 and self.link.phy_tx.key not in now.changes:
+            return
+        repeats = range(self._time + 1, now.time) if self._cycle >= 0 else ()
+        for time in (*repeats, now.time):
+            values = now.before | now.changes if time == now.time else now.before
+            self._time = time
+            self._sample_tx(values)
+            self._sample_rx(values)
+
+    def _sample_tx(self, values: Mapping[str, Value]) -> None:
+        link = self.link
+        self._cycle += 1
+        self._in_reset = link.rst is not None and values[link.rst.key] == link.reset_level
+        self._was_reset |= self._in_reset
+        word = values[link.phy_tx.key]
+        self._cycles_sending_in_reset += self._in_reset and isinstance(word, int) and word != 0
+        self._send(word)
+
+    def _sample_rx(self, values: Mapping[str, Value]) -> None:
+        if self._monitor:
+            self._monitor.receives(self._received(values[self.link.phy_rx.key]))
 
     def fault(self) -> str | None:
         link = self.link
-        if self._cycle < 0:
+        if link.clk and self._cycle < 0:
             return f"{link.clk.name} never rises"
         if self._unknown_before_reset is not None and not self._was_reset:
             return f"{link.phy_tx.name} is X or Z in cycle {self._unknown_before_reset}"
-        if self.checked:
+        if self._has_decoded:
             return None
-        if self._in_reset:
+        if link.rst and self._cycles_sending_in_reset > RESET_LATENCY:
+            other = "low" if link.reset_level else "high"
+            return (
+                f"{link.name} sends only while {link.rst.name} is {link.reset_level};"
+                f" if that reset is active {other}, add --reset-active {other}"
+            )
+        if self._in_reset and not self.checked:
             return f"{link.name} never leaves reset"
+        if self.checked:
+            return f"nothing was decoded: {link.name} sends no whole training frame"
         if self._missed_reset:
             return f"the dump begins after {link.name} began training; dump from its reset on"
         return f"{link.phy_tx.name} is X or Z throughout"
@@ -96,8 +139,11 @@ class _Probe:
             self._monitor = self._begin()
             word = 0  # a synchronous reset has yet to act
         if isinstance(word, int):
+            already = len(self._entries)
             self._monitor.sends(word)
-            self.checked += not self._in_reset
+            if not self._in_reset:
+                self.checked += 1
+                self._judge_start([entry.event for entry in self._entries[already:]])
         elif self._in_reset:
             self._monitor.sends(0)
         elif self._was_reset:
@@ -105,6 +151,16 @@ class _Probe:
         else:
             self._unknown_before_reset = self._cycle
             self._monitor = None
+
+    def _judge_start(self, events: Sequence[Event]) -> None:
+        """Only the first frame tells the silence of a reset from that of a retraining (E1)."""
+        if self._has_decoded or not events:
+            return
+        if self._was_reset or not any(event.detail.startswith(NOT_NEW) for event in events):
+            self._has_decoded = True
+            return
+        self._entries[:] = [entry for entry in self._entries if entry.event.end != self.link.name]
+        self._monitor, self._missed_reset, self.checked = None, True, 0
 
     def _received(self, word: Value) -> int:
         """The far end may still be in reset, so an unknown bit is no fault of this one."""
