@@ -65,6 +65,12 @@ def _interruptible() -> Iterator[Callable[[], None]]:
         if interrupted:
             raise KeyboardInterrupt
 
+    def report_unraisable(what: "sys.UnraisableHookArgs") -> None:
+        # Python prints and drops an interrupt that lands in a finalizer, and importing runs many.
+        if not isinstance(what.exc_value, KeyboardInterrupt):
+            usual_hook(what)
+
+    usual_hook, sys.unraisablehook = sys.unraisablehook, report_unraisable
     # On SIGTERM too: unwinding stops the simulator and removes temporary files.
     numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, interrupt) for number in numbers}
@@ -74,6 +80,7 @@ def _interruptible() -> Iterator[Callable[[], None]]:
         stop_if_interrupted()
         raise
     finally:
+        sys.unraisablehook = usual_hook
         for number, handler in handlers.items():
             signal.signal(number, handler)
 

@@ -168,7 +168,7 @@ def test_text_is_escaped(report):
 )
 def test_a_bad_output_is_refused_before_any_work(name, cause, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli.report, "run_all", None)
+    monkeypatch.setattr("nvbrick_tools.commands.report.run_all", None)
     Path("kept.csv").write_text("mine")
     Path("folder.html").mkdir()
     Path("taken.csv").mkdir()
@@ -192,7 +192,7 @@ def test_a_failure_leaves_both_files_as_they_were(owner, name, report, tmp_path,
         raise ToolError("no")
 
     monkeypatch.setattr(owner, name, fail)
-    monkeypatch.setattr(cli.report, "compile_report", lambda _: report)
+    monkeypatch.setattr("nvbrick_tools.commands.report.compile_report", lambda _: report)
     files = [tmp_path / "r.html", tmp_path / "r.csv"]
     for file in files:
         file.write_text("old")

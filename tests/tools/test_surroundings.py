@@ -65,16 +65,23 @@ def test_a_yosys_that_cannot_start_raises_one_line(monkeypatch, tmp_path):
         convert(Module(), "empty", clock_ports(), [])
 
 
-@pytest.mark.parametrize("library", ["raise", "raise ImportError from None", "pass"])
-def test_an_interrupt_during_start_up(shell, tmp_path, library):
-    """Whether the library that is being imported passes it on, disguises it or swallows it."""
+@pytest.mark.parametrize(
+    "library",
+    [
+        "interrupt()",
+        "try: interrupt()\n        except KeyboardInterrupt: raise ImportError from None",
+        "weakref.finalize(set(), interrupt)",
+    ],
+    ids=["passed_on", "disguised", "swallowed"],
+)
+def test_an_interrupt_while_a_library_is_imported(shell, tmp_path, library):
     (tmp_path / "sitecustomize.py").write_text(
-        "import signal, sys\n"
+        "import signal, sys, weakref\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def interrupt(): signal.raise_signal(signal.SIGINT)\n"
         "def hook(event, arguments):\n"
         "    if event == 'import' and arguments[0] == 'amaranth':\n"
-        "        try: signal.raise_signal(signal.SIGINT)\n"
-        f"        except KeyboardInterrupt: {library}\n"
+        f"        {library}\n"
         "sys.addaudithook(hook)\n"
     )
     result = shell("PYTHONPATH=$PWD:$PYTHONPATH nvbrick registers")

@@ -36,7 +36,8 @@ def test_mistakes_are_told_in_one_line(refuses):
 
 
 def test_other_commands_do_not_wait_for_slow_libraries():
-    code = "import sys, nvbrick_tools.cli; print({'networkx', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, nvbrick_tools.commands.parser\n"
+    code += "print({'networkx', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
