@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shlex
@@ -48,3 +49,16 @@ def test_the_amaranth_example():
 def test_fusesoc(tmp_path, tool, target, core, says):
     roots = [f"--cores-root={ROOT / folder}" for folder in ("integration", "examples")]
     assert says in run(tool, ["fusesoc", *roots, "run", f"--target={target}", core], tmp_path)
+
+
+def test_the_fusesoc_generator_needs_a_window_and_passes_on_every_option(tmp_path):
+    def generate(**parameters):
+        job = {"vlnv": "::e:0", "files_root": ".", "parameters": {"top": "endpoint", **parameters}}
+        (tmp_path / "job.yml").write_text(json.dumps(job))
+        command = [sys.executable, ROOT / "integration/fusesoc/generate.py", "job.yml"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    refused = generate()
+    assert refused.returncode and "--window all" in refused.stderr
+    assert generate(window="0x1000:8KiB", atomics=False).returncode == 0
+    assert "--window 0x1000:0x2000 --no-atomics" in (tmp_path / "nvbrick_endpoint.v").read_text()

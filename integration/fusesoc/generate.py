@@ -8,12 +8,16 @@ from nvbrick_tools.cli import main
 
 generator = Generator()
 parameters = generator.config or {}
-file_name = f"{parameters.get('name', 'nvbrick_link')}.v"
+default_name = f"nvbrick_{parameters.get('top', 'link')}"
+file_name = f"{parameters.get('name', default_name)}.v"
 
 arguments = ["verilog", f"--output={file_name}"]
 for parameter, value in parameters.items():
     option = "--" + parameter.replace("_", "-")
-    if value is not False:
+    if parameter == "atomics" and not value:
+        # The one option that is on unless it is turned off.
+        arguments.append("--no-atomics")
+    elif value is not False:
         arguments.append(option if value is True else f"{option}={value}")
 if status := main(arguments):
     sys.exit(status)

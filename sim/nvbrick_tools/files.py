@@ -58,7 +58,7 @@ def publish(finished: Path, target: Path) -> None:
     with finished.open("rb") as reader:
         try:
             if _is_stream(target):
-                with target.open("wb") as writer:
+                with target.open("ab") as writer:
                     shutil.copyfileobj(reader, writer)
             else:
                 _replace(real_path(target), reader)
@@ -69,8 +69,9 @@ def publish(finished: Path, target: Path) -> None:
 
 
 def _is_stream(target: Path) -> bool:
-    """A device or a pipe has to be written, not replaced."""
-    return target.exists() and not target.is_file()
+    """A device, a pipe or a file that the shell has opened has to be written, not replaced."""
+    is_descriptor = target.match("/dev/std*") or target.match("/dev/fd/*")
+    return target.exists() and (is_descriptor or not target.is_file())
 
 
 def _replace(target: Path, content: BinaryIO) -> None:

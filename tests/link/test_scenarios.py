@@ -18,6 +18,8 @@ PINNED = {
     "other_kinds_of_end": "2343d9e3",
     "flawed_frames": "fa34edfe",
     "near_marks": "8f84e470",
+    "forged_tags": "",
+    "loopback_plugs": "",
     "long_waits": "12182c06",
     "many_resets": "4baef578",
     "hopeless_errors": "c029c211",

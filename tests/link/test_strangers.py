@@ -134,13 +134,6 @@ def test_only_exact_twins_need_an_identity(library, rng, difference):
     bench.assert_one_new_epoch()
 
 
-def test_every_bit_of_the_identity_counts(library, rng):
-    for bit in range(32):
-        bench = TwoPairs(library(), rng, identities=[0, 0, 1 << bit, 1 << bit]).load([1])
-        bench.replug(SWAPPED)
-        bench.assert_one_new_epoch()
-
-
 def test_a_change_of_identity_waits_for_the_next_epoch(rig):
     pair = rig().running()
     pair.a.ports["identity"] = 5

@@ -184,3 +184,12 @@ def test_a_cache_that_the_simulators_cannot_use(simulate, monkeypatch, capsys, t
     assert simulate().passed == ["one"]
     assert list(substitute.glob("icarus-build-*/sim.vvp"))
     assert f"Caching in {substitute}: the simulators cannot work in" in capsys.readouterr().err
+
+
+def test_standard_output_named_as_a_file_is_added_to(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    command = [Path(sys.executable).with_name("nvbrick"), "registers", "-o", "/dev/stdout"]
+    with log.open("a") as appender:
+        subprocess.run(command, stdout=appender, check=True)
+    assert log.read_text().startswith("earlier\n") and "NVBRICK" in log.read_text()

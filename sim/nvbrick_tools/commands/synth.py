@@ -37,10 +37,11 @@ def run(arguments: Namespace) -> options.Result:
     lines = [f"{'':20}{'LUTs':>7}{'flip-flops':>12}{'block RAMs':>12}"]
     lines += [_row(name, area) for name, area in {**blocks, "total": total}.items()]
     if timings:
-        best = max(timings, key=lambda timing: timing.mhz)
-        found |= {"mhz": best.mhz, "mhz_by_seed": [timing.mhz for timing in timings]}
-        found["critical_path"] = best.critical_path
-        lines += _describe(DEVICES[arguments.device], timings, best)
+        # The best seed would flatter. Of an even number, this takes the slower of the middle two.
+        median = sorted(timings, key=lambda timing: timing.mhz)[(len(timings) - 1) // 2]
+        found |= {"mhz": median.mhz, "mhz_by_seed": [timing.mhz for timing in timings]}
+        found["critical_path"] = median.critical_path
+        lines += _describe(DEVICES[arguments.device], timings, median)
     if arguments.xilinx:
         found["xilinx_cells"] = cells = netlist.xilinx_cells()
         lines += ["", "synth_xilinx: " + ", ".join(f"{n:,} {kind}" for kind, n in cells.items())]
@@ -51,15 +52,15 @@ def _row(name: str, area: Area) -> str:
     return f"{name:20}{area.luts:7,}{area.flip_flops:12,}{area.block_rams:12,}"
 
 
-def _describe(device: str, timings: list[Timing], best: Timing) -> list[str]:
+def _describe(device: str, timings: list[Timing], median: Timing) -> list[str]:
     rates = ", ".join(f"{timing.mhz}" for timing in timings)
     return [
         "",
-        f"{best.mhz} MHz on the {device} (by seed: {rates})",
+        f"{median.mhz} MHz on the {device} (the median of {rates}, by seed)",
         "",
-        f"Critical path, seed {best.seed}:",
+        f"Critical path, seed {median.seed}:",
         *(
             f"  {step['ns']:5.2f} ns  {step['kind']:9} {step['name']}"
-            for step in best.critical_path
+            for step in median.critical_path
         ),
     ]

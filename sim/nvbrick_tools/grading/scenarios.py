@@ -11,7 +11,8 @@ from itertools import combinations
 from nvbrick_cocotb import random_skew
 from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Message, Wiring
-from nvbrick_model.flit import MARK
+from nvbrick_model.flit import MARK, Header
+from nvbrick_model.lanes import stripe
 from nvbrick_model.training import SYNC, frame_words
 
 from ..batch import Fill, Pair
@@ -184,10 +185,11 @@ def other_kinds_of_end(make: MakePair) -> Iterator[Pair]:
         assert not pair.b.ports["version_mismatch"] and not pair.b.ports["lanes_mismatch"]
 
     # Each end hears that the other wants spare idles, and has some other window than its 24 units.
+    # With the smaller ones, it also hears that the other sends no tags.
     for window in (2, 7, 15, 31, 40, 200):
         pair = make(Wiring())
         pair.run(1000)
-        _alter_messages(pair, 1 << 24 | (window ^ 24) << 16, 330)
+        _alter_messages(pair, (window < 20) << 25 | 1 << 24 | (window ^ 24) << 16, 330)
         for end in pair.ends:
             end.offer([18])
         pair.run(5000)
@@ -248,6 +250,39 @@ def many_resets(make: MakePair) -> Iterator[Pair]:
     yield pair
 
 
+def forged_tags(make: MakePair) -> Iterator[Pair]:
+    """A tag or an echo that is wrong in any one bit, under a right CRC, is a stranger's."""
+    pair = make(Wiring())
+    for bit in range(48):
+        pair.a.ports["identity"], pair.b.ports["identity"] = 1 << bit % 32, 1 << bit * 7 % 32
+        pair.train(limit=5000)
+        # The first word is lost, and so asks for a run.
+        forgery = stripe(Header(1 << bit).seal() ^ Header().seal(), 8)
+        for mask in (1, *[forgery] * 100):
+            for cable in pair.cables:
+                cable.damage(mask)
+            pair.run(1)
+        assert pair.a.ports["peer_resets"] == pair.b.ports["peer_resets"] == bit + 1
+    yield pair
+
+
+def loopback_plugs(make: MakePair) -> Iterator[Pair]:
+    """Twins, which only one bit of `identity` tells apart, are each plugged into themselves."""
+    for bit in range(32):
+        pair = make(Wiring())
+        pair.b.ports["identity"] = 1 << bit
+        for end in pair.ends:
+            end.offer([1])
+        pair.train(limit=1500)
+        pair.run(100)
+        pair.move(pair.ab, pair.b)
+        pair.move(pair.ba, pair.a)
+        pair.run(300)
+        assert pair.a.ports["peer_resets"] == pair.b.ports["peer_resets"] == 1
+        pair.drain()
+        yield pair
+
+
 def long_waits(make: MakePair) -> Iterator[Pair]:
     pair = make(Wiring())
     for cable in pair.cables:
@@ -267,6 +302,8 @@ SCENARIOS: tuple[Scenario, ...] = (
     other_kinds_of_end,
     flawed_frames,
     near_marks,
+    forged_tags,
+    loopback_plugs,
     long_waits,
     many_resets,
     hopeless_errors,
