@@ -98,9 +98,8 @@ class Gatherer(wiring.Component):
 
         # The bytes that count in this beat, and in those after it.
         enables = Signal(FLIT_BITS)
-        in_request = Cat(
-            (header.beats >= beat).replicate(FLIT_BYTES) for beat in range(MAX_BEATS_WITH_ENABLES)
-        )
+        later_beats = (header.beats >= beat for beat in range(1, MAX_BEATS_WITH_ENABLES))
+        in_request = Cat(bit.replicate(FLIT_BYTES) for bit in Cat(1, *later_beats))
         with m.If(moves(arriving) & first):
             # A write with no payload at all still needs a flit to be void with.
             bare = flit.last & _has_data(given)
