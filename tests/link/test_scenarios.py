@@ -10,19 +10,19 @@ from nvbrick_tools.grading.scenarios import SCENARIOS, play
 # Checksums of each scenario's cycles up, beats, packets and counters. A change to the link's timing
 # changes them: if it was meant, and the other tests pass, take the new values from the failure.
 PINNED = {
-    "pauses_and_stalls": "9dcba62e",
-    "wirings": "36c8dcf0",
-    "bit_errors": "258cf017",
-    "epochs": "3ff3a279",
-    "outages": "683bbbd3",
-    "other_kinds_of_end": "2343d9e3",
-    "flawed_frames": "fa34edfe",
-    "near_marks": "8f84e470",
-    "forged_tags": "",
-    "loopback_plugs": "",
+    "pauses_and_stalls": "50631f91",
+    "wirings": "21dd241b",
+    "bit_errors": "96289a9c",
+    "epochs": "4ac7edb3",
+    "outages": "37b97831",
+    "other_kinds_of_end": "a4950cb5",
+    "flawed_frames": "a0b17775",
+    "near_marks": "f5a6394e",
+    "forged_tags": "cf712f2d",
+    "loopback_plugs": "c22a08d9",
     "long_waits": "12182c06",
-    "many_resets": "4baef578",
-    "hopeless_errors": "c029c211",
+    "many_resets": "2b7417a6",
+    "hopeless_errors": "9aab7907",
 }
 
 

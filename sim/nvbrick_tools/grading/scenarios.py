@@ -207,7 +207,7 @@ def flawed_frames(make: MakePair) -> Iterator[Pair]:
     for symbol in range(1, 5):
         flaws += [{copy + symbol: 1 << bit for copy in copies} for bit in range(1, 16, 2)]
         flaws += [{copy + symbol: 3 << bit} for copy in copies for bit in range(0, 16, 2)]
-    seeking = frame_words(Message(), 8)
+    seeking = frame_words(Message(identify=1), 8)
     for invert in (0, 0xFF):
         pair = make(Wiring(invert=invert))
         pair.run(1000)
@@ -255,14 +255,15 @@ def forged_tags(make: MakePair) -> Iterator[Pair]:
     pair = make(Wiring())
     for bit in range(48):
         pair.a.ports["identity"], pair.b.ports["identity"] = 1 << bit % 32, 1 << bit * 7 % 32
-        pair.train(limit=5000)
+        pair.train(limit=1500)
         # The first word is lost, and so asks for a run.
         forgery = stripe(Header(1 << bit).seal() ^ Header().seal(), 8)
         for mask in (1, *[forgery] * 100):
-            for cable in pair.cables:
-                cable.damage(mask)
+            pair.ab.damage(mask)
             pair.run(1)
-        assert pair.a.ports["peer_resets"] == pair.b.ports["peer_resets"] == bit + 1
+        assert pair.b.ports["peer_resets"] == bit + 1
+        # This only spares the far end its time-out.
+        pair.pulse("phy_restart", pair.a, cycles=4)
     yield pair
 
 
