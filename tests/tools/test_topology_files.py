@@ -1,6 +1,7 @@
 """Machines from users' files, and the examples and tables of docs/topologies.md."""
 
 import re
+import textwrap
 from itertools import permutations
 from pathlib import Path
 
@@ -183,6 +184,121 @@ def test_affinity_parts_cpus_that_nvlink_hides(read):
 
 
 @pytest.mark.parametrize(
+    ("line", "gpus", "cell", "generation", "switches"),
+    [
+        ("GPU 0: NVIDIA B200 (UUID: GPU-a100b200)", 8, "NV18", 5, 2),
+        ("| 0  NVIDIA B300 SXM6 AC  On |", 8, "NV18", 5, 2),
+        ("GPU 0,1,2,3: NVIDIA GB200", 4, "NV18", 5, 18),
+        ("GPU 0,1: NVIDIA GB300", 2, "NV18", 5, 18),
+        ("8xH200", 8, "NV18", 4, 4),
+        ("NVIDIA H800", 8, "NV8", 4, 8),
+        ("NVIDIA H100 NVL", 2, "NV12", 4, 0),
+        ("me@b200-login:~$ nvidia-smi -L\nGPU 0: NVIDIA H20", 8, "NV18", 4, 4),
+        ("NVIDIA A800-SXM4-80GB", 8, "NV8", 3, 8),
+        ("NVIDIA RTX A6000", 2, "NV4", 3, 0),
+        ("NVIDIA GeForce RTX 3090", 2, "NV4", 3, 0),
+        ("GeForce RTX 2080 Ti", 2, "NV2", 2, 0),
+        ("Tesla V100-SXM3-32GB", 4, "NV6", 2, 6),
+        ("GPU 0: GeForce RTX 2080\nGPU 1: Tesla V100", 2, "NV6", 2, 0),
+        ("Tesla P100-SXM2-16GB", 2, "NV3", 1, 0),
+        ("NVIDIA A100-PCIE-40GB", 2, "PHB", 3, 0),
+    ],
+)
+def test_a_gpus_name_gives_the_generation(read, line, gpus, cell, generation, switches):
+    machine = read(f"{line}\n{uniform(gpus, cell)}")
+    assert (machine.generation.number, machine.switches) == (generation, switches)
+    assert any("since the text names" in note for note in machine.notes)
+
+
+def test_four_gb200s_are_a_tray_of_nvl72(read):
+    assert read(f"NVIDIA GB200\n{uniform(4, 'NV18')}").links == load("nvl72").links[:72]
+
+
+def test_a_name_yields_to_the_option_and_to_the_matrix(read):
+    assert read(f"NVIDIA B200\n{uniform(8, 'NV18')}", generation=4).generation.number == 4
+    machine = read(f"Tesla V100\n{uniform(8, 'NV18')}")
+    assert machine.generation.number == 4
+    assert "The text names V100, which cannot have these links." in machine.notes
+
+
+def test_a_gpu_with_slower_links_than_its_generation_is_pointed_out(read):
+    assert "14.06 GB/s" in " ".join(read(f"GeForce RTX 3090\n{uniform(2, 'NV4')}").notes)
+
+
+@pytest.mark.parametrize("shown", [lambda own, _: own, min], ids=["own count", "lesser count"])
+@pytest.mark.parametrize(
+    ("title", "live", "switches", "down"),
+    [
+        ("GB200", [18, 17, 18, 16], 18, "GPU1 to SW17; GPU3 to SW16, SW17"),
+        ("GB200", [17, 17, 16, 16], 18, "GPU0, GPU1 to SW17; GPU2, GPU3 to SW16, SW17"),
+        ("", [12] * 7 + [9], 6, "GPU7 to SW4, SW5, SW5"),
+        ("H100", [17] * 8, 4, "GPU6, GPU7 to SW3"),
+        ("", [6] * 15 + [5], 12, "GPU15 to SW11"),
+    ],
+)
+def test_a_switched_machine_may_have_links_down(read, shown, title, live, switches, down):
+    rows = (
+        " ".join("X" if a == b else f"NV{shown(own, far)}" for b, far in enumerate(live))
+        for a, own in enumerate(live)
+    )
+    machine = read(f"{title}\n{matrix(*rows)}")
+    assert ([machine.ports(gpu) for gpu in machine.nodes], machine.switches) == (live, switches)
+    assert any(f"{down}." in note and "are down" in note for note in machine.notes)
+    assert len(Routes(machine).paths(machine.nodes[0], machine.nodes[-1])) == live[-1]
+
+
+P2P = " \tGPU0\tGPU1\t\n GPU0\tX\tCNS\t\n GPU1\tOK\tX\t\n"
+
+
+@pytest.mark.parametrize("other", [P2P, "\tNVMe0\tNVMe1\nGPU0\tSYS\tPHB\nGPU1\tPHB\tSYS\n"])
+def test_other_tables_of_nvidia_smi_are_ignored(read, other):
+    pair = matrix("X PHB 0-7", "PHB X 0-7")
+    assert read(pair + other) == read(other + pair) == read(pair)
+    assert read(matrix("X 0-7") + "\tGPU0\nGPU0\tX\n").gpus == 1
+
+
+def wide_row(gpu):
+    peers = ["X" if peer == gpu else "NV12" for peer in range(8)]
+    cards = ["PIX" if n == gpu // 2 else "NODE" if n // 2 == gpu // 4 else "SYS" for n in range(4)]
+    return "\t".join([f"GPU{gpu}", *peers, *cards, ("16-31", "112-127")[gpu // 4], "0", "N/A\n"])
+
+
+WIDE = "".join(
+    [
+        *(f"\tGPU{n}" for n in range(8)),
+        "\tNIC0\tNIC1\tNIC2\tNIC3\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\n",
+        *map(wide_row, range(8)),
+        "NIC0\tPIX\tPIX\tNODE\tNODE\tSYS\tSYS\tSYS\tSYS\tX\tNODE\tSYS\tSYS\n",
+    ]
+).expandtabs()
+
+
+def hard_wrapped(text, width):
+    lines = text.splitlines()
+    return "\n".join(line[at : at + width] for line in lines for at in range(0, len(line), width))
+
+
+def word_wrapped(text, width):
+    return "\n".join(
+        textwrap.fill(line, width, break_on_hyphens=False) for line in text.split("\n")
+    )
+
+
+@pytest.mark.parametrize("wrap", [hard_wrapped, word_wrapped])
+def test_a_wrapped_dump_is_read_whole_or_refused_as_wrapped(read, wrap):
+    whole = read(WIDE)
+    assert whole.pcie.places == tuple((gpu // 4, gpu // 2) for gpu in range(8))
+    refused = []
+    for width in range(30, 130):
+        try:
+            assert read(wrap(WIDE, width)) == whole, width
+        except ToolError as error:
+            assert "is wrapped in or just after its affinity" in str(error)
+            refused.append(width)
+    assert len(refused) < 40 and not {80, 100} & set(refused)
+
+
+@pytest.mark.parametrize(
     ("text", "overrides", "cause"),
     [
         (matrix("X NV2", "NV1 X"), {}, r"row GPU0, column GPU1 \(line 2\) is NV2, but row GPU1"),
@@ -198,7 +314,17 @@ def test_affinity_parts_cpus_that_nvlink_hides(read):
         (uniform(4, "NV4"), {"generation": 1}, "GPU0 has 12 links.*has 4; .*--switched"),
         (uniform(8, "NV12"), {"switched": False}, "GPU0 has 84 links"),
         (uniform(8, "NV18"), {"generation": 3}, "GPU0 has 18 links"),
-        (matrix("X NV12 NV11", "NV12 X NV11", "NV11 NV11 X"), {}, "column GPU2 has NV11"),
+        (matrix("X NV12 NV11", "NV12 X NV12", "NV11 NV12 X"), {}, "column GPU2 has NV11"),
+        (matrix("X NV18 NV17", "NV18 X NV18", "NV18 NV18 X"), {}, "not symmetric"),
+        (matrix("X NV18", "NV17 X"), {"switched": False}, "not symmetric"),
+        (P2P, {}, "looks like .* -p2p; give the output of nvidia-smi topo -m"),
+        ("GPU 0: A100 (UUID: GPU-1)\n\t Link 0: 25 GB/s", {}, "give the output of nvidia-smi topo"),
+        ("GPU 0: A100\nGPU 1: A100\n", {}, "give the output of nvidia-smi topo -m"),
+        (
+            each_line("node7: {}\n")(hard_wrapped(WIDE, 88).replace("\n", " NIC3\n", 1)),
+            {},
+            "cut short or wrapped",
+        ),
         (matrix("X NV1 SYS", "NV1 X NV1", "SYS NV1 X"), {"switched": True}, "GPU2 has no NVLink"),
         (uniform(129, "SYS"), {}, "over the limit of 128"),
         (DUMP.encode("utf-16"), {}, "not UTF-8"),

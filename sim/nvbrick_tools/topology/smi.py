@@ -3,28 +3,23 @@
 NV12 is either 12 links between two GPUs, or 12 from each GPU into switches that join them all.
 """
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import networkx as nx
 
 from ..errors import ToolError
-from .catalogue import BUILT_INS, star
+from .catalogue import BUILT_INS
 from .devices import Bundle, Device, connect
 from .generations import GENERATIONS, Generation
 from .machine import Topology, check_ports
 from .pcie import PcieTree, rates_note
-from .smi_matrix import read_matrix
+from .smi_matrix import Row, read_matrix
+from .smi_names import RACK_GPUS, Model, named_models
 from .smi_pcie import infer_places
+from .smi_switches import BOARD_GPUS, BOARDS, wire_switches
 
-BOARD_GPUS = 8
 MOST_LINKS = max(generation.links for generation in GENERATIONS.values())
-# By generation: an 8-GPU board, and a GPU's links to each of its switches.
-_BOARDS = {
-    2: ("a DGX-2's board", [1] * 6),
-    3: ("hgx-a100-8", [2] * 6),
-    4: ("hgx-h100-8", [4, 5, 5, 4]),
-    5: ("hgx-b200-8, which are unconfirmed", [9, 9]),
-}
+FEWEST_SWITCHED_LINKS = min(sum(split) for _, split in BOARDS.values())
 
 Counts = list[list[int]]
 
@@ -36,20 +31,38 @@ def read_smi(
     counts = [row.nvlinks for row in rows]
     islands = _islands(counts)
     notes: list[str] = []
+    lopsided = _check_symmetry(rows, islands, switched)
+    models = named_models(text)
     if switched is None:
-        switched = _needs_switches(counts, islands, generation)
-        notes += [_reason(counts, islands, switched)] if islands else []
+        switched = lopsided or _needs_switches(counts, islands, generation, models)
+        notes += [_reason(counts, islands, switched, lopsided)] if islands else []
     elif switched and not islands:
         raise ToolError("--switched needs NVLinks, and the matrix shows none")
     elif switched and (odd := _irregularity(counts, islands)):
-        raise ToolError(f"--switched needs the same NV count between all linked GPUs, but {odd}")
+        raise ToolError(f"--switched needs one NV count for each linked GPU, but {odd}")
 
+    need = max(map(max if switched else sum, counts))
+    fitting = [
+        model
+        for model in models
+        if model.links >= need and (not switched or model.generation.number in BOARDS)
+    ]
     if not generation:
-        generation, why = _guess_generation(counts, islands, switched)
+        if fitting:
+            generation = fitting[0].generation
+            why = f"since the text names {' and '.join(model.name for model in fitting)}"
+        else:
+            generation, why = _guess_generation(counts, islands, switched)
+            notes += [f"The text names {m.name}, which cannot have these links." for m in models]
         notes.append(f"Assumed: {generation}, {why}; --generation overrides.")
+    model = next((model for model in fitting if model.generation == generation), None)
+    notes += model.notes if model and islands else []
 
     if switched:
-        bundles, switches = _switched(counts, islands, generation, notes)
+        live = [{gpu: max(counts[gpu]) for gpu in island} for island in islands]
+        rack = model is not None and model.name in RACK_GPUS
+        bundles, switches, switch_notes = wire_switches(live, generation, rack=rack)
+        notes += switch_notes
     else:
         bundles, switches = _direct(counts, islands, generation), 0
         if islands:
@@ -67,42 +80,74 @@ def _islands(counts: Counts) -> list[list[int]]:
     return sorted(sorted(island) for island in nx.connected_components(graph))
 
 
+def _check_symmetry(rows: list[Row], islands: list[list[int]], switched: bool | None) -> bool:
+    """Whether some pair's counts differ, as they may only into switches with links down."""
+    counts = [row.nvlinks for row in rows]
+    into_switches = not _irregularity(counts, islands) and (
+        max(map(max, counts)) >= FEWEST_SWITCHED_LINKS if switched is None else switched
+    )
+    lopsided = False
+    for (a, first), (b, second) in combinations(enumerate(rows), 2):
+        if first.gpus[b] == second.gpus[a]:
+            continue
+        if not (into_switches and counts[a][b] and counts[b][a]):
+            raise ToolError(
+                f"the matrix is not symmetric: row GPU{a}, column GPU{b} (line {first.line}) is "
+                f"{first.gpus[b]}, but row GPU{b}, column GPU{a} (line {second.line}) is "
+                f"{second.gpus[a]}"
+            )
+        lopsided = True
+    return lopsided
+
+
 def _irregularity(counts: Counts, islands: list[list[int]]) -> str | None:
-    """A cell that switches would not give."""
+    """A cell that switches would not give.
+
+    They give each cell the live links of its row's GPU, or else the lesser of its two GPUs'.
+    """
+    live = list(map(max, counts))
     for island in islands:
-        usual = max(max(counts[gpu]) for gpu in island)
-        for a, b in combinations(island, 2):
-            if counts[a][b] != usual:
+        pairs = list(permutations(island, 2))
+        if all(counts[a][b] == live[a] > 0 for a, b in pairs):
+            continue
+        for a, b in pairs:
+            if counts[a][b] != (usual := min(live[a], live[b])) or not usual:
                 found = f"NV{counts[a][b]}" if counts[a][b] else "no NVLink"
                 return f"row GPU{a}, column GPU{b} has {found} where others have NV{usual}"
     return None
 
 
 def _needs_switches(
-    counts: Counts, islands: list[list[int]], generation: Generation | None
+    counts: Counts, islands: list[list[int]], generation: Generation | None, models: list[Model]
 ) -> bool:
     if _irregularity(counts, islands):
         return False
-    direct = max(map(sum, counts))
+    direct, widest = max(map(sum, counts)), max(map(max, counts))
     if direct > MOST_LINKS:
         return True
-    # A mesh that a later GPU could have is more likely the wrong --generation than a switch,
+    # A rack's GPUs have switches even if only two show, unless so few links suggest a mesh.
+    if any(model.name in RACK_GPUS and 2 * widest > model.links for model in models):
+        return True
+    # A mesh that a later GPU could have is more likely the wrong generation than a switch,
     # unless the count is exactly all of this one's links.
-    return (
-        generation is not None
-        and generation.number in _BOARDS
-        and direct > generation.links == max(map(max, counts))
+    possible = [generation] if generation else [model.generation for model in models]
+    return bool(possible) and all(
+        one.number in BOARDS and direct > one.links == widest for one in possible
     )
 
 
-def _reason(counts: Counts, islands: list[list[int]], switched: bool) -> str:
+def _reason(counts: Counts, islands: list[list[int]], switched: bool, lopsided: bool) -> str:
     direct, widest = max(map(sum, counts)), max(map(max, counts))
+    if lopsided:
+        return "Assumed: switches, since the two ends of direct links would show the same count."
+    if switched and direct == widest:
+        return "Assumed: switches, as in this GPU's rack; --direct overrides."
     if switched:
         return (
             f"Assumed: switches, since NV{widest} to each peer would take {direct} links a GPU; "
             "--direct overrides."
         )
-    on_a_board = any(sum(split) == widest for _, split in _BOARDS.values())
+    on_a_board = any(sum(split) == widest for _, split in BOARDS.values())
     if on_a_board and not _irregularity(counts, islands):
         return (
             f"Assumed: direct links, but NV{widest} is ambiguous: some GPUs of a board with "
@@ -124,7 +169,7 @@ def _guess_generation(
     fitting = (g for g in GENERATIONS.values() if g.links >= need)
     # If none fits, the latest one's limit is what the user is told.
     found = next(
-        (g for g in fitting if not switched or g.number in _BOARDS), GENERATIONS[max(GENERATIONS)]
+        (g for g in fitting if not switched or g.number in BOARDS), GENERATIONS[max(GENERATIONS)]
     )
     return found, f"the earliest that can have {need} link{'s' * (need > 1)} a GPU"
 
@@ -143,39 +188,3 @@ def _direct(counts: Counts, islands: list[list[int]], generation: Generation) ->
             raise ToolError(f"{error}; nor can it be switched, since {odd}") from None
         raise
     return bundles
-
-
-def _switched(
-    counts: Counts, islands: list[list[int]], generation: Generation, notes: list[str]
-) -> tuple[list[Bundle], int]:
-    bundles: list[Bundle] = []
-    switches = 0
-    for gpus in islands:
-        links = counts[gpus[0]][gpus[1]]
-        check_ports([(Device("gpu", gpus[0]), Device("switch", 0), links)], generation)
-        board, split = _BOARDS.get(generation.number, ("", []))
-        known = sum(split) == links
-        if known and len(gpus) <= BOARD_GPUS:
-            note = f"Assumed: the {len(split)} switches of {board}."
-            bundles += star(gpus, split, switches)
-        elif known and len(gpus) <= 2 * BOARD_GPUS and generation.number <= 3:
-            note = "Assumed: two boards as in a DGX-2, with each switch linked to its twin."
-            bundles += _two_boards(gpus, split, switches)
-            switches += len(split)
-        else:
-            note = f"Assumed: {links} switches and a link from each GPU to each, as in nvl72."
-            split = [1] * links
-            bundles += star(gpus, split, switches)
-        switches += len(split)
-        if note not in notes:
-            notes.append(note)
-    return bundles, switches
-
-
-def _two_boards(gpus: list[int], split: list[int], first: int) -> list[Bundle]:
-    second = first + len(split)
-    trunks = [
-        (Device("switch", first + i), Device("switch", second + i), BOARD_GPUS * links)
-        for i, links in enumerate(split)
-    ]
-    return star(gpus[:BOARD_GPUS], split, first) + star(gpus[BOARD_GPUS:], split, second) + trunks

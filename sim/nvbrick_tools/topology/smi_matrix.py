@@ -2,20 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from itertools import combinations, takewhile
+from itertools import takewhile
 
 from ..errors import ToolError
 from .machine import check_size
+from .smi_words import AVOID_WRAPPING, CORES, GPU, PCIE_LABELS, is_cell, is_row, split_words, unwrap
 
-PCIE_LABELS = ("PIX", "PXB", "PHB", "NODE", "SYS")
-"""From the nearest to the farthest."""
-
-# Web pages and pagers drop the escape character, or spell it out.
-_ESCAPE = re.compile(r"(?:\x1b|\^\[|\\e|\\033|\\x1b|\\u001b|ESC|[\ufffd\u241b])?\[[0-9;]{0,20}[mK]")
-# What quoting, a comment, a Markdown table or a spreadsheet puts around the cells.
-_DECORATION = re.compile(r"[>|`*#\"'\u2018\u2019\u201c\u201d\u200b\ufeff;]|,(?![0-9])|(?<![0-9]),")
-_GPU = re.compile(r"GPU([0-9]{1,6})")
-_NVLINK = re.compile(r"NV([1-9][0-9]{0,3})")
+ASK_FOR_MATRIX = "give the output of nvidia-smi topo -m"
+# The cells of nvidia-smi topo -p2p.
+_P2P_CELLS = {"X", "OK", "CNS", "GNS", "TNS", "NS", "DR", "U"}
+# A row of the largest machine takes fewer lines than this, on the narrowest terminal.
+_MOST_LINES_A_ROW = 100
 
 
 @dataclass(frozen=True)
@@ -34,87 +31,99 @@ class Row:
 
 def read_matrix(text: str) -> list[Row]:
     """One row for each GPU."""
-    lines = [_words(line) for line in text.splitlines()]
-    header, gpus = _find_header(lines)
+    lines = _without_p2p([split_words(line) for line in text.splitlines()])
+    header, gpus, cards = _find_header(lines)
     rows: dict[int, Row] = {}
     for line, words in enumerate(lines[header + 1 :], header + 2):
-        if not words or not (found := _GPU.fullmatch(words[0])):
+        if not words or not (found := GPU.fullmatch(words[0])):
             continue
         gpu = int(found[1])
-        if gpu < gpus and gpu not in rows:
+        if gpu < gpus and gpu not in rows and (rows or is_row(words)):
+            try:
+                words = unwrap(words, lines[line : line + _MOST_LINES_A_ROW])
+            except ToolError as error:
+                raise ToolError(f"line {line}: row {error}") from None
             rows[gpu] = _row(line, gpu, words[1:], gpus)
-        elif _is_row(words) and gpu in rows:
+        elif not is_row(words) or (gpu in rows and "X" not in words):
+            continue  # prose, or a table with no GPU columns, such as that of topo -nvme
+        elif gpu in rows:
             raise ToolError(f"line {line}: a second row for GPU{gpu}; give one matrix at a time")
-        elif _is_row(words):
+        else:
             raise ToolError(f"line {line}: row GPU{gpu} has no column in the header")
     for gpu in range(gpus):
         if gpu not in rows:
             raise ToolError(f"the matrix is cut short: it has a column GPU{gpu}, but no such row")
-    widest = max(len(row.others) for row in rows.values())
-    for gpu, row in rows.items():
-        if len(row.others) < widest:
-            raise ToolError(
-                f"line {row.line}: row GPU{gpu} has {gpus + len(row.others)} readable cells, "
-                f"where another has {gpus + widest}"
-            )
-    for a, b in combinations(range(gpus), 2):
-        if rows[a].gpus[b] != rows[b].gpus[a]:
-            raise ToolError(
-                f"the matrix is not symmetric: row GPU{a}, column GPU{b} (line {rows[a].line}) is "
-                f"{rows[a].gpus[b]}, but row GPU{b}, column GPU{a} (line {rows[b].line}) is "
-                f"{rows[b].gpus[a]}"
-            )
+    _check_widths(rows, cards)
     return [rows[gpu] for gpu in range(gpus)]
 
 
-def _words(line: str) -> list[str]:
-    words = _DECORATION.sub(" ", _ESCAPE.sub("", line)).upper().split()
-    words = ["SYS" if word == "SOC" else word for word in words]  # its name in old drivers
-    # A log puts a time or a host before each row.
-    start = next((i for i in range(min(len(words), 10)) if _is_row(words[i : i + 2])), 0)
-    return words[start:]
+def _without_p2p(lines: list[list[str]]) -> list[list[str]]:
+    """Blanks the rows of topo -p2p, unless there are no others."""
+    kept = [[] if is_row([*w[:1], "X"]) and _is_p2p(w[1:]) else w for w in lines]
+    return kept if any(map(is_row, kept)) else lines
 
 
-def _is_cell(word: str) -> bool:
-    return word == "X" or word in PCIE_LABELS or bool(_NVLINK.fullmatch(word))
+def _is_p2p(cells: list[str]) -> bool:
+    return "X" in cells and _P2P_CELLS.issuperset(cells)
 
 
-def _is_row(words: list[str]) -> bool:
-    return len(words) > 1 and bool(_GPU.fullmatch(words[0])) and _is_cell(words[1])
+def _check_widths(rows: dict[int, Row], cards: int) -> None:
+    widest = max(len(row.others) for row in rows.values())
+    for gpu, row in rows.items():
+        found = f"line {row.line}: row GPU{gpu} has {len(rows) + len(row.others)} readable cells"
+        if len(row.others) < widest:
+            raise ToolError(f"{found}, where another has {len(rows) + widest}")
+        if widest < cards:
+            raise ToolError(
+                f"{found} of {len(rows) + cards}, so it is cut short or wrapped; {AVOID_WRAPPING}"
+            )
 
 
-def _find_header(lines: list[list[str]]) -> tuple[int, int]:
-    """Its index and its GPUs. It is the last before the rows, since a title may name GPUs too."""
-    first_row = next((index for index, words in enumerate(lines) if _is_row(words)), None)
-    for index in reversed(range(len(lines) if first_row is None else first_row)):
-        # Without spaces, because some terminals run the names together.
-        if names := re.findall(r"(?:GPU[0-9]{1,6})+", "".join(lines[index])):
-            columns = [int(number) for number in _GPU.findall(max(names, key=len))]
-            check_size(len(columns))
-            for due, column in enumerate(columns):
-                if column != due:
-                    raise ToolError(
-                        f"line {index + 1}: the header has GPU{column} where GPU{due} should be"
-                    )
-            return index, len(columns)
-    if first_row is not None:
+def _find_header(lines: list[list[str]]) -> tuple[int, int, int]:
+    """Its index, GPUs and network cards. It is the last before the rows, as a title may name GPUs."""
+    rows = [index for index, words in enumerate(lines) if is_row(words)]
+    if not rows:
+        raise ToolError(_why_no_matrix(lines))
+    first_row = next((index for index in rows if "X" in lines[index]), rows[0])
+    # Without spaces, because some terminals run the names together, and others wrap inside one.
+    texts = ["".join(words) for words in lines[:first_row]]
+    naming = [index for index, text in enumerate(texts) if GPU.search(text)]
+    if not naming:
         raise ToolError(f"line {first_row + 1}: the header (GPU0 GPU1 ...) is missing above it")
-    raise ToolError(
-        "found neither the matrix of nvidia-smi topo -m, nor a TOML machine's format = 1"
-    )
+    index = next((i for i in reversed(naming) if re.search("GPU0(?![0-9])", texts[i])), naming[-1])
+    header = "".join(texts[index:])
+    names = max(re.findall(r"(?:GPU[0-9]{1,6})+", header), key=len)
+    columns = [int(number) for number in GPU.findall(names)]
+    check_size(len(columns))
+    for due, column in enumerate(columns):
+        if column != due:
+            raise ToolError(
+                f"line {index + 1}: the header has GPU{column} where GPU{due} should be"
+            )
+    return index, len(columns), len(set(re.findall(r"NIC[0-9]+|MLX[0-9]_[0-9]+", header)))
+
+
+def _why_no_matrix(lines: list[list[str]]) -> str:
+    text = "\n".join("".join(words) for words in lines)
+    if "GPU0GPU1" in text or "CPUAFFINITY" in text:
+        return "the matrix is cut short: it has a header, but no rows"
+    if re.search(r"GPU[0-9]|LINK[0-9]|DRIVERVERSION", text):
+        return f"this does not show how the GPUs are wired; {ASK_FOR_MATRIX}"
+    return "found neither the matrix of nvidia-smi topo -m, nor a TOML machine's format = 1"
 
 
 def _row(line: int, gpu: int, words: list[str], gpus: int) -> Row:
     place = f"line {line}: row GPU{gpu}"
-    cells = list(takewhile(_is_cell, words))
+    cells = list(takewhile(is_cell, words))
     after = words[len(cells)] if len(cells) < len(words) else ""
-    affinity = after if re.fullmatch(r"[0-9][0-9,-]*", after) else None
+    affinity = after if CORES.fullmatch(after) else None
     if len(cells) < gpus:
         if affinity or after in ("", "N/A"):
             raise ToolError(f"{place} is cut short: it has nothing in column GPU{len(cells)}")
+        p2p = f"; it looks like topo -p2p; {ASK_FOR_MATRIX}" if after in _P2P_CELLS else ""
         raise ToolError(
             f"{place}, column GPU{len(cells)}: {after[:20]!r} is not X, NV and a count, or one of "
-            f"{', '.join(PCIE_LABELS)}"
+            f"{', '.join(PCIE_LABELS)}{p2p}"
         )
     for column, cell in enumerate(cells[:gpus]):
         if (cell == "X") != (column == gpu):

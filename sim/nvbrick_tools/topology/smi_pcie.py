@@ -8,7 +8,8 @@ from itertools import count
 import networkx as nx
 
 from .pcie import Place
-from .smi_matrix import PCIE_LABELS, Row
+from .smi_matrix import Row
+from .smi_words import PCIE_LABELS
 
 # GPUs keep their numbers, and the other columns follow on.
 Labels = dict[tuple[int, int], str]
