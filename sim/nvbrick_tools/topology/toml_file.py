@@ -108,7 +108,7 @@ def _bundles(entry: object, machine: Topology) -> list[Bundle]:
 
 def _devices(value: object, machine: Topology) -> list[Device]:
     """One, or a range such as gpu0..7."""
-    start, dots, end = str(value).partition("..")
+    start, dots, end = _spelled(value).partition("..")
     first = last = machine.device(start)
     if dots:
         last = Device.parse(end)
@@ -144,7 +144,7 @@ def _places(values: list[object], gpus: int) -> tuple[Place, ...]:
     places: list[Place] = []
     above: dict[int, Place] = {}
     for gpu, value in enumerate(values):
-        if not re.fullmatch(r"(?i)cpu[0-9]{1,3}(/pcie[0-9]{1,3}){0,8}", str(value)):
+        if not re.fullmatch(r"(?i)cpu[0-9]{1,3}(/pcie[0-9]{1,3}){0,8}", _spelled(value)):
             raise ToolError(f"GPU{gpu}'s place is {_shown(value)}, not one like cpu0 or cpu0/pcie1")
         place = tuple(map(int, re.findall(r"[0-9]+", str(value))))
         for depth, switch in enumerate(place[1:], 1):
@@ -201,6 +201,14 @@ def _text(value: object, what: str) -> str:
     return line
 
 
+def _spelled(value: object) -> str:
+    """TOML can hold a number too long, or tables too deep, for Python to print."""
+    try:
+        return str(value)
+    except (ValueError, RecursionError):
+        return "a huge value"
+
+
 def _shown(value: object) -> str:
-    text = repr(value)
+    text = repr(value) if isinstance(value, str) else _spelled(value)
     return text if len(text) <= 40 else f"{text[:37]}..."
