@@ -94,6 +94,10 @@ def test_a_range_linked_to_itself_is_a_mesh(read):
         ("gpus = 4", "gpus = true", "gpus must be a whole number"),
         ("gpus = 4", "gpus = 128", "129 GPUs and CPUs are over the limit of 128"),
         ("gpus = 4", "gpus = ", "not valid TOML.*line 4"),
+        ("format = 1", "format =\xa01", r"not valid TOML.*'format =\\xa01'"),
+        ("format = 1", "```toml\nformat = 1", "not valid TOML.*'```toml'"),
+        ("gpus = 4", 'gpus = "4"', "gpus must be a whole number .*, without quotes, not '4'"),
+        ("gpus = 4", "gpus = 0x" + "f" * 5000, "gpus must be a whole number .* a huge value"),
         ("count = 4", "count = 6", r"GPU0 has 13 links, but a GPU of generation 3 \(A100\) has 12"),
         ("count = 4", "count = 1_000_000_000", "count must be"),
         ('"gpu0", b = "cpu0"', '"sw0", b = "sw1", count = 113', "SW0 has 129 links"),
@@ -105,6 +109,7 @@ def test_a_range_linked_to_itself_is_a_mesh(read):
         ("[pcie]", "[pcie]\ngb_s = nan", "gb_s must be"),
         ("two trays", r"\u001b[2J", "name must be printable"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_bad_toml_is_refused_with_the_place(read, old, new, cause):
     with pytest.raises(ToolError, match=f"mine: .*{cause}"):
@@ -327,7 +332,7 @@ def test_a_wrapped_dump_is_read_whole_or_refused_as_wrapped(read, wrap):
         ),
         (matrix("X NV1 SYS", "NV1 X NV1", "SYS NV1 X"), {"switched": True}, "GPU2 has no NVLink"),
         (uniform(129, "SYS"), {}, "over the limit of 128"),
-        (DUMP.encode("utf-16"), {}, "not UTF-8"),
+        (DUMP.encode("utf-16"), {}, "not UTF-8 text, since it has a NUL"),
         (b" " * (3 << 20), {}, "over the limit of 2 MiB"),
         ("\n", {}, "empty"),
         ("nvidia-smi: command not found", {}, "neither the matrix"),

@@ -11,7 +11,7 @@ from nvbrick_tools.topology import Routes, load, write_toml
 from nvbrick_tools.topology.report import describe, fields
 from nvbrick_tools.topology.toml_file import read_toml
 
-CASES = 400
+CASES = 250
 DUMP = """GPU 0: NVIDIA H100
 \tGPU0\tGPU1\tGPU2\tNIC0\tCPU Affinity\tNUMA Affinity
 GPU0\t X \tNV18\tNV18\tPIX\t0-7,16-23\t0

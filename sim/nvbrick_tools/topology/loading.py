@@ -59,7 +59,10 @@ def _from_file(file: Path | None, generation: Generation | None, switched: bool 
         raise ToolError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
     text = data.decode("utf-8-sig", errors="replace")
     if "\0" in text:
-        raise ToolError("not UTF-8 text; if it is UTF-16, as PowerShell writes, save it as UTF-8")
+        raise ToolError(
+            "not UTF-8 text, since it has a NUL; if it is UTF-16, as PowerShell writes, save it as "
+            "UTF-8"
+        )
     if not text.strip():
         raise ToolError("it is empty")
 

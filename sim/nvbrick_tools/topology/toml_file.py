@@ -60,7 +60,7 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"not valid TOML: {error}") from None
+        raise ToolError(f"not valid TOML: {error}{_line_at_fault(text, error)}") from None
     # Before the keys, since a newer format may have others.
     if "format" in table and (found := _whole(table, "format", 1, 10**9)) > FORMAT_VERSION:
         raise ToolError(
@@ -90,6 +90,12 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
             break  # some device is over its limit already
     check_ports(bundles, generation)
     return replace(unwired, links=connect(bundles))
+
+
+def _line_at_fault(text: str, error: Exception) -> str:
+    """Quoted, which shows what an editor hides, such as a web page's no-break space."""
+    found = re.search(r"\(at line ([0-9]+), column [0-9]+\)$", str(error))
+    return ": " + _shown(text.split("\n")[int(found[1]) - 1]) if found else ""
 
 
 def _bundles(entry: object, machine: Topology) -> list[Bundle]:
@@ -184,7 +190,8 @@ def _whole(table: Table, key: str, low: int, high: int) -> int:
     """`low` is the default too."""
     value = table.get(key, low)
     if type(value) is not int or not low <= value <= high:
-        raise ToolError(f"{key} must be a whole number from {low} to {high}, not {_shown(value)}")
+        form = f"a whole number from {low} to {high}" + ", without quotes" * isinstance(value, str)
+        raise ToolError(f"{key} must be {form}, not {_shown(value)}")
     return value
 
 
