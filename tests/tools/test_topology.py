@@ -114,6 +114,18 @@ def test_a_failed_link_costs_only_its_own_gpu_one_path():
     assert Routes(load("dgx1"), failed=[0]).paths(GPU[0], GPU[1]) == []
 
 
+def test_counts_and_loads_agree_with_the_paths(rng):
+    machine = two_levels()
+    routes = Routes(machine, failed=[rng.randrange(len(machine.links))])
+    amounts = {pair: rng.randint(1, 99) for pair in permutations(machine.nodes, 2)}
+    loads = Counter()
+    for pair, amount in amounts.items():
+        paths = routes.paths(*pair)
+        assert (routes.count(*pair), routes.longest(*pair)) == (len(paths), max(map(len, paths)))
+        loads.update({hop: amount / len(paths) for path in paths for hop in path})
+    assert routes.spread(amounts) == pytest.approx(dict(loads))
+
+
 def test_links_between_switches_are_shared_out():
     routes = Routes(two_levels())
     assert [len(path) for path in routes.paths(GPU[0], GPU[1])] == [2, 2]

@@ -26,22 +26,22 @@ gpus = 3
 cpus = 1
 switches = 2
 notes = ["a note"]
-links = [{ a = "gpu0..2", b = "sw0..1", count = 2 }, { a = "sw0", b = "sw1" }, { a = 0, b = "cpu0" }]
+links = [{a = "gpu0..2", b = "sw0..1", count = 2}, {a = "sw0", b = "sw1"}, {a = 0, b = "cpu0"}]
 [pcie]
 gb_s = 16.0
 cpu_link = "UPI"
 places = ["cpu0/pcie0", "cpu0/pcie0", "cpu1"]
 """
 ODD = ["", "\n", "\r", "\t", "\0", "\x1b[", "\u2028", "\u0663", "\xb2", "\xdf", "9" * 5000, "-1"]
-DUMP_WORDS = [*ODD, *"X NV0 NV1 NV18 NV9999 SYS PXB OK GPU0 GPU1 GPU3 NIC1 N/A 0-7 GB200".split()]
-TOML_VALUES = [
-    *'0 1 2 128 129 1.5 nan inf true [] {} [[]] [1] {a=1} "" "sw1" "0..0" "gpu0.." ".."'.split(),
-    *'1979-05-27 07:32:00 "\\n" "\\u0000" "cpu0/pcie0/pcie0" "0..\u0663" "0..\xb2"'.split(),
-    "0x" + "f" * 5000,
-    "[" * 2000 + "]" * 2000,
-    "{" + ".".join("a" * 1500) + " = 1}",
-]
-TOML_WORDS = [*ODD, *TOML_VALUES, *"= [ ] { } , [pcie] [[links]] links gpus a".split()]
+SMI_PARTS = "X NV0 NV1 NV18 NV9999 SYS PXB OK GPU0 GPU1 GPU3 NIC1 N/A 0-7 GB200"
+TOML_PARTS = "= [ ] { } , [pcie] [[links]] links gpus a"
+SHORT_VALUES = """0 1 2 128 129 1.5 nan inf true [] {} [[]] [1] {a=1} 1979-05-27 07:32:00 "" "sw1"
+"0..0" "gpu0.." ".." "\\n" "\\u0000" "cpu0/pcie0/pcie0" "0..\u0663" "0..\xb2"
+"""
+HUGE_VALUES = ["0x" + "f" * 5000, "[" * 2000 + "]" * 2000, "{" + ".".join("a" * 1500) + " = 1}"]
+DUMP_WORDS = [*ODD, *SMI_PARTS.split()]
+TOML_VALUES = [*SHORT_VALUES.split(), *HUGE_VALUES]
+TOML_WORDS = [*ODD, *TOML_VALUES, *TOML_PARTS.split()]
 
 
 def mutated(rng, text, words):

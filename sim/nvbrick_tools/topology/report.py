@@ -63,8 +63,8 @@ def fields(topology: Topology) -> dict[str, object]:
 def _cell(routes: Routes, a: Device, b: Device) -> str:
     if a == b:
         return "X"
-    if paths := routes.paths(a, b):
-        return f"NV{len(paths)}"
+    if paths := routes.count(a, b):
+        return f"NV{paths}"
     return routes.topology.pcie.relation(a, b)
 
 

@@ -1,11 +1,15 @@
 """The ways through a machine. Only switches forward, and only along shortest paths."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import ToolError
 from .devices import Device, Link
+from .forwarding import NONE, Forwarding, Indices, Wires
 from .machine import Topology
 
 
@@ -28,108 +32,109 @@ class Hop:
     def target_port(self) -> int:
         return self.link.port(self.target)
 
+    @property
+    def reverse(self) -> "Hop":
+        return Hop(self.link, self.target)
+
 
 Path = tuple[Hop, ...]
+Amounts = Mapping[tuple[Device, Device], float]
+"""By source and destination."""
 
 
 class Routes:
-    """Works out each table and path when it is first asked for."""
+    """Works out the ways to each destination when they are first asked for."""
 
     def __init__(self, topology: Topology, failed: Collection[int] = ()) -> None:
         self.topology = topology
         self.failed = frozenset(topology.link(number).number for number in failed)
-        # Each device's live links, by the neighbour at their other end.
-        self._exits: dict[Device, dict[Device, list[Hop]]] = {d: {} for d in topology.devices}
-        for pair, links in sorted(topology.bundles.items()):
-            if live := [link for link in links if link.number not in self.failed]:
-                for near, far in (pair, pair[::-1]):
-                    self._exits[near][far] = [Hop(link, near) for link in live]
-        self._distances: dict[Device, dict[Device, int]] = {}
-        self._turns: dict[tuple[Device, Device], dict[int, Hop]] = {}
-        self._paths: dict[tuple[Device, Device], list[Path]] = {}
+        self._wires = Wires(topology, self.failed)
+        self._forwardings: dict[Device, Forwarding] = {}
         self._refuse_deadlock()
 
     def table(self, switch: Device) -> dict[tuple[int, Device], int]:
         """The egress port for each ingress port and destination. No entry turns a packet back."""
+        wires = self._wires
+        ingresses = np.flatnonzero(wires.target == wires.places[switch])
         return {
-            (ingress, dst): hop.source_port
+            (int(wires.port[ingress ^ 1]), dst): int(wires.port[egress])
             for dst in self.topology.nodes
-            for ingress, hop in self._turns_at(switch, dst).items()
+            for ingress, egress in zip(ingresses, self._to(dst).onward[ingresses], strict=True)
+            if egress != NONE
         }
 
     def paths(self, src: Device, dst: Device) -> list[Path]:
         """Those that follow the tables and share no link, shortest first and then by port."""
-        if (src, dst) not in self._paths:
-            self._paths[src, dst] = self._disjoint(src, dst) if src != dst else []
-        return list(self._paths[src, dst])
+        forwarding = self._to(dst)
+        starts = forwarding.starts[self._wires.source[forwarding.starts] == self._wires.places[src]]
+        paths: list[list[Hop]] = [[] for _ in starts]
+        for which, hops in forwarding.walk(starts):
+            for path, hop in zip(which.tolist(), hops.tolist(), strict=True):
+                paths[path].append(self._hop(hop))
+        return list(map(tuple, paths))
 
-    def _disjoint(self, src: Device, dst: Device) -> list[Path]:
-        reach = self._distances_to(dst)
-        starts = [hop for peer, hops in self._exits[src].items() if peer in reach for hop in hops]
-        paths: list[Path] = []
-        taken: set[int] = set()
-        for start in sorted(starts, key=lambda hop: (reach[hop.target], hop.source_port)):
-            path = [start]
-            while (here := path[-1].target) != dst:
-                path.append(self._turns_at(here, dst)[path[-1].link.port(here)])
-            numbers = [hop.link.number for hop in path]
-            if taken.isdisjoint(numbers):
-                taken.update(numbers)
-                paths.append(tuple(path))
-        return paths
+    def count(self, src: Device, dst: Device) -> int:
+        """How many `paths` there are, without the cost of making them."""
+        return int(self._to(dst).path_counts[self._wires.places[src]])
 
-    def _distances_to(self, dst: Device) -> dict[Device, int]:
-        """From itself, and from each switch that can reach it."""
-        if dst not in self._distances:
-            distances, queue = {dst: 0}, [dst]
-            for device in queue:
-                for peer in self._exits[device]:
-                    if peer.kind == "switch" and peer not in distances:
-                        distances[peer] = distances[device] + 1
-                        queue.append(peer)
-            self._distances[dst] = distances
-        return self._distances[dst]
+    def longest(self, src: Device, dst: Device) -> int:
+        """The hops of the longest of the `paths`, or 0."""
+        return int(self._to(dst).longest_paths[self._wires.places[src]])
 
-    def _turns_at(self, switch: Device, dst: Device) -> dict[int, Hop]:
-        if (switch, dst) not in self._turns:
-            self._turns[switch, dst] = self._spread(switch, dst)
-        return self._turns[switch, dst]
+    def spread(self, amounts: Amounts) -> dict[Hop, float]:
+        """What each hop carries, if each pair's amount is shared evenly among its `paths`."""
+        (loads,) = self.loads([amounts]).tolist()
+        return {self._hop(hop): load for hop, load in enumerate(loads) if load}
 
-    def _spread(self, switch: Device, dst: Device) -> dict[int, Hop]:
-        distances, exits = self._distances_to(dst), self._exits[switch]
-        if switch not in distances:
-            return {}
-        nearer = {peer for peer in exits if distances.get(peer) == distances[switch] - 1}
-        choices = [hop for peer, hops in exits.items() if peer in nearer for hop in hops]
-        turns: dict[int, Hop] = {}
-        dealt: Counter[bool] = Counter()
-        for peer, hops in exits.items():
-            if peer in nearer:
-                continue
-            # Across one switch, a node's i-th link continues on the destination's i-th. Other
-            # ingress links are dealt out in turn, or all would crowd onto the first choices.
-            trunk = peer.kind == "switch"
-            first = dealt[trunk] if trunk or dst not in nearer else 0
-            for rank, hop in enumerate(hops, first):
-                turns[hop.source_port] = choices[rank % len(choices)]
-            dealt[trunk] += len(hops)
-        return turns
+    def loads(self, patterns: Sequence[Amounts]) -> NDArray[np.float64]:
+        """The same, as a row for each pattern and a column for each hop. No two share a pair."""
+        wires = self._wires
+        shares: dict[Device, NDArray[np.float64]] = defaultdict(lambda: np.zeros(wires.nodes))
+        rows: dict[Device, Indices] = defaultdict(lambda: np.zeros(wires.nodes, np.intp))
+        for row, amounts in enumerate(patterns):
+            for (src, dst), amount in amounts.items():
+                shares[dst][wires.places[src]] = amount / (self.count(src, dst) or 1)
+                rows[dst][wires.places[src]] = row
+        loads = np.zeros((len(patterns), len(wires.source)))
+        for dst, share in shares.items():
+            forwarding = self._to(dst)
+            starts = forwarding.starts[share[wires.source[forwarding.starts]] > 0]
+            for which, hops in forwarding.walk(starts):
+                sources = wires.source[starts[which]]
+                # Paths of one source share no hop, but those of two may.
+                np.add.at(loads.ravel(), rows[dst][sources] * loads.shape[1] + hops, share[sources])
+        return loads
+
+    def _to(self, dst: Device) -> Forwarding:
+        if dst not in self._forwardings:
+            self._forwardings[dst] = Forwarding(self._wires, self._wires.places[dst])
+        return self._forwardings[dst]
+
+    def _hop(self, number: int) -> Hop:
+        link = self.topology.links[number // 2]
+        return Hop(link, link.b if number % 2 else link.a)
 
     def _refuse_deadlock(self) -> None:
         """Dally and Seitz: routes are safe if no cycle of channels waits, each for the next."""
         # Nodes do not forward, so only links between switches can be in such a cycle.
         if not any(a.kind == b.kind == "switch" for a, b in self.topology.bundles):
             return
-        import networkx as nx  # slow to import
+        # Slow to import.
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
 
-        waits: nx.DiGraph[Hop] = nx.DiGraph()
-        for dst in self.topology.nodes:
-            waits.add_edges_from(self._dependencies(dst))
-        if nx.is_directed_acyclic_graph(waits):
+        waiting, awaited = np.hstack([self._turns_taken(dst) for dst in self.topology.nodes])
+        hops = len(self._wires.source)
+        waits = csr_array((np.ones(len(waiting)), (waiting, awaited)), shape=(hops, hops))
+        _, groups = connected_components(waits, connection="strong")
+        if not (circular := groups[waiting] == groups[awaited]).any():
             return
-        core = next(part for part in nx.strongly_connected_components(waits) if len(part) > 1)
-        start = min(core, key=lambda hop: (hop.source, hop.link.number))
-        cycle = [edge[0] for edge in nx.find_cycle(waits.subgraph(core), start)]
+        following = dict(zip(waiting[circular].tolist(), awaited[circular].tolist(), strict=True))
+        walked: dict[int, Hop] = {}
+        hop = min(following)
+        while hop not in walked:
+            walked[hop], hop = self._hop(hop), following[hop]
+        cycle = list(walked.values())[list(walked).index(hop) :]
         stops = " > ".join(str(hop.source) for hop in [*cycle, cycle[0]])
         numbers = ", ".join(str(hop.link.number) for hop in cycle)
         raise ToolError(
@@ -137,24 +142,11 @@ class Routes:
             f"around {stops} (links {numbers})"
         )
 
-    def _dependencies(self, dst: Device) -> list[tuple[Hop, Hop]]:
-        """Only the turns that some node's packets take: a table has others, which are harmless."""
-        reach = self._distances_to(dst)
-        queue = list(
-            dict.fromkeys(
-                self._turns_at(peer, dst)[hop.target_port]
-                for src in self.topology.nodes
-                for peer, hops in self._exits[src].items()
-                if src != dst and reach.get(peer, 0) > 1
-                for hop in hops
-            )
-        )
-        seen, found = set(queue), []
-        for hop in queue:
-            onward = self._turns_at(hop.target, dst)[hop.target_port]
-            if onward.target != dst:
-                found.append((hop, onward))
-                if onward not in seen:
-                    seen.add(onward)
-                    queue.append(onward)
-        return found
+    def _turns_taken(self, dst: Device) -> Indices:
+        """Hops, and the next ones. A table has turns that no packet takes, which are harmless."""
+        forwarding = self._to(dst)
+        taken = np.zeros(len(forwarding.onward), bool)
+        for _, hops in forwarding.walk(forwarding.entries):
+            taken[hops] = True
+        hops = np.flatnonzero(taken & (forwarding.onward != NONE))
+        return np.array([hops, forwarding.onward[hops]])

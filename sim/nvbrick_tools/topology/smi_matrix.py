@@ -80,7 +80,7 @@ def _check_widths(rows: dict[int, Row], cards: int) -> None:
 
 
 def _find_header(lines: list[list[str]]) -> tuple[int, int, int]:
-    """Its index, GPUs and network cards. It is the last before the rows, as a title may name GPUs."""
+    """Its index, GPUs and network cards. It is the last above the rows: a title may name GPUs."""
     rows = [index for index, words in enumerate(lines) if is_row(words)]
     if not rows:
         raise ToolError(_why_no_matrix(lines))
