@@ -1,20 +1,24 @@
 """Rings through a set of devices that together use as many links as possible."""
 
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import permutations
 
 import numpy as np
 
 from ..topology import Device, Routes
+from .cycles import Capacity, Order, edges, every_cycle, greedy_packings
 
-# Up to 8 devices, every ring is tried. Beyond, they are drawn at random.
+# Up to 8 devices, every ring is tried. Beyond, they are searched for.
 ALL_RINGS_UP_TO = 8
-SEARCHES = 400
-STEPS_A_SEARCH = 2000
+# The solver hears no Ctrl-C, so it gets only problems that take it a fraction of a second: this
+# many hops in all of the rings that were searched for, and this many rings to give whole links to.
+MOST_HOPS_TO_SHARE = 16_000
+MOST_RINGS_TO_ROUND = 200
+TOLERANCE = 1e-6
 
-Order = tuple[int, ...]
+Packing = dict[Order, float]
+"""The links' worth of each ring."""
 
 
 @dataclass(frozen=True)
@@ -29,69 +33,53 @@ class Ring:
 
 
 def find_rings(routes: Routes, devices: Sequence[Device]) -> list[Ring]:
-    """None, if NVLink has no ring through them."""
-    in_order = Ring(tuple(devices), 0)
-    paths = [routes.paths(*pair) for pair in in_order.pairs]
+    """None, if NVLink has no ring through them, or the search among many devices finds none."""
+    pairs = Ring(tuple(devices), 0).pairs
+    links = min(routes.count(*pair) for pair in pairs)
     # Through switches, one ring can use all of a device's links.
-    if all(paths) and any(len(path) > 1 for some in paths for path in some):
-        return [Ring(in_order.devices, min(map(len, paths)))]
+    if links and any(routes.longest(*pair) > 1 for pair in pairs):
+        return [Ring(tuple(devices), links)]
 
-    count = len(devices)
     capacity = {
         (a, b): links
-        for a, b in permutations(range(count), 2)
-        if (links := len(routes.paths(devices[a], devices[b])))
+        for a, b in permutations(range(len(devices)), 2)
+        if (links := routes.count(devices[a], devices[b]))
     }
-    orders = list(dict.fromkeys(_orders(count, capacity)))
-    if not orders:
-        return []
     return [
-        Ring(tuple(devices[place] for place in order), float(links))
-        for order, links in zip(orders, _pack(orders, capacity), strict=True)
-        if links > 1e-6
+        Ring(tuple(devices[place] for place in order), round(links, 6))
+        for order, links in _best_packing(len(devices), capacity).items()
+        if links > TOLERANCE
     ]
 
 
-def _orders(count: int, capacity: Mapping[tuple[int, int], int]) -> Iterator[Order]:
-    onward = [[b for b in range(count) if (a, b) in capacity] for a in range(count)]
-    rng = random.Random(0)
-
-    def walks(walk: Order) -> Iterator[Order]:
-        yield walk
-        choices = [place for place in onward[walk[-1]] if place not in walk]
-        if count > ALL_RINGS_UP_TO:
-            # Warnsdorff's rule: the place with the fewest ways on goes first.
-            rng.shuffle(choices)
-            choices.sort(key=lambda place: sum(next not in walk for next in onward[place]))
-        for place in choices:
-            yield from walks((*walk, place))
-
-    def closed(some: Iterator[Order]) -> Iterator[Order]:
-        return (walk for walk in some if len(walk) == count and 0 in onward[walk[-1]])
-
-    if count <= ALL_RINGS_UP_TO:
-        yield from closed(walks((0,)))
-        return
-    for _ in range(SEARCHES):
-        for order in islice(closed(islice(walks((0,)), STEPS_A_SEARCH)), 1):
-            yield from (order, (0, *order[:0:-1]))
+def _best_packing(count: int, capacity: Capacity) -> Packing:
+    """Whole links are preferred, since they make fewer rings."""
+    orders = list(every_cycle(count, capacity)) if count <= ALL_RINGS_UP_TO else []
+    if count <= ALL_RINGS_UP_TO and len(orders) <= MOST_RINGS_TO_ROUND:
+        whole = _share_out(orders, capacity, whole=True)
+    else:
+        packings = sorted(greedy_packings(count, capacity), key=lambda one: -sum(one.values()))
+        whole = {order: float(links) for order, links in packings[0].items()}
+        found = dict.fromkeys(order for packing in packings for order in packing)
+        orders = orders or list(found)[: MOST_HOPS_TO_SHARE // count]
+    shared = _share_out(orders, capacity, whole=False)
+    return shared if sum(shared.values()) > sum(whole.values()) + TOLERANCE else whole
 
 
-def _pack(orders: Sequence[Order], capacity: Mapping[tuple[int, int], int]) -> list[float]:
-    """The links' worth of each ring. Whole links are preferred, since they make fewer rings."""
+def _share_out(orders: Sequence[Order], capacity: Capacity, *, whole: bool) -> Packing:
+    if not orders:
+        return {}
     from scipy.optimize import LinearConstraint, milp  # slow to import
 
-    rows = {pair: row for row, pair in enumerate(capacity)}
+    used = {edge for order in orders for edge in edges(order)}
+    rows = {edge: row for row, edge in enumerate(sorted(used))}
     uses = np.zeros((len(rows), len(orders)))
     for column, order in enumerate(orders):
-        for pair in zip(order, (*order[1:], order[0]), strict=True):
-            uses[rows[pair], column] = 1
-    limits = LinearConstraint(uses, ub=list(capacity.values()))
-    cost = -np.ones(len(orders))
-    shared = milp(cost, constraints=limits)
-    whole = milp(
-        cost, constraints=limits, integrality=np.ones(len(orders), int), options={"node_limit": 100}
+        uses[[rows[edge] for edge in edges(order)], column] = 1
+    found = milp(
+        -np.ones(len(orders)),
+        constraints=LinearConstraint(uses, ub=[capacity[edge] for edge in rows]),
+        integrality=np.full(len(orders), int(whole)),
+        options={"node_limit": 100},
     )
-    best = whole if whole.fun is not None and whole.fun <= (shared.fun or 0) + 1e-6 else shared
-    assert best.x is not None
-    return [round(float(links), 6) for links in best.x]
+    return {} if found.x is None else dict(zip(orders, found.x.tolist(), strict=True))
