@@ -16,6 +16,9 @@ links = [
     { a = "sw1", b = "sw3", count = 2 },
     { a = "gpu1", b = "sw2..3", count = 2 },
 ]""",
+    "mixed": """gpus = 3
+switches = 1
+links = [{ a = "gpu0..1", b = "sw0" }, { a = "gpu0..1", b = "gpu2" }]""",
     "uneven": """gpus = 3
 links = [{ a = "gpu0", b = "gpu1", count = 3 }, { a = "gpu0..1", b = "gpu2" }]""",
 }

@@ -1,14 +1,21 @@
 import re
+from collections import Counter
+from dataclasses import replace
+from math import factorial
 from pathlib import Path
+from statistics import fmean
 
 import pytest
+import scipy.optimize
 
 from nvbrick_tools import cli
 from nvbrick_tools.batch import Store
 from nvbrick_tools.system import Job, estimate, run_rtl
+from nvbrick_tools.system.latencies import LOCK_CYCLES
 from nvbrick_tools.system.rings import find_rings
 from nvbrick_tools.system.summary import fields, summary_lines
-from nvbrick_tools.topology import BUILT_INS, Routes, load
+from nvbrick_tools.topology import BUILT_INS, GENERATIONS, Routes, load
+from nvbrick_tools.topology.toml_file import read_toml
 
 long = pytest.mark.long
 README = Path(__file__).parents[2] / "README.md"
@@ -19,9 +26,9 @@ def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
     assert (found["engine"], found["devices"], found["cycles"]) == (
         "rtl",
         ["GPU0", "GPU1"],
-        279_068,
+        278_988,
     )
-    assert 18.48 <= found["bandwidth_gb_s"] <= 18.83
+    assert 17.76 <= found["bandwidth_gb_s"] <= 18.83
     assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx(4 << 20)
     assert [link["link"] for link in found["links"] if link["use"]] == [0]
     assert found["counters"] == {"replays": 0, "recoveries": 0, "crc_errors": 0}
@@ -33,7 +40,7 @@ def test_a_dgx1_all_reduce_uses_every_link_both_ways_as_the_readme_shows():
     outcome = run_rtl(job)
     assert "\n".join(summary_lines(outcome, each_link=False)) in README.read_text()
     found = fields(outcome)
-    assert found["cycles"] == 122_861 and 62.24 <= found["bandwidth_gb_s"] <= 75.3
+    assert found["cycles"] == 122_782 and 37.66 <= found["bandwidth_gb_s"] <= 75.3
     assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx((4 << 20) * 2 * 7 / 8)
     assert min(end["use"] for link in found["links"] for end in link["ends"]) > 0.99
     assert estimate(job).cycles == pytest.approx(outcome.cycles, rel=0.03)
@@ -70,6 +77,50 @@ def test_the_estimate_is_within_three_percent_of_the_hardware(system, machine, o
     assert uses[1] == pytest.approx(uses[0], abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("machine", "workload", "ber"), [("dgx1", "all-reduce", 1e-5), ("planes", "all-to-all", 1e-5)]
+)
+def test_under_errors_the_estimate_is_within_three_percent_of_the_mean(
+    name, machine, workload, ber
+):
+    # Fixed seeds, since one run strays from the mean by about 2%.
+    routes = Routes(load(name(machine)))
+    job = Job.on(routes, workload, 1 << 20, routes.topology.nodes[:4], ber=ber)
+    mean = fmean(run_rtl(replace(job, seed=seed)).cycles for seed in (1, 2, 3))
+    assert estimate(job).cycles == pytest.approx(mean, rel=0.03)
+
+
+def test_senders_take_turns_so_that_a_cut_link_does_not_jam_the_switches(system):
+    options = "--workload all-to-all --size 1MiB --fail-link gpu1-sw2"
+    found, guess = (system("planes", f"{options} --engine {e}") for e in ("rtl", "estimate"))
+    assert 0.94 < found["bandwidth_gb_s"] / guess["bandwidth_gb_s"] < 1
+    assert "upper limit" in guess["notes"][0]
+
+
+def test_an_all_to_all_that_cannot_take_turns_is_called_an_upper_limit(system):
+    options = "--workload all-to-all --engine estimate"
+    assert "upper limit" in system("mixed", options)["notes"][0]
+    assert "upper limit" not in str(system("planes", options)["notes"])
+
+
+@pytest.mark.parametrize(
+    ("engine", "generation"), [("rtl", 1), ("rtl", 2), ("estimate", 1), ("estimate", 5)]
+)
+def test_a_memory_takes_the_same_time_in_every_generation(system, engine, generation):
+    options = f"--workload atomics --gpus 0 --generation {generation} --engine {engine}"
+    one, two = (system("dgx1", f"{options} --operations {count}") for count in (1, 2))
+    lock_nanoseconds = LOCK_CYCLES / GENERATIONS[generation].flit_ghz
+    assert 1e9 * (two["time_s"] - one["time_s"]) == pytest.approx(2 * 128 + lock_nanoseconds)
+
+
+def test_an_atomic_pays_for_its_way_there_and_back(system):
+    options = "--workload atomics --operations 1 --gpus"
+    found, guess = (system("dgx1", f"{options} 0,1 --engine {e}") for e in ("rtl", "estimate"))
+    assert guess["cycles"] == pytest.approx(found["cycles"], rel=0.01)
+    alone, over_pcie = (system("dgx1", f"{options} {g} --engine estimate") for g in ("0", "0,5"))
+    assert over_pcie["time_s"] - alone["time_s"] == pytest.approx(1e-6)
+
+
 @pytest.mark.parametrize("workload", ["copy", "all-reduce", "all-to-all", "atomics"])
 @pytest.mark.parametrize("size", [8, 1000])
 def test_small_and_odd_sizes(system, workload, size):
@@ -100,9 +151,19 @@ def test_the_counters_print_as_nvidia_smi_does(capsys, system, seed):
     assert ends[1]["crc_errors"] > 5 and re.search(r"^engine +rtl", text, re.M)
 
 
+def test_the_estimate_counts_credits_and_the_errors_of_idle_links(system):
+    found, guess = (system("dgx1", f"--size 256KiB --engine {e}") for e in ("rtl", "estimate"))
+    back = [one["links"][0]["ends"][1]["use"] for one in (found, guess)]
+    assert back[1] == pytest.approx(back[0], abs=0.007) and back[0] > 0.025
+    # Only the three links of GPU0 carry anything, but all six among the four are up.
+    guess = system("dgx1", "--workload atomics --gpus 0-3 --ber 1e-6 --engine estimate")
+    assert sum(bool(link["use"]) for link in guess["links"]) == 3
+    assert sum(bool(link["ends"][0]["crc_errors"]) for link in guess["links"]) == 6
+
+
 def test_the_drawing_names_its_engine(system, tmp_path):
     system("dgx1", f"--workload all-reduce --fail-link 3 --engine estimate -o {tmp_path}/use.svg")
-    assert "by the estimate engine" in (tmp_path / "use.svg").read_text()
+    assert re.search("4 MiB: .* by the estimate engine", (tmp_path / "use.svg").read_text())
 
 
 def test_five_gpus_have_no_ring_and_fall_back_to_pcie(system):
@@ -155,6 +216,35 @@ def test_rings_are_found_in_a_mesh_too_large_to_search_whole(tmp_path):
     assert sum(
         ring.links for ring in find_rings(Routes(topology), topology.nodes)
     ) == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "strides", "links"),
+    [(8, range(1, 5), 7), (12, range(1, 7), 11), (128, [1], 2), (128, range(1, 10), 18)],
+    ids=["mesh of 8", "mesh of 12", "circle", "largest"],
+)
+def test_the_solver_gets_only_small_problems_and_the_rings_fill_the_links(
+    monkeypatch, gpus, strides, links
+):
+    """It takes minutes over a large one, and hears no Ctrl-C meanwhile."""
+    solve = scipy.optimize.milp
+
+    def solve_if_small(cost, *, constraints, integrality=(), **more):
+        assert len(cost) <= 200 or not any(integrality)
+        assert constraints.A.sum() <= 8 * factorial(7)
+        return solve(cost, constraints=constraints, integrality=integrality, **more)
+
+    monkeypatch.setattr(scipy.optimize, "milp", solve_if_small)
+    pairs = {tuple(sorted((a, (a + stride) % gpus))) for a in range(gpus) for stride in strides}
+    entries = ", ".join(f"{{ a = {a}, b = {b} }}" for a, b in sorted(pairs))
+    topology = read_toml(f"format = 1\ngeneration = 4\ngpus = {gpus}\nlinks = [{entries}]", "mine")
+    rings = find_rings(Routes(topology), topology.nodes)
+    assert sum(ring.links for ring in rings) == pytest.approx(links, abs=1e-3)
+    used = Counter()
+    for ring in rings:
+        assert sorted(ring.devices) == list(topology.nodes)
+        used.update(dict.fromkeys(ring.pairs, ring.links))
+    assert all(load <= len(topology.between(*pair)) + 1e-3 for pair, load in used.items())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import ToolError
 from ..system import WORKLOADS, Job, estimate, run_rtl, why_not_rtl
 from ..system.job import DEFAULT_OPERATIONS
-from ..system.summary import counter_lines, fields, summary_lines
+from ..system.summary import counter_lines, fields, format_size, summary_lines
 from ..topology import Device, Routes, Topology
 from . import options
 from .machines import add_machine_options, check_picture, machine, write_picture
@@ -101,7 +101,8 @@ def run(arguments: Namespace) -> options.Result:
 
     if arguments.output:
         caption = (
-            f"{job.workload}: {outcome.bandwidth_gb_s:,.4g} GB/s, by the {outcome.engine} engine"
+            f"{job.workload}, {format_size(job.size)}: {outcome.bandwidth_gb_s:,.4g} GB/s, "
+            f"by the {outcome.engine} engine"
         )
         write_picture(arguments.output, job.routes, outcome.use_by_link, caption)
 

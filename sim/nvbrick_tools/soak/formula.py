@@ -9,10 +9,14 @@ TURNAROUND_CYCLES = 2 * 11
 MEAN_MIXED_FLITS = 9.5
 
 
+def answer_cycles(flits: float, delay: int) -> float:
+    """The damaged packet, half a packet's wait at each end, the cable both ways, and the run."""
+    return 2 * flits + 2 * delay + TURNAROUND_CYCLES + RUN_MARKS + 1
+
+
 def go_back_n(point: Point) -> float:
     """Goodput if each damaged packet costs one answer's time, and requests are never damaged."""
     flits = point.size or MEAN_MIXED_FLITS
     intact = float((1 - point.ber) ** (128 * flits))
-    # The damaged packet, half a packet's wait at each end, the cable both ways, and the run.
-    cost = 2 * flits + 2 * point.delay + TURNAROUND_CYCLES + RUN_MARKS + 1
+    cost = answer_cycles(flits, point.delay)
     return intact * flits / (intact * flits + (1 - intact) * cost)

@@ -11,7 +11,7 @@ from nvbrick_model import Wiring
 
 from ..batch import Cable, Instance, Library, Machine
 from ..topology import Device, Hop, Routes
-from .job import CABLE_CYCLES, MEMORY_LATENCY
+from .job import CABLE_NANOSECONDS, MEMORY_NANOSECONDS
 
 # The memory adds what is written with this address bit set, as a collective needs.
 ADDING = 1 << DESTINATION_BITS.start - 1
@@ -39,7 +39,7 @@ def switches_between(routes: Routes, devices: Sequence[Device]) -> list[Device]:
 class Node:
     """A chip with its memory, its one client and its copier. `base` is its first address."""
 
-    def __init__(self, machine: Machine, config: NodeConfig, node_id: int) -> None:
+    def __init__(self, machine: Machine, config: NodeConfig, node_id: int, latency: int) -> None:
         self.chip = machine.add_chip(node_library(config))
         self.chip["node_id"] = node_id
         self.base = node_id << DESTINATION_BITS.start
@@ -52,7 +52,7 @@ class Node:
             for n in range(config.links + 1)
         ]
         for bank in self.banks:
-            bank.latency = MEMORY_LATENCY
+            bank.latency = latency
 
 
 class Assembly(Machine):
@@ -67,7 +67,9 @@ class Assembly(Machine):
         topology = routes.topology
         link = LinkConfig(lanes=topology.generation.lanes)
         node = NodeConfig(max(1, *map(topology.ports, devices)), link)
-        self.nodes = {device: Node(self, node, topology.node_id(device)) for device in devices}
+        latency = topology.generation.cycles(MEMORY_NANOSECONDS)
+        wiring = Wiring(link.lanes, topology.generation.cycles(CABLE_NANOSECONDS))
+        self.nodes = {d: Node(self, node, topology.node_id(d), latency) for d in devices}
         self.parts: dict[Device, Instance] = {d: node.chip for d, node in self.nodes.items()}
         if switches := switches_between(routes, devices):
             library = switch_library(SwitchConfig(max(map(topology.ports, switches)), link))
@@ -82,7 +84,7 @@ class Assembly(Machine):
                     self.parts[wire.b],
                     f"link{wire.b_port}_",
                 )
-                both = self.join(*ends, Wiring(link.lanes, CABLE_CYCLES))
+                both = self.join(*ends, wiring)
                 self.cables[Hop(wire, wire.a)], self.cables[Hop(wire, wire.b)] = both
         live = [hop for hop in self.cables if hop.link.number not in routes.failed]
         for hop in self.cables.keys() - live:

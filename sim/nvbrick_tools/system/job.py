@@ -12,9 +12,10 @@ MAX_SIZE = 1 << 38
 WORD_BYTES = 8
 DEFAULT_OPERATIONS = 64
 
-# Our choices, in flit cycles. Neither changes the bandwidth of a large transfer.
-MEMORY_LATENCY = 200
-CABLE_CYCLES = 16
+# Our choices. They are times, since a faster link makes no memory quicker and no cable shorter.
+# At generation 5 the memory takes 400 cycles, the most that a node hides by reading ahead.
+MEMORY_NANOSECONDS = 128
+CABLE_NANOSECONDS = 12.8
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,20 @@ class Job:
                 devices = devices[:2]
             elif workload == "atomics":
                 whole = Routes(topology)
-                devices = first, *([gpu for gpu in others if whole.paths(gpu, first)] or others)
+                devices = first, *([gpu for gpu in others if whole.count(gpu, first)] or others)
         return cls(routes, workload, tuple(devices), size, ber, operations, seed)
 
     @property
     def topology(self) -> Topology:
         return self.routes.topology
+
+    @property
+    def memory_cycles(self) -> int:
+        return self.topology.generation.cycles(MEMORY_NANOSECONDS)
+
+    @property
+    def cable_cycles(self) -> int:
+        return self.topology.generation.cycles(CABLE_NANOSECONDS)
 
     @property
     def counted_bytes(self) -> float:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from ..topology import Device
 from .job import WORD_BYTES, Job
+from .latencies import copy_cycles, hop_cycles
 from .rings import Ring, find_rings
 
 LINE_BYTES = 16
 PACKET_BYTES = 256
+PACKET_FLITS = 1 + PACKET_BYTES // LINE_BYTES
 BLOCK_BYTES = 4096
 # A copy engine takes its copies in order, so flows take turns, with this much for each link.
 ROUND_BYTES = 2 * BLOCK_BYTES
@@ -34,6 +36,9 @@ class Plan:
     rounds: int = 1
     chunks: dict[Ring, int] = field(default_factory=dict)
     """For an all-reduce: the bytes that each ring moves in a step."""
+    lead_bytes: int = 0
+    """For an all-to-all through switches, in which senders take turns at each destination: the next
+    sender starts when all but this much has arrived, so that the latency leaves no gap."""
 
     def cut(self, size: int) -> list[range]:
         """A flow's bytes in each round, in whole blocks. Some may be empty."""
@@ -52,6 +57,14 @@ def _padded(size: float) -> int:
     return round_up(size, PACKET_BYTES if size > BLOCK_BYTES else LINE_BYTES)
 
 
+def _lead_bytes(job: Job, flows: list[Flow], hops: int) -> int:
+    """Left to themselves, two senders that meet in a switch stay together and halve their rates."""
+    latency = hops * hop_cycles(job) + copy_cycles(job)
+    links = max(job.routes.count(flow.source, flow.destination) for flow in flows)
+    # A block more, since the links of a sender end their turns up to a block apart.
+    return links * (round_up(latency * LINE_BYTES, BLOCK_BYTES) + BLOCK_BYTES)
+
+
 def plan(job: Job) -> Plan:
     devices, ranks = job.devices, len(job.devices)
     if job.workload == "copy":
@@ -68,7 +81,10 @@ def plan(job: Job) -> Plan:
             for shift in range(1, ranks)
             for rank, device in enumerate(devices)
         ]
-        links = min(len(job.routes.paths(flow.source, flow.destination)) for flow in flows)
+        hops = [job.routes.longest(flow.source, flow.destination) for flow in flows]
+        if min(hops) > 1:
+            return Plan(flows, lead_bytes=_lead_bytes(job, flows, max(hops)))
+        links = min(job.routes.count(flow.source, flow.destination) for flow in flows)
         return Plan(flows, rounds=ceil(chunk / (ROUND_BYTES * max(links, 1))))
 
     # With no NVLink ring, the pairs that have no link take PCIe.

@@ -6,7 +6,7 @@ from ..batch import ScoreboardError
 from ..errors import ToolError
 from ..progress import show_progress
 from .assembly import Assembly, switches_between
-from .estimate import estimate_plan
+from .estimate import estimate_plan, no_ring
 from .job import Counters, Job, Outcome
 from .plan import plan
 from .workloads import start
@@ -17,7 +17,7 @@ MAX_LINK_ENDS = 200
 MAX_SIZE = 256 << 20
 # About an hour.
 MAX_LINK_CYCLES = 1_000_000_000
-# Over the estimate, which is too kind at high error rates.
+# Over the estimate, which is rough at high error rates.
 PATIENCE = 50
 
 
@@ -41,7 +41,7 @@ def _refuse_unfit(job: Job, expected: Outcome) -> None:
     reason = why_not_rtl(job)
     if expected.over_pcie:
         source, destination = expected.over_pcie[0]
-        ring = "NVLink has no ring through these GPUs: " if job.workload == "all-reduce" else ""
+        ring = f"{no_ring(job)}: " if job.workload == "all-reduce" else ""
         reason = f"{ring}{source} has no live NVLink route to {destination}"
     elif job.size > MAX_SIZE and job.workload != "atomics":
         reason = f"rtl moves up to {MAX_SIZE >> 20} MiB"

@@ -16,7 +16,7 @@ def _number(count: float) -> str:
     return f"{count:.0f}" if count == round(count) or count >= 100 else f"{count:.3g}"
 
 
-def _size(size: int) -> str:
+def format_size(size: int) -> str:
     units = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1))
     return next(f"{size // scale:,} {unit}" for unit, scale in units if size % scale == 0)
 
@@ -65,7 +65,7 @@ def summary_lines(outcome: Outcome, *, each_link: bool) -> list[str]:
     totals = _totals(outcome)
     rows = {
         "machine": f"{topology.name}, {topology.generation}",
-        "workload": f"{job.workload}, {_size(job.size)}, on {who}",
+        "workload": f"{job.workload}, {format_size(job.size)}, on {who}",
         "engine": f"{outcome.engine}: {ENGINE_MEANINGS[outcome.engine]}",
         "time": f"{outcome.seconds * 1e6:,.2f} us ({outcome.cycles:,.0f} cycles)",
         "bandwidth": f"{outcome.bandwidth_gb_s:,.4g} GB/s"

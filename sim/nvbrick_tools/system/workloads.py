@@ -1,5 +1,6 @@
 """Each workload as real data and requests on an assembly, and its check against numpy."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..batch import Burst
 from ..batch.shared import JobState
+from ..topology import Device
 from .assembly import ADDING, Assembly
 from .job import WORD_BYTES, Job
 from .plan import BLOCK_BYTES, LINE_BYTES, Plan, round_up
@@ -28,6 +30,22 @@ def _copy(job: Job, plan: Plan, machine: Assembly, rng: np.random.Generator) -> 
     return Started([near.copier.copy(0, far.base, size)], lambda: far.memory.read(0, size) == data)
 
 
+def _in_turns(
+    plan: Plan, copy: Callable[[Device, Device, range, JobState | None], JobState]
+) -> list[JobState]:
+    """Each flow is two copies, cut so that the first one's end can start the next sender."""
+    jobs: dict[Device, dict[int, JobState]] = defaultdict(dict)
+    for source, destination, size in plan.flows:
+        # By the bytes that the destination has once they are done.
+        earlier = jobs[destination]
+        received = max(earlier, default=0)
+        after = earlier.get(max((n for n in earlier if n <= received - plan.lead_bytes), default=0))
+        cut = (size - plan.lead_bytes % size) // BLOCK_BYTES * BLOCK_BYTES
+        for part in filter(None, (range(cut), range(cut, size))):
+            earlier[received + part.stop] = copy(source, destination, part, after)
+    return [job for some in jobs.values() for job in some.values()]
+
+
 def _all_to_all(job: Job, plan: Plan, machine: Assembly, rng: np.random.Generator) -> Started:
     ranks = {device: rank for rank, device in enumerate(job.devices)}
     count, chunk = len(ranks), plan.flows[0].size
@@ -39,15 +57,20 @@ def _all_to_all(job: Job, plan: Plan, machine: Assembly, rng: np.random.Generato
         machine.nodes[device].memory.write(0, sent[rank].tobytes())
         # A device's own chunk crosses no link.
         machine.nodes[device].memory.write(inbox + rank * stride, sent[rank, rank].tobytes())
-    jobs = [
-        machine.nodes[source].copier.copy(
+
+    def copy(source: Device, destination: Device, part: range, after: JobState | None) -> JobState:
+        return machine.nodes[source].copier.copy(
             ranks[destination] * stride + part.start,
             machine.nodes[destination].base + inbox + ranks[source] * stride + part.start,
             len(part),
+            after,
         )
-        for part in filter(None, plan.cut(chunk))
-        for source, destination, _ in plan.flows
-    ]
+
+    if plan.lead_bytes:
+        jobs = _in_turns(plan, copy)
+    else:
+        parts = filter(None, plan.cut(chunk))
+        jobs = [copy(*flow[:2], part, None) for part in parts for flow in plan.flows]
     received = sent.swapaxes(0, 1)
     return Started(
         jobs,

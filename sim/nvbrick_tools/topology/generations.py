@@ -23,6 +23,9 @@ class Generation:
     def flit_ghz(self) -> float:
         return self.lanes * self.lane_gbit_s / FLIT_BITS
 
+    def cycles(self, nanoseconds: float) -> int:
+        return round(nanoseconds * self.flit_ghz)
+
     def __str__(self) -> str:
         return f"generation {self.number} ({self.gpu})"
 
