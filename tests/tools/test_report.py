@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -106,9 +107,43 @@ def test_the_published_and_measured_figures(estimated):
     assert values("efficiency", "published") == [94.12, 80, 88.9, 66.7]
     assert values("p100", "published") == [40, 160]
     assert values("generations", "published") == [300, 600, 900, 1800]
-    assert values("p100", "measured") == [18.48, 36.95]
-    assert values("dgx1", "measured") == [18.48, 36.39, 17.28, 34.56, 52.09, 62.24, 5.57]
-    assert values("pcie", "measured") == [18.48, 9.19, 62.24]
+    assert values("p100", "measured") == [17.76, 35.67]
+    assert values("dgx1", "measured") == [17.76, 37.66]
+    assert values("dgx1-large", "measured") == [
+        18.48,
+        36.95,
+        36.39,
+        17.28,
+        34.56,
+        52.09,
+        62.24,
+        5.57,
+    ]
+    assert values("later", "measured") == [274, 230, 376, 365, 480, 682, 838]
+    assert values("pcie", "measured") == [18.48, 10.73, 62.24]
+    assert "230 to 235" in estimated.select(section="later", value="230.0")[0]["source"]
+
+
+def test_a_measurement_has_its_size_and_stands_beside_ours_of_that_size(estimated):
+    sizes = []
+    for row in estimated.select(kind="measured"):
+        size = re.search(r"\d+ [MG]iB|large sizes|size unknown", row["source"])[0]
+        ours = estimated.select(section=row["section"], item=row["item"], kind="estimated")
+        if size[0].isdigit():
+            assert f" of {size} " in ours[0]["source"], row
+        sizes.append(size)
+    assert (sizes.count("large sizes"), sizes.count("size unknown"), len(sizes)) == (7, 1, 22)
+
+
+def test_the_efficiencies_are_credited_to_where_they_were_found(estimated):
+    rows = [row for row in estimated.select(kind="published") if row["unit"] == "%"]
+    assert len(rows) == 8
+    assert all("second-hand" in row["source"] and "wikichip" in row["source"] for row in rows)
+
+
+def test_a_map_of_a_later_generation_says_whose_link_layer_it_is(report):
+    saying = [picture.name for picture in report.maps if "link layer" in picture.svg]
+    assert saying == ["map-dgx1v", "map-switched"]
 
 
 def test_the_formulas_give_the_published_figures(estimated):
@@ -122,8 +157,9 @@ def test_what_the_sentences_claim(estimated):
     limits = estimated.by_item("dgx1", "formula")
     rings = [limits[f"All-reduce on {gpus} GPUs"] / (20 * 16 / 17) for gpus in (2, 3, 4, 8)]
     assert rings == pytest.approx([1, 2, 3, 4])
-    for kind in ("estimated", "measured"):
-        assert all(rate < limits[item] for item, rate in estimated.by_item("dgx1", kind).items())
+    for section, kind in product(("dgx1", "dgx1-large", "later"), ("estimated", "measured")):
+        limits, rates = (estimated.by_item(section, one) for one in ("formula", kind))
+        assert all(rates[item] < limits[item] for item in rates.keys() & limits.keys())
     maps = ("dgx1", "five", "dgx1v", "copy", "switched")
     uses = (estimated.select(section=f"map-{name}", unit="%") for name in maps)
     assert [sum(float(row["value"]) > 0 for row in use) for use in uses] == [16, 4, 24, 1, 24]

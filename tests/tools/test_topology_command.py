@@ -64,6 +64,13 @@ def test_each_link_shows_its_use_or_its_failure():
     assert len(figure.axes) == 2
 
 
+@pytest.mark.parametrize(("name", "says"), [("dgx1", False), ("dgx1v", True), ("hgx-b200-4", True)])
+def test_a_drawing_of_a_later_generation_says_whose_link_layer_it_is(name, says):
+    axes = Figure().subplots()
+    draw(load(name), axes)
+    assert ("nvbrick's link layer at this generation's rate" in axes.get_title()) == says
+
+
 def test_a_name_stays_text_in_a_drawing(tmp_path):
     name = r"<script>$\oops^$ & co"
     save_drawing(replace(load("power8"), name=name), tmp_path / "it.svg")

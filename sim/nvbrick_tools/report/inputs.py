@@ -1,9 +1,9 @@
 """What we put in, read from the code that uses it."""
 
 from ..rates import LOAD_BYTES
-from ..system.estimate import PACKET_FLITS, PCIE_EFFICIENCY, PCIE_NANOSECONDS
-from ..system.job import CABLE_CYCLES, MEMORY_LATENCY
-from ..system.plan import LINE_BYTES, PACKET_BYTES
+from ..system.estimate import PCIE_EFFICIENCY, PCIE_NANOSECONDS
+from ..system.job import CABLE_NANOSECONDS, MEMORY_NANOSECONDS
+from ..system.plan import LINE_BYTES, PACKET_BYTES, PACKET_FLITS
 from ..topology import GENERATIONS, load
 from . import runs
 from .figures import Figure, Named
@@ -34,8 +34,8 @@ def inputs() -> dict[str, dict[str, list[Figure]]]:
             },
         },
         "Latencies that we chose": {
-            "A machine's memory": [_assumed(MEMORY_LATENCY, "cycles")],
-            "A machine's cables": [_assumed(CABLE_CYCLES, "cycles")],
+            "A machine's memory": [_assumed(MEMORY_NANOSECONDS, "ns")],
+            "A machine's cables": [_assumed(CABLE_NANOSECONDS, "ns")],
             "The cable for efficiency": [_assumed(runs.ENDPOINT_CABLE_CYCLES, "cycles")],
             "The cable for goodput": [_assumed(runs.GOODPUT_CABLE_CYCLES, "cycles")],
         },
@@ -49,8 +49,9 @@ def inputs() -> dict[str, dict[str, list[Figure]]]:
             "Written for efficiency": [_assumed(LOAD_BYTES >> 10, "KiB")],
             "Packets for goodput": [_assumed(PACKET_FLITS, "flits")],
             "Each run for goodput": [_assumed(runs.GOODPUT_CYCLES, "cycles")],
-            "A buffer, generation 1": [_assumed(runs.SMALL_BYTES >> 20, "MiB")],
-            "A buffer, generations 2 to 5": [_assumed(runs.LARGE_BYTES >> 20, "MiB")],
+            "A simulated copy or buffer": [_assumed(runs.SMALL_BYTES >> 20, "MiB")],
+            "A large copy, generation 1": [_assumed(runs.LARGE_COPY_BYTES >> 20, "MiB")],
+            "Any other large transfer": [_assumed(runs.LARGE_BYTES >> 20, "MiB")],
         },
     }
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..topology import draw
+from ..system.summary import format_size
+from ..topology.drawing import disclaimer, draw
 from . import runs
 from .figures import Picture, Remark
 from .predictions import from_engine
@@ -40,7 +41,7 @@ MAPS: dict[str, tuple[Case, str, str]] = {
         "GPUs do not forward, so a pair has only the link between them.",
     ),
     "switched": (
-        runs.SWITCHED_COPY,
+        runs.SWITCHED_COPY[3],
         "HGX A100, a copy",
         "Through switches, any pair can use all of its links at once.",
     ),
@@ -56,14 +57,15 @@ def _map(results: Results, name: str, case: Case, title: str, why: str) -> Pictu
     topology, use = outcome.job.topology, outcome.use_by_link
     axes = new_axes()
     draw(topology, axes, use, outcome.job.routes.failed)
-    # The page has a heading for it.
-    axes.set_title("")
+    # The page has a heading for the rest of the title.
+    axes.set_title("".join(disclaimer(topology)), fontsize="small")
     # At this size the lines come out too thin to show their colour.
     for lines in axes.collections:
         lines.set_linewidth((THICKER * np.asarray(lines.get_linewidth())).tolist())
 
     rate = from_engine(case, outcome, outcome.bandwidth_gb_s, "GB/s")
-    text = f"{rate.kind.capitalize()} (engine: {outcome.engine}) at {{}}. {why}"
+    text = f"{rate.kind.capitalize()} (engine: {outcome.engine}) at {{}}"
+    text += f" with {format_size(case.size)}. {why}"
     if topology.generation.number > 1:
         text += f" This is our link layer at the rate of {topology.generation}, not NVIDIA's."
     points = [

@@ -57,7 +57,7 @@ def efficiency_plot(results: Results) -> Picture:
         published = {size: theirs.EFFICIENCY.get((size, both_ways)) for size in PAYLOADS}
         plot.add(f"Formula, {way}", formula, color=colour, linestyle=line)
         plot.add(f"Simulated (rtl), {way}", simulated, color=colour, marker=marker, linestyle="")
-        plot.add(f"Published, {way}", published, color=colour, marker=frame, **HOLLOW)
+        plot.add(f"Published second-hand, {way}", published, color=colour, marker=frame, **HOLLOW)
     plot.axes.set(
         xlabel="Payload of a packet, bytes", ylabel="Share of the raw rate", xlim=(0, 264)
     )

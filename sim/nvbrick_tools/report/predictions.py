@@ -58,7 +58,7 @@ def links_abreast(outcome: Outcome) -> float:
     """How many links carry a copy, or an all-reduce's rings, out of each GPU."""
     job = outcome.job
     if job.workload == "copy":
-        return len(job.routes.paths(*job.devices))
+        return job.routes.count(*job.devices)
     return sum(ring.links for ring in plan(job).chunks)
 
 

@@ -6,7 +6,7 @@ a DGX-1 and an S822LC share.
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from nvbrick import EndpointConfig, LinkConfig
@@ -18,7 +18,8 @@ from ..errors import ToolError
 from ..rates import share_of_raw_rate
 from ..soak import Point, Shard
 from ..system import Job, Outcome, estimate, run_rtl
-from ..system.estimate import PACKET_FLITS
+from ..system.plan import PACKET_FLITS
+from ..system.summary import format_size
 from ..topology import Device, Routes, load
 
 T = TypeVar("T")
@@ -28,9 +29,9 @@ ENDPOINT_CABLE_CYCLES = 32
 ERROR_RATES = (0, 1e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4)
 GOODPUT_CABLE_CYCLES = 8
 GOODPUT_CYCLES = 400_000
-# Long enough to hide most of the latency, and short enough to simulate in seconds.
-SMALL_BYTES = 2 << 20
-# The faster machines need more for that, and are only estimated.
+# Each is a size at which real machines were measured. Only the smallest is simulated in seconds.
+SMALL_BYTES = 4 << 20
+LARGE_COPY_BYTES = 256 << 20
 LARGE_BYTES = 1 << 30
 
 
@@ -51,25 +52,41 @@ class Case:
     def __str__(self) -> str:
         cut = f", link {self.cut} cut" if self.cut else ""
         gpus = ",".join(map(str, self.gpus))
-        return f"{self.machine}{cut}, {self.workload} of {self.size >> 20} MiB on GPUs {gpus}"
+        what = f"{self.workload} of {format_size(self.size)}"
+        if self.workload == "all-to-all":
+            what += f" (a copy of {format_size(self.size // len(self.gpus))} to each peer)"
+        return f"{self.machine}{cut}, {what} on GPUs {gpus}"
 
 
 COPY = Case("dgx1", "copy", (0, 1))
-EXCHANGE = Case("dgx1", "all-to-all", (0, 1))
+# Half of an all-to-all's buffer stays at home, so each of the two sends `SMALL_BYTES`.
+EXCHANGE = Case("dgx1", "all-to-all", (0, 1), size=2 * SMALL_BYTES)
 GANGED = Case("s822lc", "copy", (0, 1))
-NO_LINK = Case("dgx1", "copy", (0, 5))
 ALL_REDUCE = {gpus: Case("dgx1", "all-reduce", range(gpus)) for gpus in (2, 3, 4, 8, 5)}
 CUT = Case("dgx1", "all-reduce", range(8), cut="0-1")
-PCIE_ALL_REDUCE = Case("pcie", "all-reduce", range(8))
+
+LARGE_COPY = replace(COPY, size=LARGE_COPY_BYTES)
+LARGE_EXCHANGE = replace(EXCHANGE, size=2 * LARGE_COPY_BYTES)
+LARGE_GANGED = replace(GANGED, size=LARGE_COPY_BYTES)
+NO_LINK = Case("dgx1", "copy", (0, 5), size=LARGE_COPY_BYTES)
+LARGE_ALL_REDUCE = {gpus: replace(case, size=LARGE_BYTES) for gpus, case in ALL_REDUCE.items()}
+PCIE_ALL_REDUCE = Case("pcie", "all-reduce", range(8), size=LARGE_BYTES)
 LATER = {
     generation: Case(machine, "all-reduce", range(8), size=LARGE_BYTES)
     for generation, machine in enumerate(("dgx1v", "hgx-a100-8", "hgx-h100-8", "hgx-b200-8"), 2)
 }
-SWITCHED_COPY = Case("hgx-a100-8", "copy", (0, 1), size=LARGE_BYTES)
+SWITCHED_COPY = {
+    generation: replace(LATER[generation], workload="copy", gpus=(0, 1)) for generation in (3, 4, 5)
+}
 
 # PCIe has no hardware here, and the later machines would each need builds of their own.
 SIMULATED = (COPY, EXCHANGE, GANGED, *(ALL_REDUCE[gpus] for gpus in (2, 3, 4, 8)), CUT)
-ONLY_ESTIMATED = (NO_LINK, ALL_REDUCE[5], PCIE_ALL_REDUCE, *LATER.values(), SWITCHED_COPY)
+ONLY_ESTIMATED = (
+    *(LARGE_COPY, LARGE_EXCHANGE, LARGE_GANGED, NO_LINK, ALL_REDUCE[5], PCIE_ALL_REDUCE),
+    *LARGE_ALL_REDUCE.values(),
+    *LATER.values(),
+    *SWITCHED_COPY.values(),
+)
 
 
 @dataclass(frozen=True)

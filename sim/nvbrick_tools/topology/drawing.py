@@ -42,7 +42,10 @@ def draw(
     axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect="equal")
     axes.set_axis_off()
     name = topology.name if len(topology.name) <= 60 else f"{topology.name[:57]}..."
-    axes.set_title(f"{name}\n{headline(topology)}", fontsize="medium", parse_math=False)
+    title = [name, headline(topology), *disclaimer(topology)]
+    # A wide picture is shrunk to be seen whole, and its title has to survive that.
+    inches = axes.figure.bbox.width / axes.figure.dpi
+    axes.set_title("\n".join(title), fontsize=max(10, 1.2 * inches), parse_math=False)
     if use is not None:
         colours = ScalarMappable(Normalize(0, 1), USE_COLOURS)
         label = "Use of each link (grey: none)"
@@ -53,6 +56,13 @@ def draw(
     points = room.width * 72 / axes.figure.dpi / (high - low).real
     _draw_links(topology, axes, positions, points, use, frozenset(failed))
     _draw_devices(axes, positions, points)
+
+
+def disclaimer(topology: Topology) -> list[str]:
+    """It is in the picture itself, since a picture is passed on without its caption."""
+    if topology.generation.number == 1:
+        return []
+    return ["nvbrick's link layer at this generation's rate, not NVIDIA's"]
 
 
 def figure_size(topology: Topology) -> tuple[float, float]:
