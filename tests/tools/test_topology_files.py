@@ -70,6 +70,13 @@ def test_toml_keeps_everything(read, name):
     assert read(write_toml(load(name))) == load(name)
 
 
+def test_a_built_in_that_hides_a_file_says_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("dgx1").write_text(DUMP)
+    assert "write ./dgx1 for that" in load("dgx1").notes[0]
+    assert (load("dgx1").gpus, load("./dgx1").gpus) == (8, 4)
+
+
 def test_toml_keeps_awkward_text(read):
     machine = read(TOML.replace('"two trays"', "'\"a\\b\" \U0001f469\u200d\U0001f52c'"))
     assert machine.name == '"a\\b" \U0001f469\u200d\U0001f52c'

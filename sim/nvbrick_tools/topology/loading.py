@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -37,6 +38,9 @@ def load(
     try:
         if name:
             topology = BUILT_INS[name].build(name, chosen)
+            if file.is_file():
+                note = f"This is the built-in machine, and not the file: write ./{file} for that."
+                topology = replace(topology, notes=(note, *topology.notes))
         else:
             topology = _from_file(None if piped else file, chosen, switched)
         if switched not in (None, topology.switched):
