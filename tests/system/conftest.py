@@ -16,6 +16,7 @@ links = [
     { a = "sw1", b = "sw3", count = 2 },
     { a = "gpu1", b = "sw2..3", count = 2 },
 ]""",
+    "mesh": 'gpus = 12\nlinks = [{ a = "gpu0..11", b = "gpu0..11" }]',
     "mixed": """gpus = 3
 switches = 1
 links = [{ a = "gpu0..1", b = "sw0" }, { a = "gpu0..1", b = "gpu2" }]""",

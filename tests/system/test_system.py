@@ -97,6 +97,14 @@ def test_senders_take_turns_so_that_a_cut_link_does_not_jam_the_switches(system)
     assert "upper limit" in guess["notes"][0]
 
 
+def test_an_all_reduce_on_thin_rings_is_called_rough(system):
+    options = "--workload all-reduce --size 1GiB --engine estimate"
+    found = system("mesh", f"{options} --generation 4")
+    assert found["bandwidth_gb_s"] == pytest.approx(11 * 25 * 256 / 273, rel=0.01)
+    assert "thin rings" in found["notes"][0]
+    assert "thin rings" not in str(system("dgx1", f"{options} --gpus 0-3")["notes"])
+
+
 def test_an_all_to_all_that_cannot_take_turns_is_called_an_upper_limit(system):
     options = "--workload all-to-all --engine estimate"
     assert "upper limit" in system("mixed", options)["notes"][0]

@@ -29,6 +29,7 @@ PCIE_NANOSECONDS = 1000
 # Beyond it, stalls overlap too often to be counted one by one.
 TRUSTED_BER = 1e-5
 MAX_BER = 3e-4
+THIN_RING_LINKS = 0.25
 
 Pair = tuple[Device, Device]
 
@@ -151,7 +152,10 @@ def _copies_cycles(job: Job, work: Plan, step: _Step, stalls: Stalls) -> float:
         turns = len(job.devices) - 1
         waits = (turns - 1) / (1 + work.lead_bytes // work.flows[0].size)
         late += waits * stalls.last_stream([(flits / turns, links)] * 2, 1, reverse)
-        late += waits * stalls.last_link(flits / turns, links, reverse)
+        # The lead has a block to spare.
+        late += waits * max(
+            0, stalls.last_link(flits / turns, links, reverse) - _flits(BLOCK_BYTES)
+        )
     # Links that wait for PCIe have time to make up for their errors.
     return expected + max(0, late - work.steps * (busiest - nvlink))
 
@@ -221,6 +225,11 @@ def _notes(job: Job, work: Plan, step: _Step) -> list[str]:
         notes.append(
             "The pairs differ in their paths, so senders fall out of step and block each other in"
             " the switches. The estimate leaves that out, and is an upper limit."
+        )
+    if any(ring.links < THIN_RING_LINKS for ring in work.chunks):
+        notes.append(
+            f"The links are shared among {len(work.chunks)} thin rings. A copy engine takes them in"
+            " turn, which the estimate leaves out, so it is rough."
         )
     if job.ber and step.flits:
         seconds = 1 / (job.ber * job.topology.generation.link_gb_s * 8e9)

@@ -75,8 +75,9 @@ class Forwarding:
         source, ahead = wires.source[wires.live], self.distance[wires.target[wires.live]]
         usable = (source < wires.nodes) & (source != self._destination) & (ahead != NONE)
         hops = wires.live[usable]
-        order: Indices = np.lexsort((wires.port[hops], ahead[usable], source[usable]))
-        return hops[order]
+        order = np.lexsort((wires.port[hops], ahead[usable], source[usable]))
+        entries: Indices = hops[order]
+        return entries
 
     @cached_property
     def starts(self) -> Indices:
