@@ -6,21 +6,28 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from nvbrick import EndpointConfig
+from nvbrick import EndpointConfig, SwitchConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
 from nvbrick_tools.batch import EndpointPair, Library, Pair
-from nvbrick_tools.rates import share_of_raw_rate
+from nvbrick_tools.rates import Star, any_port, share_of_raw_rate, share_through_switch
+from nvbrick_tools.system import Job, estimate, run_rtl
+from nvbrick_tools.system.assembly import switch_library
+from nvbrick_tools.topology import Routes, load
 
 Row = Iterable[object]
 WIRING = Wiring(delay=8, skew=(3, 43, 5, 9, 40, 31, 20, 30), reverse=True, invert=0xA5)
 GOODPUT_CYCLES = 2_000_000
+SWITCH_LOAD_BYTES = 2 << 20
+SEEDS = range(11, 15)
 
 
 def nvbrick(*arguments: object) -> tuple[Any, float, float]:
@@ -107,12 +114,12 @@ def endpoint_area() -> Iterator[Row]:
 
 
 def endpoint() -> Iterator[Row]:
-    def shares(links: int, **load: int) -> Iterator[str]:
+    def shares(links: int, **options: int) -> Iterator[str]:
         library = Library(endpoint_verilog(EndpointConfig(links)), "nvbrick_endpoint")
         for kind, both_ways in product(("write", "read"), (False, True)):
             pair = EndpointPair(library, 1, links, Wiring(delay=32))
             pair.train()
-            yield f"{share_of_raw_rate(pair, kind, both_ways=both_ways, **load) / links:.2%}"
+            yield f"{share_of_raw_rate(pair, kind, both_ways=both_ways, **options) / links:.2%}"
 
     columns = "Writes", "Writes both ways", "Reads", "Reads both ways"
     yield "Links", *columns
@@ -123,23 +130,106 @@ def endpoint() -> Iterator[Row]:
         yield size, *shares(1, burst_bytes=size)
 
 
+def switch() -> Iterator[Row]:
+    config = SwitchConfig()
+    ports, hub = config.ports, switch_library(config)
+    endpoint = Library(endpoint_verilog(EndpointConfig()), "nvbrick_endpoint")
+
+    def share(destination: Callable[[int], int], size: int, senders: int = ports) -> str:
+        star = Star(hub, endpoint, ports, 1)
+        return f"{share_through_switch(star, destination, size, SWITCH_LOAD_BYTES, senders):.1%}"
+
+    yield "Burst, bytes", "Random", "Random, one sender", "Each to the next port"
+    for size in (64, 128, 256, 1024, 4096):
+        random_ports = (share(any_port(ports, 1), size, senders) for senders in (ports, 1))
+        yield size, *random_ports, share(lambda port: (port + 1) % ports, size)
+
+
+def bandwidth(machine: str, workload: str, engine: str, *more: object) -> tuple[float, float]:
+    """In GB/s, and the seconds that the command took."""
+    options = "--workload", *workload.split(), "--engine", engine, *more
+    found, seconds, _ = nvbrick("system", machine, *options)
+    return found["bandwidth_gb_s"], seconds
+
+
 def machines() -> Iterator[Row]:
-    yield "Machine", "Workload", "rtl, GB/s", "estimate, GB/s", "Seconds, once built"
+    yield "Machine", "Workload", "rtl", "estimate", "Seconds, once built", "Large size", "estimate"
     runs = [
-        ("dgx1", "copy"),
-        ("s822lc", "copy"),
-        *(("dgx1", f"all-reduce --gpus 0-{last}") for last in (1, 2, 3, 7)),
-        ("hgx-a100-8", "copy"),
-        ("hgx-a100-8", "all-reduce"),
+        ("dgx1", "copy", "256MiB"),
+        ("s822lc", "copy", "256MiB"),
+        *(("dgx1", f"all-reduce --gpus 0-{last}", "1GiB") for last in (1, 2, 3, 7)),
+        ("hgx-a100-8", "copy", "1GiB"),
+        ("hgx-a100-8", "all-reduce", "1GiB"),
     ]
-    for machine, workload in runs:
-        command = "system", machine, "--workload", *workload.split()
-        nvbrick(*command, "--size", 16)
-        (found, seconds, _), (guess, *_) = (
-            nvbrick(*command, "--engine", e) for e in ("rtl", "estimate")
+    for machine, workload, size in runs:
+        bandwidth(machine, workload, "rtl", "--size", 16)
+        (found, seconds), (guess, _) = (
+            bandwidth(machine, workload, e) for e in ("rtl", "estimate")
         )
-        rates = (f"{one['bandwidth_gb_s']:.2f}" for one in (found, guess))
-        yield f"`{machine}`", f"`{workload}`", *rates, round(seconds)
+        large, _ = bandwidth(machine, workload, "estimate", "--size", size)
+        rates = f"{found:.2f}", f"{guess:.2f}"
+        yield f"`{machine}`", f"`{workload}`", *rates, round(seconds), size, f"{large:.2f}"
+
+
+def agreement() -> Iterator[Row]:
+    yield (
+        "Machine",
+        "Workload",
+        "MiB",
+        "Error rate",
+        "rtl, mean",
+        "rtl, range",
+        "estimate",
+        "Off by",
+    )
+    for machine, workload, gpus, failed, mebibytes, ber in (
+        ("dgx1", "copy", 2, [], 1, 1e-5),
+        ("dgx1", "all-reduce", 4, [], 1, 1e-5),
+        ("hgx-a100-4", "all-reduce", 4, [], 2, 1e-5),
+        ("hgx-a100-8", "all-reduce", 8, [], 4, 1e-5),
+        ("hgx-a100-8", "all-to-all", 8, [], 4, 1e-5),
+        ("hgx-a100-4", "all-reduce", 4, [], 1, 1e-5),
+        ("dgx1", "all-reduce", 4, [], 1, 1e-4),
+        ("hgx-a100-8", "all-to-all", 8, [16], 4, 0),
+    ):
+        routes = Routes(load(machine), failed)
+        job = Job.on(routes, workload, mebibytes << 20, routes.topology.nodes[:gpus], ber=ber)
+        found = [run_rtl(replace(job, seed=n)).bandwidth_gb_s for n in SEEDS[: None if ber else 1]]
+        mean, guess = fmean(found), estimate(job).bandwidth_gb_s
+        rates = f"{mean:.1f}", f"{min(found):.1f} to {max(found):.1f}", f"{guess:.1f}"
+        what = f"{workload}, {gpus} GPUs" + "".join(f", link {link} cut" for link in failed)
+        yield f"`{machine}`", what, mebibytes, f"{ber:g}", *rates, f"{guess / mean - 1:+.1%}"
+
+
+def largest_machines() -> Iterator[Row]:
+    def links(*entries: tuple[object, object, int]) -> str:
+        return ", ".join(f'{{ a = "{a}", b = "{b}", count = {n} }}' for a, b, n in entries)
+
+    def own_switches(count: int) -> list[tuple[object, object, int]]:
+        return [(n, f"sw{n}", count) for n in range(128)]
+
+    def processor_seconds(file: Path, workload: str) -> str:
+        before = os.times()
+        bandwidth(str(file), workload, "estimate")
+        after = os.times()
+        user = after.children_user - before.children_user
+        return f"{user + after.children_system - before.children_system:.1f}"
+
+    nearest = [(n, (n + stride) % 128, 1) for n in range(128) for stride in range(1, 10)]
+    chain = [(f"sw{n}", f"sw{n + 1}", 55) for n in range(127)]
+    wirings = {
+        "a mesh of 12 GPUs": (12, 0, links(("0..11", "0..11", 1))),
+        "128 GPUs, each linked to 18 others": (128, 0, links(*nearest)),
+        "a mesh of 128 switches": (128, 128, links(*own_switches(1), ("sw0..127", "sw0..127", 1))),
+        "a chain of 128 switches": (128, 128, links(*own_switches(18), *chain)),
+    }
+    yield "Machine", "All-reduce, seconds", "All-to-all, seconds"
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, "machine.toml")
+        for label, (gpus, switches, entries) in wirings.items():
+            sizes = f"gpus = {gpus}\nswitches = {switches}"
+            file.write_text(f"format = 1\ngeneration = 4\n{sizes}\nlinks = [{entries}]")
+            yield label, *(processor_seconds(file, w) for w in ("all-reduce", "all-to-all"))
 
 
 def simulators() -> Iterator[Row]:
@@ -184,7 +274,18 @@ def send() -> Iterator[Row]:
 def main() -> None:
     tables = {
         table.__name__: table
-        for table in (synthesis, link, endpoint_area, endpoint, machines, simulators, send)
+        for table in (
+            synthesis,
+            link,
+            endpoint_area,
+            endpoint,
+            switch,
+            machines,
+            agreement,
+            largest_machines,
+            simulators,
+            send,
+        )
     }
     for name in sys.argv[1:] or tables:
         if name not in tables:
