@@ -60,7 +60,7 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"not valid TOML: {error}") from None
+        raise ToolError(f"not valid TOML: {error}{_line_at_fault(text, error)}") from None
     # Before the keys, since a newer format may have others.
     if "format" in table and (found := _whole(table, "format", 1, 10**9)) > FORMAT_VERSION:
         raise ToolError(
@@ -92,6 +92,12 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
     return replace(unwired, links=connect(bundles))
 
 
+def _line_at_fault(text: str, error: Exception) -> str:
+    """Quoted, which shows what an editor hides, such as a web page's no-break space."""
+    found = re.search(r"\(at line ([0-9]+), column [0-9]+\)$", str(error))
+    return ": " + _shown(text.split("\n")[int(found[1]) - 1]) if found else ""
+
+
 def _bundles(entry: object, machine: Topology) -> list[Bundle]:
     entry = _check_keys(entry, ("a", "b", "count"), required=("a", "b"))
     count = _whole(entry, "count", 1, MAX_PORTS)
@@ -108,7 +114,7 @@ def _bundles(entry: object, machine: Topology) -> list[Bundle]:
 
 def _devices(value: object, machine: Topology) -> list[Device]:
     """One, or a range such as gpu0..7."""
-    start, dots, end = str(value).partition("..")
+    start, dots, end = _spelled(value).partition("..")
     first = last = machine.device(start)
     if dots:
         last = Device.parse(end)
@@ -144,7 +150,7 @@ def _places(values: list[object], gpus: int) -> tuple[Place, ...]:
     places: list[Place] = []
     above: dict[int, Place] = {}
     for gpu, value in enumerate(values):
-        if not re.fullmatch(r"(?i)cpu[0-9]{1,3}(/pcie[0-9]{1,3}){0,8}", str(value)):
+        if not re.fullmatch(r"(?i)cpu[0-9]{1,3}(/pcie[0-9]{1,3}){0,8}", _spelled(value)):
             raise ToolError(f"GPU{gpu}'s place is {_shown(value)}, not one like cpu0 or cpu0/pcie1")
         place = tuple(map(int, re.findall(r"[0-9]+", str(value))))
         for depth, switch in enumerate(place[1:], 1):
@@ -184,7 +190,8 @@ def _whole(table: Table, key: str, low: int, high: int) -> int:
     """`low` is the default too."""
     value = table.get(key, low)
     if type(value) is not int or not low <= value <= high:
-        raise ToolError(f"{key} must be a whole number from {low} to {high}, not {_shown(value)}")
+        form = f"a whole number from {low} to {high}" + ", without quotes" * isinstance(value, str)
+        raise ToolError(f"{key} must be {form}, not {_shown(value)}")
     return value
 
 
@@ -201,6 +208,14 @@ def _text(value: object, what: str) -> str:
     return line
 
 
+def _spelled(value: object) -> str:
+    """TOML can hold a number too long, or tables too deep, for Python to print."""
+    try:
+        return str(value)
+    except (ValueError, RecursionError):
+        return "a huge value"
+
+
 def _shown(value: object) -> str:
-    text = repr(value)
+    text = repr(value) if isinstance(value, str) else _spelled(value)
     return text if len(text) <= 40 else f"{text[:37]}..."
