@@ -39,15 +39,21 @@ class ChainTable(wiring.Component):
         read, write = chains.read_port(), chains.write_port()
         cursor, cleared = each_address(m, SOURCE_BITS, self.close_all)
         asked = Signal(SOURCE_BITS)
-        # A packet that leaves a chain open has data, so one that directly precedes has closed it.
-        just_closed = Signal()
-        m.d.sync += [asked.eq(self.source), just_closed.eq(self.update & (asked == self.source))]
+        # The write is a cycle late, so two updates can be on their way. A packet that leaves a
+        # chain open has data, so one that directly precedes has closed it.
+        closes = self.update & (asked == self.source)
+        overtaken, open_since = Signal(), Signal()
+        m.d.sync += [
+            asked.eq(self.source),
+            write.addr.eq(Mux(cleared, asked, cursor)),
+            write.data.eq(self.stays_open & cleared),
+            write.en.eq(self.update | ~cleared),
+            overtaken.eq(closes | (write.en & (write.addr == self.source))),
+            open_since.eq(write.data & ~closes),
+        ]
         m.d.comb += [
             read.addr.eq(self.source),
-            self.is_open.eq(read.data & ~just_closed),
+            self.is_open.eq(Mux(overtaken, open_since, read.data)),
             self.cleared.eq(cleared),
-            write.addr.eq(Mux(self.cleared, asked, cursor)),
-            write.data.eq(self.stays_open & self.cleared),
-            write.en.eq(self.update | ~self.cleared),
         ]
         return m

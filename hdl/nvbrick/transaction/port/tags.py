@@ -55,10 +55,9 @@ class TagTable(wiring.Component):
             m.d.comb += port.addr.eq(tag)
             return port.data
 
-        # A reset leaves the RAMs as they are. A silent sweep follows it, which clears `issued` just
-        # before it copies each bit to `retired`.
+        # A reset leaves the RAMs as they are. A silent sweep follows it, and clears both.
         cursor = Signal(range(TAGS))
-        after_reset = Signal(init=1)
+        after_reset, clearing = Signal(init=1), Signal(init=1)
         sweeping = Signal(init=1)
         m.d.sync += sweeping.eq(self.sweep | after_reset)
         with m.If(sweeping):
@@ -72,10 +71,11 @@ class TagTable(wiring.Component):
         with m.Else():
             m.d.sync += [examined.eq(1), issuer.available.eq(candidate_free & ~after_reset)]
         mark = issued.write_port()
-        m.d.comb += [
+        m.d.sync += [
             mark.addr.eq(Mux(after_reset, cursor, issuer.tag)),
             mark.data.eq(~candidate_retired & ~after_reset),
             mark.en.eq(issuer.issue | after_reset),
+            clearing.eq(after_reset),
         ]
 
         asked = Signal(range(TAGS))
@@ -94,7 +94,7 @@ class TagTable(wiring.Component):
         asked_issued = read(issued, asked)
         m.d.sync += [
             release.addr.eq(asked),
-            release.data.eq(asked_issued),
+            release.data.eq(asked_issued & ~clearing),
             retirer.outstanding.eq(
                 (asked_issued != read(retired, asked)) & ~(release.en & (release.addr == asked))
             ),

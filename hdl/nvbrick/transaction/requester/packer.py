@@ -1,6 +1,6 @@
 """From AXI's write beats to write and atomic requests (P5, X3)."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -150,7 +150,7 @@ class Packer(wiring.Component):
         enables: data.View,
         closed: Signal,
         has_enables: Signal,
-    ) -> Signal:
+    ) -> Value:
         """Returns when the packet's description is no longer needed."""
         out, context = self.requests, packet.context
         header, tag = Signal(HEADER), Signal(TAG)
@@ -176,10 +176,12 @@ class Packer(wiring.Component):
 
         in_enables, in_data, last = Signal(), Signal(), Signal()
         beats_left = Signal(4)
-        done = Signal()
+        offers_header = closed & ~self.wants_slot & ~in_data
+        data_is_next = offers_header & ~(has_enables & ~in_enables)
+        done = out.ready & wire(m, "data_is_next", data_is_next, keep=True)
         m.d.comb += [
             # A packet's beats are in the queue before its header is offered.
-            out.valid.eq(in_data | (closed & ~self.wants_slot)),
+            out.valid.eq(in_data | offers_header),
             out.payload.data.eq(Mux(in_data, beats.payload, Mux(in_enables, enables, header))),
             out.payload.last.eq(last),
             beats.ready.eq(out.ready & in_data),
@@ -189,7 +191,6 @@ class Packer(wiring.Component):
         with m.Elif(moves(out) & has_enables & ~in_enables):
             m.d.sync += in_enables.eq(1)
         with m.Elif(moves(out)):
-            m.d.comb += done.eq(1)
             m.d.sync += [
                 in_enables.eq(0),
                 in_data.eq(1),
