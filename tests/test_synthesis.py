@@ -34,12 +34,12 @@ def test_area_is_within_a_twentieth_of_the_documented_figure(synth):
 
 
 @pytest.mark.long
-def test_the_endpoint_has_its_documented_area_and_reaches_200_mhz(synth):
-    found = synth("--top", "endpoint")
-    row = re.search(r"\| `--links 1` \|(.*?)\|(.*?)\|(.*?)\|", PERFORMANCE.read_text())
-    for kind, figure in zip(("luts", "flip_flops", "block_rams"), row.groups(), strict=True):
-        assert found[kind] == pytest.approx(int(figure.replace(",", "")), rel=0.05), kind
-    assert found["mhz"] >= 200
+def test_the_endpoint_has_its_documented_area_and_clock_rate(synth):
+    found = synth("--top", "endpoint", "--window", "all")
+    row = re.search(r"\| `--links 1` \|(.*?)\|(.*?)\|(.*?)\|(.*?)\|", PERFORMANCE.read_text())
+    for kind, figure in zip(("luts", "flip_flops", "block_rams", "mhz"), row.groups(), strict=True):
+        assert found[kind] == pytest.approx(float(figure.replace(",", "")), rel=0.05), kind
+    assert found["mhz"] == sorted(found["mhz_by_seed"])[1]
 
 
 @pytest.mark.long

@@ -51,18 +51,22 @@ class Rig(EndpointPair):
                     burst, beats = random_burst(rng, region, writes)
                     manager.submit(burst)
                     image = expected[far, region]
+                    # The memory spoils the lanes that a read does not cover, and they must be 0.
+                    read = bytearray(16 * len(beats))
                     for beat, addresses in enumerate(beats):
                         for address in addresses:
                             lane = 16 * beat + address % 16
                             if writes:
                                 image[address - region] = burst.lanes[lane]
                             else:
-                                checks.append((burst, lane, image[address - region]))
+                                read[lane] = image[address - region]
                                 asked[far] += 1
+                    if not writes:
+                        checks.append((burst, read))
         meanwhile()
         self.finish()
         assert {burst.job.status for manager in self.managers for burst in manager.bursts} == {0}
-        assert all(burst.lanes[lane] == byte for burst, lane, byte in checks)
+        assert all(burst.lanes == read for burst, read in checks)
         for (side, region), image in expected.items():
             assert side.memory.read(region, REGION_BYTES) == image
         for side in self.sides:
