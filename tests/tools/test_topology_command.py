@@ -36,7 +36,8 @@ def test_mistakes_are_told_in_one_line(refuses):
 
 
 def test_other_commands_do_not_wait_for_slow_libraries():
-    code = "import sys, nvbrick_tools.cli; print({'networkx', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, nvbrick_tools.commands.parser\n"
+    code += "print({'networkx', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -62,6 +63,13 @@ def test_each_link_shows_its_use_or_its_failure():
     assert len({line.tobytes() for line in live.get_segments()}) == 23
     assert [to_hex(colour) for colour in dead.get_colors()] == [FAILED]
     assert len(figure.axes) == 2
+
+
+@pytest.mark.parametrize(("name", "says"), [("dgx1", False), ("dgx1v", True), ("hgx-b200-4", True)])
+def test_a_drawing_of_a_later_generation_says_whose_link_layer_it_is(name, says):
+    axes = Figure().subplots()
+    draw(load(name), axes)
+    assert ("nvbrick's link layer at this generation's rate" in axes.get_title()) == says
 
 
 def test_a_name_stays_text_in_a_drawing(tmp_path):

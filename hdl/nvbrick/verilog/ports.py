@@ -24,10 +24,10 @@ SERVICE_MEANINGS = {
     "crc_errors": "losses of framing",
     "replays": "rewinds of this transmitter",
     "recoveries": "retrainings after the link was up",
-    "peer_resets": "resets of the far end",
+    "peer_resets": "resets of the far end, and strangers",
     "oversize_packets": "packets of over 18 beats, dropped",
     "malformed_packets": "transactions that were dropped",
-    "timeouts": "outages that ended the epoch",
+    "timeouts": "outages and stalls that ended the epoch",
     "sent_flits": "flits of packets, replays left out; it wraps",
 }
 
@@ -38,6 +38,8 @@ class Port:
     direction: Literal["input", "output"]
     value: Value
     meaning: str
+    may_float: bool = False
+    """An input that simulators read as 0 when it is left unconnected."""
 
     @property
     def label(self) -> str:
@@ -53,6 +55,11 @@ def clock_ports() -> list[Port]:
         Port("clk", "input", ClockSignal(), "flit clock"),
         Port("rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"),
     ]
+
+
+def identity_port(identity: Value) -> Port:
+    meaning = "tells this chip from its twins, as a serial number does; may be 0"
+    return Port("identity", "input", identity, meaning, may_float=True)
 
 
 def member_ports(

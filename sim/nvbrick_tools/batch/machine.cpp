@@ -69,11 +69,14 @@ void machine_connect(Machine* machine, uint8_t* from, uint8_t* to, CableState* s
     machine->wires.push_back({{from}, {to}, Cable(*state, seed)});
 }
 
+void machine_move(Machine* machine, int wire, uint8_t* from) { machine->wires[wire].from = {from}; }
+
 Store* machine_add_store(Machine* machine, StoreState* state) {
     return &machine->stores.emplace_back(*state);
 }
 
 void store_copy(Store* store, uint64_t address, uint8_t* bytes, uint64_t length, bool into_store) {
+    if (into_store) store->touch(address, length);
     for (uint64_t part; length; address += part, bytes += part, length -= part) {
         part = std::min(length, PAGE_BYTES - address % PAGE_BYTES);
         if (into_store) std::memcpy(store->at(address), bytes, part);

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -37,6 +38,9 @@ def load(
     try:
         if name:
             topology = BUILT_INS[name].build(name, chosen)
+            if file.is_file():
+                note = f"This is the built-in machine, and not the file: write ./{file} for that."
+                topology = replace(topology, notes=(note, *topology.notes))
         else:
             topology = _from_file(None if piped else file, chosen, switched)
         if switched not in (None, topology.switched):
@@ -59,7 +63,10 @@ def _from_file(file: Path | None, generation: Generation | None, switched: bool 
         raise ToolError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB")
     text = data.decode("utf-8-sig", errors="replace")
     if "\0" in text:
-        raise ToolError("not UTF-8 text; if it is UTF-16, as PowerShell writes, save it as UTF-8")
+        raise ToolError(
+            "not UTF-8 text, since it has a NUL; if it is UTF-16, as PowerShell writes, save it as "
+            "UTF-8"
+        )
     if not text.strip():
         raise ToolError("it is empty")
 

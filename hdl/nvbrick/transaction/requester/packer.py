@@ -1,9 +1,10 @@
 """From AXI's write beats to write and atomic requests (P5, X3)."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...link.flit import only_bytes
 from ...phy.lanes import FLIT_BITS
 from ...wire import wire
 from ..axi import ID_BITS, WRITE_BEAT
@@ -90,7 +91,7 @@ class Packer(wiring.Component):
         with m.If(absorbs):
             enables_full = (has_enables | partial) & (count == MAX_BEATS_WITH_ENABLES - 1)
             with m.If(count == 0):
-                m.d.sync += packet.eq(beat)
+                m.d.sync += [packet.eq(beat), enables.eq(0)]
             for place, strobes in enumerate(enables):
                 with m.If(count == place):
                     m.d.sync += strobes.eq(beat.cover)
@@ -126,8 +127,7 @@ class Packer(wiring.Component):
         m.d.comb += [
             self.pieces.ready.eq(moves(self.w) & ends),
             beats.push.eq(moves(self.w)),
-            # Bytes with no strobe may be private, or X.
-            beats.entry.eq(w.data & Cat(strobe.replicate(8) for strobe in w.strb)),
+            beats.entry.eq(only_bytes(w.data, wire(m, "sent", Mux(piece.refused, 0, w.strb)))),
         ]
         with m.If(moves(self.w)):
             m.d.sync += [
@@ -150,7 +150,7 @@ class Packer(wiring.Component):
         enables: data.View,
         closed: Signal,
         has_enables: Signal,
-    ) -> Signal:
+    ) -> Value:
         """Returns when the packet's description is no longer needed."""
         out, context = self.requests, packet.context
         header, tag = Signal(HEADER), Signal(TAG)
@@ -176,10 +176,12 @@ class Packer(wiring.Component):
 
         in_enables, in_data, last = Signal(), Signal(), Signal()
         beats_left = Signal(4)
-        done = Signal()
+        offers_header = closed & ~self.wants_slot & ~in_data
+        data_is_next = offers_header & ~(has_enables & ~in_enables)
+        done = out.ready & wire(m, "data_is_next", data_is_next, keep=True)
         m.d.comb += [
             # A packet's beats are in the queue before its header is offered.
-            out.valid.eq(in_data | (closed & ~self.wants_slot)),
+            out.valid.eq(in_data | offers_header),
             out.payload.data.eq(Mux(in_data, beats.payload, Mux(in_enables, enables, header))),
             out.payload.last.eq(last),
             beats.ready.eq(out.ready & in_data),
@@ -189,7 +191,6 @@ class Packer(wiring.Component):
         with m.Elif(moves(out) & has_enables & ~in_enables):
             m.d.sync += in_enables.eq(1)
         with m.Elif(moves(out)):
-            m.d.comb += done.eq(1)
             m.d.sync += [
                 in_enables.eq(0),
                 in_data.eq(1),

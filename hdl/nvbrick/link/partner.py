@@ -1,0 +1,113 @@
+"""Epoch tags, by which an end tells its partner from a stranger (I1 to I6)."""
+
+from functools import reduce
+from operator import xor
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..wire import are_equal
+
+TAG_BITS = 32
+# The part of a tag that is echoed, and that goes into each header's CRC.
+SHORT_TAG_BITS = 16
+
+TAG_IDLE = data.StructLayout({"tag": TAG_BITS, "echo": SHORT_TAG_BITS, "fixed": 32, "echoes": 1})
+TAG_IDLE_FIXED = 0x34680D71
+
+# x^32 + x^22 + x^2 + x + 1 is primitive.
+FEEDBACK_TAPS = 1 << 22 | 0b111
+# Odd, and with its bits spread, so that no small change of `identity` looks like another link.
+LINK_STRIDE = 0x9E3779B1
+
+
+def link_identity(identity: Value, link: int) -> Value:
+    """Keeps apart the links of one module, which share its `identity`."""
+    return identity ^ (link * LINK_STRIDE % (1 << TAG_BITS))
+
+
+class TagSource(wiring.Component):
+    """Stirs `identity` and `findings` into `tag` in every cycle, until `hold`.
+
+    The tag thus also depends on how long training took, and differs from one epoch to the next.
+    """
+
+    identity: Signal
+    findings: Signal
+    hold: Signal
+    tag: Signal
+
+    def __init__(self, findings_bits: int) -> None:
+        super().__init__(
+            {
+                "identity": In(TAG_BITS),
+                "findings": In(findings_bits),
+                "hold": In(1),
+                "tag": Out(TAG_BITS, init=1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        tag, findings = self.tag, self.findings
+        words = (findings[at : at + TAG_BITS] for at in range(0, len(findings), TAG_BITS))
+        shifted = Cat(0, tag[:-1]) ^ Mux(tag[-1], FEEDBACK_TAPS, 0)
+        with m.If(~self.hold):
+            m.d.sync += tag.eq(reduce(xor, words, shifted ^ self.identity))
+        return m
+
+
+class PartnerCheck(wiring.Component):
+    """Learns the partner from the first tag idle, and holds later ones to it (I4, I6).
+
+    A tag idle is in `upcoming` a cycle before it `arrives`. If it is not the partner's, or does not
+    echo `own_tag`, `stranger` rises in time for the next flit, and stays until `listening` falls.
+    The partner is forgotten then, unless `running`.
+    """
+
+    upcoming: data.View
+    arrives: Signal
+    arriving_tag: Signal
+    listening: Signal
+    running: Signal
+    own_tag: Signal
+    known: Signal
+    partner_tag: Signal
+    stranger: Signal
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "upcoming": In(TAG_IDLE),
+                "arrives": In(1),
+                "arriving_tag": In(TAG_BITS),
+                "listening": In(1),
+                "running": In(1),
+                "own_tag": In(TAG_BITS),
+                "known": Out(1),
+                "partner_tag": Out(TAG_BITS),
+                "stranger": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        idle = self.upcoming
+        # A register for each 16 bits keeps the comparison three gates deep.
+        low, high = slice(SHORT_TAG_BITS), slice(SHORT_TAG_BITS, TAG_BITS)
+        mismatches = Signal(3)
+        m.d.sync += mismatches.eq(
+            Cat(
+                self.known & ~are_equal(m, "tag_low", idle.tag[low], self.partner_tag[low]),
+                self.known & ~are_equal(m, "tag_high", idle.tag[high], self.partner_tag[high]),
+                idle.echoes & ~are_equal(m, "echo", idle.echo, self.own_tag[low]),
+            )
+        )
+        with m.If(self.arrives & ~self.known):
+            m.d.sync += [self.known.eq(1), self.partner_tag.eq(self.arriving_tag)]
+        with m.If(self.arrives & mismatches.any()):
+            m.d.sync += self.stranger.eq(1)
+        with m.If(~self.listening):
+            m.d.sync += [self.stranger.eq(0), self.known.eq(self.known & self.running)]
+        return m
