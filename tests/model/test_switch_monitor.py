@@ -322,6 +322,13 @@ def it_closes_the_open_chains_of_an_ended_epoch(switch):
 
 
 @lawful
+def a_chain_that_its_sender_cut_short_needs_no_flush(switch):
+    open_a_chain(switch)
+    switch.arrive(0, Request(Kind.FLUSH, 9 << 41))
+    switch.reset(0, requests=False)
+
+
+@lawful
 def it_is_ready_once_the_onward_link_has_failed(switch):
     switch.link(2).b.responses_stalled = True
     switch.arrive(0, POSTED, READ)

@@ -119,6 +119,18 @@ def test_a_hung_memory_times_out_once_and_all_recovers_with_it(pair):
     link.run_until(lambda: link.a.timeouts == 2, 650)
 
 
+def test_after_a_time_out_only_an_outage_of_a_running_epoch_counts(pair):
+    link = pair(timeout=300).train()
+    link.b.timeout, link.b.memory_hung = None, True
+    link.a.flush()
+    link.run_until(lambda: link.a.timeouts)
+    link.b.retrain()
+    link.train().run(400)
+    assert link.a.timeouts == 1
+    link.a.retrain()
+    assert cycles_until(link, lambda: link.a.timeouts == 2) == 300
+
+
 def test_a_far_end_that_never_becomes_ready_times_out(pair):
     link = pair(timeout=4000).train()
     link.b.memory_hung = True

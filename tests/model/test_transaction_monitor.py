@@ -104,7 +104,11 @@ def enables_that_are_not_covered(link):
 
 @breaks("P7", "data flit 0 of the POSTED")
 def data_of_a_void_request(link):
-    link.a.send_raw(encode(replace(POSTED, status=Status.SLVERR)))
+    void = replace(POSTED, status=Status.SLVERR)
+    link.a.send_raw(encode(replace(void, chained=True)))
+    link.run(30)
+    assert not link.monitor.violations, "it may have been made void on its way"
+    link.a.send_raw(encode(void))
 
 
 @breaks("P7", "data flit 0 of the ATOMIC")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...packet import Packet
 from ..codec import EXTENSION_MASK, Decoded
 from ..faults import Fault
-from ..fields import BUSY, UNUSED, Fields
+from ..fields import BUSY, UNUSED, Fields, Status
 from ..messages import Request, Response
 from ..padding import zeroed_request, zeroed_response
 
@@ -34,6 +34,8 @@ def format_faults(packet: Packet, decoded: Decoded, extension: int) -> Iterator[
 
 def request_padding_fault(request: Request) -> Fault | None:
     """For a request that is well formed."""
+    if request.chained:  # it may have been made void on its way, and have kept its data
+        request = replace(request, status=Status.OKAY)
     clean, what = zeroed_request(request), f"the {request.kind.name} at {request.address:#x}"
     if request.enables != clean.enables:
         return Fault("P7", f"{clean.enables:#x} in the BE flit of {what}", f"{request.enables:#x}")

@@ -228,6 +228,7 @@ class Peer(Partner):
     def _keep_time(self, in_service: bool) -> None:
         timers, requester = self._timers, self._requester
         timers.step(
+            running=self._trainer.epoch == Epoch.RUNNING,
             link_up=self.link_up,
             listening=in_service and self._since_good_header < FRESH_CYCLES and not self.stalled,
             waiting=requester.has_outstanding or (bool(requester.queue) and timers.may_request),

@@ -13,7 +13,7 @@ class Timers:
         self._now = self._outage = self._stall = 0
         self._last_up: int | None = None
         self._quarantine_ends = 0
-        self._timed_out_at: int | None = None  # until the far end is ready again
+        self._timed_out_at: int | None = None  # the first since the far end was last ready
 
     @property
     def may_request(self) -> bool:
@@ -43,7 +43,7 @@ class Timers:
         """The quarantine stays, since the old partner's link may still be up."""
         self._outage, self._timed_out_at = 0, None
 
-    def step(self, *, link_up: bool, listening: bool, waiting: bool) -> None:
+    def step(self, *, running: bool, link_up: bool, listening: bool, waiting: bool) -> None:
         """`listening`: good headers arrive, and the reader takes packets.
 
         `waiting`: a request is outstanding, or waits for credits.
@@ -51,7 +51,9 @@ class Timers:
         self._now += 1
         if link_up:
             self._last_up = self._now
-        if not (link_up and self.far_is_ready):
+        if self._timed_out_at is not None:
+            self._outage += running and not link_up
+        elif not (link_up and self.far_is_ready):
             # Before the link's first time up there is nothing to give up.
             self._outage += self._last_up is not None
         elif not waiting:
@@ -63,7 +65,9 @@ class Timers:
 
     def times_out(self, timeout: int) -> bool:
         """True once for each time-out."""
-        if self._timed_out_at is not None or max(self._outage, self._stall) < timeout:
+        if max(self._outage, self._stall) < timeout:
             return False
-        self._timed_out_at, self._outage = self._now, 0
+        self._outage = self._stall = 0
+        if self._timed_out_at is None:
+            self._timed_out_at = self._now
         return True

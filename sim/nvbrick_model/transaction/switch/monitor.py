@@ -103,10 +103,12 @@ class SwitchMonitor:
                 continue
             sources, onward = self._requests.sources_of(port, egress), f"on link {egress.number}"
             requests = [departure.request for departure in epoch.outstanding.values()]
+            still_open = sources & epoch.onward_chains.open.keys()
+            unclosed = [each for each in still_open if self._requests.owes_flush(egress, each)]
             if unanswered := [request for request in requests if request.source in sources]:
                 expected = f"an answer to the {describe(unanswered[0])} {onward} first"
                 port.violation("S5", expected, "request credits")
-            elif unclosed := sources & epoch.onward_chains.open.keys():
+            elif unclosed:
                 expected = f"a FLUSH for the chain of source {min(unclosed)} {onward} first"
                 port.violation("S5", expected, "request credits")
 
@@ -144,6 +146,9 @@ class SwitchMonitor:
             source >= self._sources,
             epoch.last_posted[source] if continues else None,
         )
+        if request.kind.is_chainable and not request.chained and source in epoch.chains.open:
+            for earlier in epoch.last_posted[source].chain():
+                earlier.cut_short = True
         epoch.chains.advance(request, request.status)
         self._requests.add(passage)
         if request.kind == Kind.POSTED:

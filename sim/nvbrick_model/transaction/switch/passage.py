@@ -50,6 +50,8 @@ class Passage:
     """Its route changed while it was in the switch, so `route` may not be the one that it met."""
     chain_rerouted: bool = False
     """The route changed while this was the latest request of an open chain."""
+    cut_short: bool = False
+    """Its sender began another chain while its own was open (X4)."""
 
     def __post_init__(self) -> None:
         request, previous = self.request, self.previous

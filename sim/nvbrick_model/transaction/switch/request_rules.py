@@ -18,6 +18,8 @@ class RequestRules:
         # By egress and then by the `source` that leaves: the senders that it may stand for.
         self._senders: defaultdict[Port, dict[int, set[tuple[int, int]]]] = defaultdict(dict)
         self._unended = UnendedChains()
+        # By egress and `source`: the arrivals that the latest POSTED to leave may be.
+        self._last_posted: dict[tuple[Port, int], list[Passage]] = {}
 
     def waiting(self) -> Iterator[Passage]:
         for queues in self._waiting.values():
@@ -31,6 +33,10 @@ class RequestRules:
             for source, senders in self._senders[egress].items()
             if all(link == ingress.number for link, _ in senders)
         }
+
+    def owes_flush(self, egress: Port, source: int) -> bool:
+        """For a chain that is open there. S5 spares one that was cut short."""
+        return not any(passage.cut_short for passage in self._last_posted[egress, source])
 
     def add(self, passage: Passage) -> None:
         self._queue(passage).append(passage)
@@ -59,6 +65,8 @@ class RequestRules:
             self._senders[port][source] = senders
         for passage in fitting:
             passage.departures.append(departure)
+        if departure.request.kind == Kind.POSTED:
+            self._last_posted[port, source] = fitting
         if closed:
             return
         if len(fitting) == 1:
