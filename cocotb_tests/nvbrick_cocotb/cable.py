@@ -41,7 +41,9 @@ class Cable:
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
         self.monitor = Monitor(wiring.lanes)
         if a.carries_transactions:
-            self.transactions = TransactionMonitor(self.monitor)
+            ends = {"a": a, "b": b}.items()
+            zeros = [name for name, end in ends if isinstance(end, EndDriver) and end.sends_zeros]
+            self.transactions = TransactionMonitor(self.monitor, zeros=zeros)
             """Only if `a` carries transactions."""
         self.cycle = 0
         self.excused: set[str] = set()

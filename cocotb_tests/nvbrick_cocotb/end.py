@@ -29,6 +29,8 @@ class EndDriver:
 
     counter_names: tuple[str, ...] = ()
     carries_transactions = False
+    sends_zeros = False
+    """Whether its `Cable` holds it to P7."""
 
     def __init__(
         self, dut: Any, prefix: str, lanes: int | None, link: str = "", *, identity: int = 0

@@ -1,5 +1,6 @@
 """The native streams, which an endpoint built with `--native` has in place of `s_axi`."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cocotbext.axi import AxiStreamFrame
@@ -17,26 +18,34 @@ class NativeResponse(NamedTuple):
     data: tuple[int, ...]
 
 
+def native_flits(request: Request, tag: int = 0) -> list[int]:
+    check_width("tag", tag, TAG_BITS)
+    enables = [] if request.enables is None else [request.enables]
+    fields = Fields(
+        request.kind,
+        status=request.status,
+        be=len(enables),
+        chained=request.chained,
+        beats=request.beats - 1,
+        size=request.size,
+        operation=request.operation,
+        source=request.source,
+    )
+    header = fields.pack() | request.address << ADDRESS_SHIFT | tag << TAG_SHIFT
+    return [header, *enables, *request.data]
+
+
 class NativeStreams:
     def __init__(self, source: Any, sink: Any) -> None:
         self.source, self.sink = source, sink
 
     def send(self, request: Request, tag: int = 0) -> None:
         """`tag` has 12 bits, and stands in for the request's own."""
-        check_width("tag", tag, TAG_BITS)
-        enables = [] if request.enables is None else [request.enables]
-        fields = Fields(
-            request.kind,
-            status=request.status,
-            be=len(enables),
-            chained=request.chained,
-            beats=request.beats - 1,
-            size=request.size,
-            operation=request.operation,
-            source=request.source,
-        )
-        header = fields.pack() | request.address << ADDRESS_SHIFT | tag << TAG_SHIFT
-        self.source.send_nowait(AxiStreamFrame([header, *enables, *request.data]))
+        self.send_flits(native_flits(request, tag))
+
+    def send_flits(self, flits: Sequence[int]) -> None:
+        """Any packet, header first."""
+        self.source.send_nowait(AxiStreamFrame(list(flits)))
 
     async def receive(self) -> NativeResponse:
         header, *data = (await self.sink.recv(compact=False)).tdata

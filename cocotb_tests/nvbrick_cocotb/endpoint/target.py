@@ -1,11 +1,13 @@
-"""The memory on `m_axi`: an `AxiRam` that keeps a log, and fails where it is told to."""
+"""The memory on `m_axi`: an `AxiRam` with exclusives, which keeps a log and fails where told."""
 
 from collections import deque
 from typing import Any
 
+from cocotb.types import LogicArray
 from cocotbext.axi import AxiRam
 
-from .burst import Burst
+from .burst import BEAT_BYTES, Burst, strobes_of
+from .exclusives import ExclusiveMonitor
 
 ADDRESS_BITS = 48
 OKAY, EXOKAY, SLVERR, DECERR = range(4)
@@ -23,10 +25,15 @@ class Target(AxiRam):
         self.reads: list[Burst] = []
         self.writes: list[Burst] = []
         self._errors: list[tuple[range, int, bool]] = beside._errors if beside else []
+        self.exclusives: ExclusiveMonitor = beside.exclusives if beside else ExclusiveMonitor()
+        self.drives_unknowns = False
+        """While set, R has X in the bytes that a beat does not cover, and in all of an error."""
         self._bresp = OKAY
-        self._rresp: deque[int] = deque()
+        self._is_first_beat = self._stores = False
+        self._beats_to_give: deque[tuple[range, int]] = deque()
         # AxiRam serves one read and one write at a time, so each response is for the last command.
         self._next_aw, self.aw.recv = self.aw.recv, self._begin_write
+        self._next_w, self.w.recv = self.w.recv, self._take_beat
         self._next_ar, self.ar.recv = self.ar.recv, self._begin_read
         self._send_b, self.b.send = self.b.send, self._end_write
         self._send_r, self.r.send = self.r.send, self._give_beat
@@ -41,6 +48,11 @@ class Target(AxiRam):
         """
         self._errors.append((range(address, address + length), status, readable))
 
+    def write(self, address: int, data: bytes) -> None:
+        """As any write, it makes an exclusive access to these bytes fail."""
+        self.exclusives.on_write(range(address, address + len(data)))
+        super().write(address, data)
+
     def _status(self, span: range, *, reading: bool) -> int:
         hit = (
             status
@@ -53,10 +65,21 @@ class Target(AxiRam):
         aw = await self._next_aw()
         self.writes.append(burst := _burst("aw", aw))
         self._bresp = max(self._status(span, reading=False) for span in burst.spans())
+        self._is_first_beat, self._stores = True, self._bresp < SLVERR
         return aw
 
+    async def _take_beat(self) -> Any:
+        w = await self._next_w()
+        burst = self.writes[-1]
+        # Not at AW, since a local write may still come before the data.
+        if self._is_first_beat and self._stores and burst.lock and self.exclusives.enabled:
+            self._stores = self.exclusives.claim(self, burst)
+            self._bresp = EXOKAY if self._stores else OKAY
+        self._is_first_beat = False
+        return w
+
     async def _store(self, address: int, data: bytes) -> None:
-        if self._bresp < SLVERR:
+        if self._stores:
             self.write(address, data)
 
     async def _end_write(self, b: Any) -> None:
@@ -66,12 +89,26 @@ class Target(AxiRam):
     async def _begin_read(self) -> Any:
         ar = await self._next_ar()
         self.reads.append(burst := _burst("ar", ar))
-        self._rresp = deque(self._status(span, reading=True) for span in burst.spans())
+        success = EXOKAY if burst.lock and self.exclusives.reserve(self, burst) else OKAY
+        self._beats_to_give = deque(
+            (span, max(success, self._status(span, reading=True))) for span in burst.spans()
+        )
         return ar
 
     async def _give_beat(self, r: Any) -> None:
-        r.rresp = self._rresp.popleft()
+        span, r.rresp = self._beats_to_give.popleft()
+        if self.drives_unknowns:
+            r.rdata = with_unknown_bytes(r.rdata, strobes_of(span) if r.rresp < SLVERR else 0)
         await self._send_r(r)
+
+
+def with_unknown_bytes(beat: int, strobes: int) -> Any:
+    """X in each byte whose strobe is clear."""
+    lanes = [
+        f"{byte:08b}" if strobes >> lane & 1 else "X" * 8
+        for lane, byte in enumerate(beat.to_bytes(BEAT_BYTES, "little"))
+    ]
+    return LogicArray("".join(reversed(lanes)))
 
 
 def _burst(channel: str, command: Any) -> Burst:

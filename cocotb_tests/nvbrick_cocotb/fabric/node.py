@@ -19,8 +19,10 @@ from .ports import FabricDriver, numbers
 class NodeDriver(FabricDriver):
     """`clients` has a `Manager` for each `s_axi`, and `banks` a port of `ram` for each `m_axi`."""
 
-    def __init__(self, dut: Any, node_id: int) -> None:
-        super().__init__(dut)
+    def __init__(self, dut: Any, node_id: int, *, identity: int = 0) -> None:
+        super().__init__(dut, identity=identity)
+        for link in self.links:
+            link.sends_zeros = True
         dut.node_id.value = self.node_id = node_id
         clk, rst, bus = self.clk, self.rst, self.links[0]._bus
         self.copier = Copier(dut)

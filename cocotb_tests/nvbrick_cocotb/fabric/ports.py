@@ -21,8 +21,8 @@ class PortDriver(EndDriver):
     counter_names = COUNTERS
     carries_transactions = True
 
-    def __init__(self, dut: Any, number: int) -> None:
-        super().__init__(dut, "", None, f"link{number}_")
+    def __init__(self, dut: Any, number: int, identity: int = 0) -> None:
+        super().__init__(dut, "", None, f"link{number}_", identity=identity)
 
 
 class Commands:
@@ -49,9 +49,9 @@ class Commands:
 class FabricDriver:
     """`links` has an end for each `Cable`."""
 
-    def __init__(self, dut: Any) -> None:
+    def __init__(self, dut: Any, *, identity: int = 0) -> None:
         self.clk, self.rst = dut.clk, dut.rst
-        self.links = [PortDriver(dut, number) for number in numbers(dut, "link{}_phy_tx")]
+        self.links = [PortDriver(dut, n, identity) for n in numbers(dut, "link{}_phy_tx")]
         self._routes = Commands(dut, "route")
 
     def start(self) -> None:
