@@ -1,4 +1,5 @@
 import random
+import re
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -61,6 +62,19 @@ def library(verilog):
 def endpoint_text():
     """The text that users get, by the options of `EndpointConfig`. No window means all."""
     return cache(lambda **options: endpoint_verilog(EndpointConfig(**{"window": "all"} | options)))
+
+
+@pytest.fixture(scope="session")
+def without_ram_contents():
+    """Makes Verilog whose RAMs power up unknown, as on an ASIC."""
+
+    def strip(text):
+        contents = r"^ *initial begin\n(?: *\S+ ?\[\d+\] = .*;\n)+ *end\n"
+        stripped = re.sub(contents, "", text, flags=re.MULTILINE)
+        assert not re.search(r"^ *initial\b", stripped, flags=re.MULTILINE)
+        return stripped
+
+    return strip
 
 
 @pytest.fixture

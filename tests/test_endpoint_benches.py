@@ -17,10 +17,12 @@ long = pytest.mark.long
 
 
 @pytest.fixture
-def run(endpoint_text, run_benches, tmp_path):
+def run(endpoint_text, without_ram_contents, run_benches, tmp_path):
     def run(simulator, module, name=None, *, top=TOP, dump=False, **options):
         def source():
             text = endpoint_text(**options)
+            if simulator == "icarus":
+                text = without_ram_contents(text)
             return pair_verilog(text, TOP) if top == PAIR_TOP else text
 
         header = tmp_path / "nvbrick.h"
@@ -34,13 +36,19 @@ def run(endpoint_text, run_benches, tmp_path):
 
 
 # A Verilator build costs more than all of these together, so they share one.
-@pytest.mark.parametrize("module", ["requester", "completer", "hardware", "malformed", "epochs"])
+@pytest.mark.parametrize(
+    "module",
+    [
+        *("requester", "completer", "exclusives", "hardware", "malformed", "epochs"),
+        pytest.param("stalls", marks=long),
+    ],
+)
 def test_endpoint(run, module):
     run("verilator", module, timeout=TIMEOUT)
 
 
 def test_no_output_is_unknown_and_the_waves_decode_as_transactions(run, capfd):
-    waves = run("icarus", "unknowns", dump=True).waves
+    waves = run("icarus", "unknowns", "no_output_is_unknown", dump=True).waves
     capfd.readouterr()
     status = cli.main(["decode", str(waves), "--transactions", "--json", "--scope", TOP])
     report = json.loads(capfd.readouterr().out)
@@ -51,6 +59,16 @@ def test_no_output_is_unknown_and_the_waves_decode_as_transactions(run, capfd):
     assert [t["operation"] for t in sent if t["kind"] == "ATOMIC"] == ["ADD"]
     statuses = sorted(t["status"] for t in sent if t["kind"] == "RESPONSE")
     assert statuses == 4 * ["OKAY"] + 2 * ["SLVERR"]
+
+
+def test_unknown_bytes_from_the_memory(run):
+    # With waves, to share the build above.
+    run("icarus", "unknowns", "unknown_bytes_from_the_memory_stay_off_the_wire", dump=True)
+
+
+@long
+def test_unknown_bits_in_native_requests(run):
+    run("icarus", "native_unknowns", native=True)
 
 
 @long
@@ -66,6 +84,7 @@ def test_native_streams(run):
 OPTIONS = {
     "only_the_window_can_be_touched": {"window": WINDOW},
     "a_completer_without_atomics_refuses_them": {"atomics": False},
+    "a_sole_writer_needs_no_exclusives": {"sole_writer": True},
     "four_lanes_with_a_receive_clock_and_registers": {"link": BOARD},
     "each_link_of_a_gang_has_a_driver": {"links": 2},
 }

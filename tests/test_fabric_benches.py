@@ -7,6 +7,7 @@ import pytest
 from nvbrick import NodeConfig, SwitchConfig
 from nvbrick.verilog import node_verilog, switch_verilog
 from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
+from nvbrick_cocotb.benches.node.window import WINDOW
 
 long = pytest.mark.long
 
@@ -21,12 +22,29 @@ def node_text():
     return node_verilog(NodeConfig(links=3, clients=2, timeout=TIMEOUT, window="all"))
 
 
-def test_a_small_switch_has_no_unknowns(run_benches):
-    run_benches(lambda: switch_text(3), "nvbrick_switch", "icarus", "switch.unknowns")
+@cache
+def small_node_text():
+    return node_verilog(NodeConfig(links=2, clients=1, timeout=TIMEOUT, window=WINDOW))
+
+
+def test_a_small_switch_has_no_unknowns(run_benches, without_ram_contents):
+    def source():
+        return without_ram_contents(switch_text(3))
+
+    run_benches(source, "nvbrick_switch", "icarus", "switch.unknowns")
 
 
 @long
-@pytest.mark.parametrize("module", ["forwarding", "routes", "epochs"])
+@pytest.mark.parametrize("module", ["unknowns", "window"])
+def test_a_small_node(run_benches, without_ram_contents, module):
+    def source():
+        return without_ram_contents(small_node_text())
+
+    run_benches(source, "nvbrick_node", "icarus", f"node.{module}")
+
+
+@long
+@pytest.mark.parametrize("module", ["forwarding", "routes", "epochs", "closing"])
 def test_switch(run_benches, module):
     run_benches(switch_text, "nvbrick_switch", "verilator", f"switch.{module}")
 

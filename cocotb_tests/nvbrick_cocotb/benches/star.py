@@ -1,6 +1,7 @@
 """A switch or a node, with a golden peer and both monitors on each link."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import cocotb
@@ -37,11 +38,14 @@ class Star:
         cocotb.start_soon(watchdog(hub.clk))
 
     async def ready(self, links: Iterable[int] | None = None) -> None:
-        """Until those links, or all, are up and their peers have credits."""
+        """Until those links, or all, are up and their peers may send requests."""
         await self.wait(2)
         for link in range(len(self.peers)) if links is None else links:
             await self.cables[link].trained()
-            await self.until(lambda link=link: all(self.peers[link].credits), "credits")  # type: ignore[misc]
+            await self.until(partial(self._has_credits, link), "credits")
+
+    def _has_credits(self, link: int) -> bool:
+        return self.peers[link].may_request and all(self.peers[link].credits)
 
     async def wait(self, cycles: int) -> None:
         await self.cables[0].wait(cycles)

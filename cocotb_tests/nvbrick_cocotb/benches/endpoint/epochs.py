@@ -111,13 +111,14 @@ async def the_completer_begins_nothing_of_an_ended_epoch(dut: Any) -> None:
     await rig.cable.until(lambda: peer.outstanding == 22 and not peer.pending, 2000, "sending")
     await rig.cable.wait(50)
     peer.reset()
-    await rig.finish(tickets)
+    await rig.cable.until(lambda: rig.near["peer_resets"], 5000, "noticing the reset")
+    await rig.trained()
     fresh = peer.read(0x9004, 4)
     await rig.cable.wait(700)
-    assert peer.credits == (0, 0), "ready for an epoch with the last one's requests unfinished"
+    assert not peer.credits.request, "ready for an epoch with the last one's requests unfinished"
 
     ram.aw.pause = ram.r.pause = False
-    await rig.finish([fresh])
+    await rig.finish([*tickets, fresh])
     await both_ways(rig, peer)
     assert fresh.data == b" new" and not peer.malformed
     # AXI cannot withdraw the write that was on offer.

@@ -78,3 +78,12 @@ async def each_link_of_a_gang_has_a_driver(dut: Any) -> None:
         await end.atomic(0, Operation.ADD, number)
     assert [peer.memory.read(0, 1) for peer in peers] == [b"\1", b"\2"]
     assert [end.ram.read(0, 1) for end in ends] == [b"\1", b"\2"]
+
+
+@cocotb.test
+async def a_sole_writer_needs_no_exclusives(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    for count, enabled in enumerate((False, True)):
+        rig.near.ram.exclusives.enabled = enabled
+        await rig.finish([add := peer.atomic(8, Operation.ADD, 1)])
+        assert (add.data, rig.near.ram.read_dword(8)) == (count, count + 1)

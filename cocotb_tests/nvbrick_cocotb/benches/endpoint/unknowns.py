@@ -8,10 +8,10 @@ from typing import Any
 import cocotb
 from cocotb.types import LogicArray
 
-from nvbrick_model.transaction import Operation, Status
+from nvbrick_model.transaction import Kind, Operation, Request, Status
 
 from ...endpoint import Burst
-from .rig import with_hardware
+from .rig import with_hardware, with_peer
 
 
 @cocotb.test
@@ -30,3 +30,20 @@ async def no_output_is_unknown(dut: Any) -> None:
     assert await near.atomic(address, Operation.ADD, 1) == (Status.OKAY, 7)
     assert (await near.manager.read(Burst(address, 2))).data == [8, 9]
     assert not any(near.counters().values())
+
+
+@cocotb.test
+async def unknown_bytes_from_the_memory_stay_off_the_wire(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram = rig.near.ram
+    ram.drives_unknowns = True
+    ram.write(0, bytes(range(1, 33)))
+    ram.add_error(0x110, 1)
+    reads = [peer.read(4, 4), peer.read(7, 25), peer.read(0x100, 48)]
+    adds = [peer.atomic(address, Operation.ADD, 1) for address in (8, 0x110)]
+    broken = peer.submit(Request(Kind.WRITE, data=(1,), chained=True, source=300))
+    chain = peer.write(0x2F0, bytes(32), source=7)
+    await rig.finish([*reads, *adds, broken, chain], 1000)
+    assert [read.data for read in reads] == [bytes(range(5, 9)), bytes(range(8, 33)), None]
+    assert [add.data for add in adds] == [0x0C0B0A09, None]
+    assert (broken.status, chain.status) == (Status.SLVERR, Status.OKAY)

@@ -5,7 +5,7 @@ from typing import Any
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
 
-from nvbrick_model.transaction import Operation, Status, Ticket
+from nvbrick_model.transaction import Kind, Operation, Request, Status, Ticket
 
 from ...stream_checker import known
 from ..star import at
@@ -43,9 +43,19 @@ async def a_switch_forwards_and_no_output_is_unknown(dut: Any) -> None:
     refused: list[Ticket[Any]]
     refused = [c.read(there, 1), b.write(at(3), bytes(300)), a.read(here, 1, source=rig.sources)]
     reads = [a.read(there, 11, source=1), b.read(here, 1)]
-    await rig.finish([write, add, *refused, *reads], 500)
+    broken = b.submit(Request(Kind.WRITE, here, data=(1,), chained=True, source=5))
+    await rig.finish([write, add, *refused, *reads, broken], 500)
+    assert broken.status == Status.SLVERR
     assert (write.status, add.data) == (Status.OKAY, 7)
     assert [read.data for read in reads] == [b"two packets", b"\10"]
     assert {ticket.status for ticket in refused} == {Status.DECERR}
     assert rig.monitor.forwarded == len(c.log) > 0
     assert not any(any(link.counters().values()) for link in rig.switch.links)
+
+    # The end of an epoch makes the switch look through all that it keeps of chains (S5).
+    a.submit(Request(Kind.POSTED, here, data=(1,), source=3))
+    await rig.until(lambda: c.log[-1].kind == Kind.POSTED, "the open chain", 200)
+    a.abandon()
+    await rig.switch.links[0].pulse("abandon")
+    await rig.until(lambda: a.credits.request, "the next epoch", 2000)
+    assert c.log[-1].kind == Kind.FLUSH

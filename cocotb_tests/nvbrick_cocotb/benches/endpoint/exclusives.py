@@ -1,0 +1,65 @@
+"""The peer's atomics, as exclusive accesses to a memory that others write too (X7)."""
+
+from typing import Any
+
+import cocotb
+
+from nvbrick_model.transaction import Operation, Status
+
+from .epochs import TIMEOUT
+from .rig import with_peer
+
+
+@cocotb.test
+async def atomics_lose_no_local_write(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram, local = rig.near.ram, 0
+    rig.near.hesitate(rig.rng, ram=0.3)
+    adds = [peer.atomic(8, Operation.ADD, 1, size=3) for _ in range(30)]
+    while not adds[-1].done:
+        await rig.cable.wait(rig.rng.randint(1, 60))
+        local += 1
+        ram.write_dword(12, ram.read_dword(12) + 1)
+    assert (ram.read_dword(8), ram.read_dword(12)) == (len(adds), local)
+    assert [add.data and add.data % (1 << 32) for add in adds] == list(range(len(adds)))
+    assert ram.exclusives.failures and all(burst.lock for burst in (*ram.reads, *ram.writes))
+
+
+@cocotb.test
+async def a_retry_compares_again(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram = rig.near.ram
+    ram.w.pause = True
+    swap = peer.atomic(0, Operation.COMPARE_SWAP, 0, 7)
+    await rig.cable.until(lambda: rig.near["m_axi_wvalid"], 1000, "the write")
+    ram.write_dword(0, 5)
+    ram.w.pause = False
+    await rig.finish([swap])
+    assert (swap.data, ram.read_dword(0), len(ram.writes)) == (5, 5, 1)
+
+
+@cocotb.test
+async def an_atomic_that_never_wins_gets_slverr(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram, began = rig.near.ram, rig.cable.cycle
+    add = peer.atomic(0, Operation.ADD, 1)
+    while not add.done:
+        ram.write_dword(0, 5)
+        await rig.cable.wait(1)
+    assert TIMEOUT < rig.cable.cycle - began < TIMEOUT + 500
+    assert (add.status, add.failed) == (Status.SLVERR, False)
+    assert ram.exclusives.failures == len(ram.writes) > 1
+    await rig.finish([add := peer.atomic(0, Operation.ADD, 1)])
+    assert (add.data, ram.read_dword(0)) == (5, 6)
+
+
+@cocotb.test
+async def a_memory_without_exclusives_has_its_atomics_refused(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram = rig.near.ram
+    ram.exclusives.enabled = False
+    ram.write(0, b"private")
+    atomics = [peer.atomic(0, operation, 0, 1, size=3) for operation in Operation]
+    await rig.finish([*atomics, read := peer.read(0, 7)])
+    assert {ticket.status for ticket in atomics} == {Status.SLVERR}
+    assert read.data == b"private" and not ram.writes
