@@ -30,7 +30,7 @@ def takes_any_number(m, name, a, b):
         ("delivery", receive_buffer, "are_equal", takes_any_number),
         ("credit_loop", credits, "THRESHOLD", 16),
         ("credits_spent", sender, "TRANSACTION_BITS", 14),
-        ("credits_freed", screen, "is_kind", lambda header, *kinds: header.kind == kinds[0]),
+        ("credits_freed", screen, "is_request", lambda header: header.kind != 0),
     ],
 )
 def test_a_proof_fails_on_a_broken_design(name, module, constant, value, tmp_path, monkeypatch):
