@@ -128,6 +128,7 @@ class EndWatcher:
         self._identifies = bool(training.message and training.message.identify)
         self._far_window = max(far.window for far in training.last_heard) * WINDOW_UNIT
         self._far_skip = all(far.skip for far in training.last_heard)
+        self._report.far_may_identify = any(far.identify for far in training.last_heard)
 
     def _stop_receiver_soon(self) -> None:
         """A receiver may take a few more flits after its transmitter has stopped."""

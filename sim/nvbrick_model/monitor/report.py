@@ -95,6 +95,8 @@ class Report:
         self.end = end
         self.cycle = -1
         self.statistics = Statistics()
+        self.far_may_identify = False
+        """Whether `identify` is set in any frame that may be the last that the end heard (I1)."""
         self.observers: list[Observer] = []
         self._violations = violations
         self._counts: Counter[str] = Counter()

@@ -22,7 +22,6 @@ class EndWatcher:
     """An observer of the link's monitor."""
 
     report: Report
-    far_identifies: Callable[[], bool]
     credit_deadline: int | None
     response_deadline: int | None
     shadow: Shadow | None
@@ -31,7 +30,7 @@ class EndWatcher:
 
     def __post_init__(self) -> None:
         self.statistics = TransactionStatistics()
-        self._readiness = ReadinessRules(self.report, self.far_identifies)
+        self._readiness = ReadinessRules(self.report)
         self._begin_epoch()
 
     def _begin_epoch(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
-from functools import partial
 
 from ...monitor import EndMonitor, Monitor
 from ..codec import Decoded
@@ -56,7 +55,6 @@ class TransactionMonitor:
             shadow = Shadow(self.memories[report.end]) if report.end in self.memories else None
             end = EndWatcher(
                 report,
-                partial(_far_identifies, monitor, report.end),
                 credit_deadline,
                 response_deadline,
                 shadow,
@@ -73,12 +71,3 @@ class TransactionMonitor:
     @property
     def b(self) -> TransactionStatistics:
         return self.statistics["b"]
-
-
-def _far_identifies(monitor: Monitor | EndMonitor, end: str) -> bool:
-    """Going by any frame that may be the last that `end` heard (I1)."""
-    if isinstance(monitor, EndMonitor):
-        watcher = monitor._end
-    else:
-        watcher = monitor._a if end == "a" else monitor._b
-    return any(message.identify for message in watcher._training.last_heard)

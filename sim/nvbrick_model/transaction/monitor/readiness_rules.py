@@ -1,7 +1,5 @@
 """The rules for what one end says of its own state: ready (V3, X9) and `busy` (X11)."""
 
-from collections.abc import Callable
-
 from ...monitor.report import Report
 from ..codec import Decoded
 from ..fields import NO_CREDITS, Kind
@@ -10,9 +8,8 @@ from ..fields import NO_CREDITS, Kind
 class ReadinessRules:
     """It lasts through all epochs, since `busy` may speak of an earlier one."""
 
-    def __init__(self, report: Report, far_identifies: Callable[[], bool]) -> None:
+    def __init__(self, report: Report) -> None:
         self._report = report
-        self._far_identifies = far_identifies
         self._given = NO_CREDITS
         self._may_hold_old_work = False
         # An end may choose to send `busy`, and finish its work before the packet's turn comes.
@@ -39,7 +36,7 @@ class ReadinessRules:
 
     def _check_busy(self, may_have_work: bool) -> None:
         violation = self._report.violation
-        if not self._far_identifies():
+        if not self._report.far_may_identify:
             violation("X11", "no busy for a far end that did not set identify", "one")
         elif not may_have_work and not self._may_send_late_busy:
             violation("X11", "busy only with a request in hand", "it with none")
