@@ -90,7 +90,11 @@ OPTIONS = {
 }
 
 
-@long
-@pytest.mark.parametrize("name", OPTIONS)
+QUICK_OPTIONS = {"only_the_window_can_be_touched", "a_sole_writer_needs_no_exclusives"}
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK_OPTIONS else pytest.param(name, marks=long) for name in OPTIONS]
+)
 def test_option(run, name):
     run("icarus", "options", name, **OPTIONS[name])

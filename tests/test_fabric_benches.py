@@ -34,8 +34,7 @@ def test_a_small_switch_has_no_unknowns(run_benches, without_ram_contents):
     run_benches(source, "nvbrick_switch", "icarus", "switch.unknowns")
 
 
-@long
-@pytest.mark.parametrize("module", ["unknowns", "window"])
+@pytest.mark.parametrize("module", [pytest.param("unknowns", marks=long), "window"])
 def test_a_small_node(run_benches, without_ram_contents, module):
     def source():
         return without_ram_contents(small_node_text())

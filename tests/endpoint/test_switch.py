@@ -166,7 +166,12 @@ def test_nothing_lands_after_its_failure(network, rng, seats, event):
     if event == "reroute":
         star.set_route(star.switches[0], destination=3, ingress=15, mapped=0)
     else:
+        # The rest of it is lost on the way to the switch.
+        star.cables[0][0].cut()
+        manager.pause = 0
+        star.run(500)
         star.pulse("abandon", sender.chip)
+        star.cables[0][0].restore()
     manager.pause = 0
     star.run(30_000)
     for cable in star.cables[3]:
