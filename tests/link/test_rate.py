@@ -11,6 +11,8 @@ def loaded(library, rng, sizes, delay=32):
     pair = Pair(library, rng.getrandbits(31), Wiring(delay=delay, skew=random_skew(rng, 64)))
     for end in pair.ends:
         end.offer(sizes)
+        # Random data now and then resembles a mark, which costs an idle (F5).
+        end.imitate(0, 1)
     pair.train()
     pair.run(2000)
     return pair

@@ -60,6 +60,8 @@ def test_the_last_packet_is_lost_and_only_idles_follow(rig, flits):
 def test_only_acknowledgements_are_lost(rig):
     pair = rig().running()
     pair.b.packets_left = 0
+    # A long packet that was still under way could fail often enough for R10 to retrain.
+    pair.run(1000)
     pair.ba.ber = 1e-3
     before = pair.b.beats
     pair.run(100_000)

@@ -27,6 +27,8 @@ def assert_no_error_and_no_loss(pair):
 def test_a_reader_stalled_for_300000_cycles_holds_up_only_its_direction(library, seed, sizes):
     pair = busy_pair(library(), seed, sizes)
     pair.b.stall = 1
+    # Random data now and then resembles a mark, which costs an idle (F5).
+    pair.b.imitate(0, 1)
     pair.run(2000)
     before = pair.a.beats, pair.a.sent_packets
     pair.run(300_000)

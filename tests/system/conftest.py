@@ -43,7 +43,7 @@ def name(tmp_path):
 def system(name, capsys, seed):
     def run(machine, options="", ok=True):
         status = cli.main(
-            ["system", name(machine), *options.split(), "--seed", str(seed), "--json"]
+            ["system", name(machine), "--seed", str(seed), *options.split(), "--json"]
         )
         found = json.loads(capsys.readouterr().out)
         assert (status == 0, found["ok"]) == (ok, ok), found

@@ -22,7 +22,8 @@ README = Path(__file__).parents[2] / "README.md"
 
 
 def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
-    found = system("dgx1", "--workload copy --size 4MiB")
+    # Some data resembles a mark, and costs a cycle more (F5).
+    found = system("dgx1", "--workload copy --size 4MiB --seed 1")
     assert (found["engine"], found["devices"], found["cycles"]) == (
         "rtl",
         ["GPU0", "GPU1"],

@@ -10,7 +10,7 @@ from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
 
 PORTS = {
     "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready"
-    " phy_rx[127:0] abandon phy_restart",
+    " phy_rx[127:0] abandon phy_restart identity[31:0]",
     "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser"
     " phy_tx[127:0] link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0]"
     " replays[15:0] recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]"

@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 from argparse import ArgumentTypeError
@@ -73,6 +74,8 @@ def test_a_bad_option_is_one_line(options, cause, capsys):
 def test_amaranth_needs_a_window_too(part):
     with pytest.raises(ValueError, match=r'window=range\(BASE, BASE \+ SIZE\), or window="all"'):
         part()
+    # Amaranth warns of an unused part when it is collected.
+    gc.collect()
 
 
 def test_sizes_as_people_write_them():

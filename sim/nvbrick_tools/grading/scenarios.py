@@ -6,11 +6,13 @@ a state whose figures are exact. `make test` pins those figures.
 
 import random
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import combinations
+from operator import and_, or_
 
 from nvbrick_cocotb import random_skew
 from nvbrick_cocotb.driver import COUNTERS
-from nvbrick_model import Message, Wiring
+from nvbrick_model import Message, Monitor, Wiring
 from nvbrick_model.flit import MARK, Header
 from nvbrick_model.lanes import stripe
 from nvbrick_model.training import SYNC, frame_words
@@ -267,11 +269,23 @@ def forged_tags(make: MakePair) -> Iterator[Pair]:
     yield pair
 
 
-def loopback_plugs(make: MakePair) -> Iterator[Pair]:
-    """Twins, which only one bit of `identity` tells apart, are each plugged into themselves."""
+def _twins(make: MakePair) -> Iterator[Pair]:
+    """Ends that differ in one bit of `identity`, or in one thing about one lane."""
     for bit in range(32):
         pair = make(Wiring())
         pair.b.ports["identity"] = 1 << bit
+        yield pair
+    for lane in range(8):
+        pair = make(Wiring())
+        pair.ab.invert = 1 << lane
+        yield pair
+        pair = make(Wiring(skew=(15,) * 8))
+        pair.ab.skew[lane] ^= 1 << lane % 4
+        yield pair
+
+
+def loopback_plugs(make: MakePair) -> Iterator[Pair]:
+    for pair in _twins(make):
         for end in pair.ends:
             end.offer([1])
         pair.train(limit=1500)
@@ -282,6 +296,24 @@ def loopback_plugs(make: MakePair) -> Iterator[Pair]:
         assert pair.a.ports["peer_resets"] == pair.b.ports["peer_resets"] == 1
         pair.drain()
         yield pair
+
+
+def drawn_tags(make: MakePair) -> Iterator[Pair]:
+    """Under the golden monitor, which reads the tags. No two are alike, and no bit is stuck."""
+    rng, tags = random.Random(6), []
+    for _ in range(6):
+        pair, monitor = make(Wiring()), Monitor()
+        for end in pair.ends:
+            end.ports["identity"] = rng.getrandbits(32)
+        for _ in range(1400):
+            a, b = pair.a.ports["phy_tx"], pair.b.ports["phy_tx"]
+            monitor.step(a, b, b, a)
+            pair.run(1)
+        assert not monitor.violations
+        tags += [monitor.a.tag or 0, monitor.b.tag or 0]
+        yield pair
+    assert len(set(tags)) == len(tags)
+    assert (reduce(and_, tags), reduce(or_, tags)) == (0, (1 << 32) - 1)
 
 
 def long_waits(make: MakePair) -> Iterator[Pair]:
@@ -305,6 +337,7 @@ SCENARIOS: tuple[Scenario, ...] = (
     near_marks,
     forged_tags,
     loopback_plugs,
+    drawn_tags,
     long_waits,
     many_resets,
     hopeless_errors,
