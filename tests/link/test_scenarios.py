@@ -20,7 +20,7 @@ PINNED = {
     "near_marks": "f5a6394e",
     "forged_tags": "cf712f2d",
     "loopback_plugs": "78409d2c",
-    "drawn_tags": "5649c8f2",
+    "drawn_tags": "f5569964",
     "long_waits": "12182c06",
     "many_resets": "2b7417a6",
     "hopeless_errors": "9aab7907",

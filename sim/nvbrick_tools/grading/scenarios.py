@@ -300,8 +300,8 @@ def loopback_plugs(make: MakePair) -> Iterator[Pair]:
 
 def drawn_tags(make: MakePair) -> Iterator[Pair]:
     """Under the golden monitor, which reads the tags. No two are alike, and no bit is stuck."""
-    rng, tags = random.Random(6), []
-    for _ in range(6):
+    rng, drawn = random.Random(6), []
+    for _ in range(12):
         pair, monitor = make(Wiring()), Monitor()
         for end in pair.ends:
             end.ports["identity"] = rng.getrandbits(32)
@@ -310,10 +310,11 @@ def drawn_tags(make: MakePair) -> Iterator[Pair]:
             monitor.step(a, b, b, a)
             pair.run(1)
         assert not monitor.violations
-        tags += [monitor.a.tag or 0, monitor.b.tag or 0]
+        drawn.append((monitor.a.tag or 0, monitor.b.tag or 0))
         yield pair
-    assert len(set(tags)) == len(tags)
-    assert (reduce(and_, tags), reduce(or_, tags)) == (0, (1 << 32) - 1)
+    for tags in zip(*drawn, strict=True):
+        assert len(set(tags)) == len(tags)
+        assert (reduce(and_, tags), reduce(or_, tags)) == (0, (1 << 32) - 1)
 
 
 def long_waits(make: MakePair) -> Iterator[Pair]:
