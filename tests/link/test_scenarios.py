@@ -15,7 +15,7 @@ PINNED = {
     "bit_errors": "96289a9c",
     "epochs": "4ac7edb3",
     "outages": "37b97831",
-    "other_kinds_of_end": "a4950cb5",
+    "other_kinds_of_end": "d084d2bc",
     "flawed_frames": "a0b17775",
     "near_marks": "f5a6394e",
     "forged_tags": "cf712f2d",

@@ -201,6 +201,15 @@ def other_kinds_of_end(make: MakePair) -> Iterator[Pair]:
         yield pair
         pair.drain()
 
+    # A running end that hears no `identify` knows, with no tag, that it is not its partner.
+    pair = _busy(make, Wiring())
+    pair.pulse("phy_restart", *pair.ends, cycles=2)
+    pair.run(1000)
+    _alter_messages(pair, 1 << 25, 150)
+    assert pair.a.ports["peer_resets"] == pair.b.ports["peer_resets"] == 1
+    pair.drain()
+    yield pair
+
 
 def flawed_frames(make: MakePair) -> Iterator[Pair]:
     """Every frame has another flaw, so none may be heard, and both ends go on sending the first."""
