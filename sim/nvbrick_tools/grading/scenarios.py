@@ -289,7 +289,7 @@ def _twins(make: MakePair) -> Iterator[Pair]:
         pair.ab.invert = 1 << lane
         yield pair
         pair = make(Wiring(skew=(15,) * 8))
-        pair.ab.skew[lane] ^= 1 << lane % 4
+        pair.ab.skew = tuple(15 ^ (other == lane) << lane % 4 for other in range(8))
         yield pair
 
 
