@@ -138,6 +138,10 @@ async def the_prbs_test_names_the_bad_lanes(dut: Any) -> None:
     waiting = random_packets(rng, 5)
     send_all(cable.a, waiting)
     await cable.wait(300)
+    # Scrambled idles are nearly PRBS31, so the end that began first may have counted them.
+    for end in (near, far):
+        await end.write("command", "clear")
+    await cable.wait(30)
     assert (await far.read("prbs", "locked"), await far.read("prbs", "bad")) == (
         (1 << lanes) - 1,
         0,
