@@ -29,17 +29,16 @@ verilog: $(INSTALLED)
 
 # SIM=icarus|verilator  TEST=part of a name  SEED=N  WAVES=1 (into build/cocotb)
 cocotb: $(INSTALLED)
-	$(BIN)/pytest -v tests/test_benches.py tests/test_endpoint_benches.py \
-		tests/test_fabric_benches.py \
+	$(BIN)/pytest -v tests/benches \
 		$(if $(SIM),--simulator '$(SIM)') \
 		$(if $(TEST),-k '$(TEST)') $(if $(SEED),--seed $(SEED)) \
 		$(if $(filter-out 0,$(WAVES)),--waves build/cocotb)
 
 formal: $(INSTALLED)
-	$(BIN)/python -m nvbrick_tools.formal build/formal $(PROOF)
+	$(BIN)/python -m tests.formal build/formal $(PROOF)
 
 coverage mutants: $(INSTALLED)
-	$(BIN)/python -m nvbrick_tools.grading.$@
+	$(BIN)/python -m tests.grading.$@
 
 # Every figure in docs/performance.md. PART picks one of its tables.
 bench: $(INSTALLED)

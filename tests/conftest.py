@@ -1,5 +1,7 @@
 import random
 import re
+import subprocess
+import sys
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +12,7 @@ from cocotb.regression import TestGenerator as CocotbTest
 from nvbrick import EndpointConfig, LinkConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_tools.batch import Library
-from nvbrick_tools.simulation import SIMULATORS, Simulation
+from nvbrick_tools.eda.simulation import SIMULATORS, Simulation
 
 
 def pytest_addoption(parser):
@@ -103,3 +105,29 @@ def run_benches(request, tmp_path):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def nvbrick(tmp_path):
+    """Runs the installed command in an empty folder."""
+
+    def run(*arguments, **options):
+        command = [Path(sys.executable).with_name("nvbrick"), *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def refuses(nvbrick):
+    """Checks for a failure whose last word is one line that names the cause."""
+
+    def check(*arguments, cause, **options):
+        result = nvbrick(*arguments, **options)
+        assert result.returncode != 0
+        assert "Traceback" not in result.stderr
+        assert result.stderr.splitlines()[-1].startswith("nvbrick: error: ")
+        assert cause in result.stderr.splitlines()[-1]
+        return result
+
+    return check

@@ -14,7 +14,7 @@ from nvbrick_model import Packet, Scoreboard, Wiring
 
 from .cable import Cable, random_skew
 from .driver import CLOCK_PERIOD_NS, LinkDriver
-from .transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
+from .transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
 FLIT_BYTES = 16
 PACKET_BYTES = 256
@@ -61,7 +61,7 @@ async def carry(a: LinkDriver, b: LinkDriver, patience: int) -> int:
 
 @cocotb.test
 async def transfer(dut: Any) -> None:
-    job = Job(**json.loads(Path(JOB).read_text()))
+    job = TransferJob(**json.loads(Path(JOB).read_text()))
     skew = random_skew(random.Random(job.seed), job.skew, job.lanes)
     wiring = Wiring(job.lanes, job.delay, skew, job.reverse, job.invert)
     a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")

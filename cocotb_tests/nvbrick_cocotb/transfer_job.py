@@ -6,7 +6,7 @@ JOB, INPUT, OUTPUT, REPORT = "job.json", "input", "output", "report.json"
 
 
 @dataclass(frozen=True)
-class Job:
+class TransferJob:
     seed: int
     lanes: int
     ber: float

@@ -11,7 +11,7 @@ from nvbrick_tools import cli
 from nvbrick_tools.checking.design import Pin, read_design
 from nvbrick_tools.checking.harness import REQUIRED
 from nvbrick_tools.commands import check
-from nvbrick_tools.ports import ports_of
+from nvbrick_tools.eda.ports import ports_of
 
 
 def wrapper(link, faults=None, body="", names=None):

@@ -8,7 +8,7 @@ import pytest
 from nvbrick_model import Channel, Packet, Partner, Wiring
 from nvbrick_model.transaction import Kind, Operation, Peer, Request, encode
 from nvbrick_tools import cli
-from nvbrick_tools.toolchain import ICARUS, find
+from nvbrick_tools.eda.toolchain import ICARUS, find
 
 ROOT = Path(__file__).parents[2]
 PACKETS = [Packet(0x100 + number, (number, 2, 3)) for number in range(4)]

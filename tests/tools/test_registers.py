@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 from nvbrick.bringup import REGISTERS
-from nvbrick_tools.toolchain import cxx
+from nvbrick_tools.eda.toolchain import cxx
 
 ROOT = Path(__file__).parents[2]
 

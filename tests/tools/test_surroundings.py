@@ -14,10 +14,10 @@ from amaranth import Module
 from nvbrick.verilog.convert import convert
 from nvbrick.verilog.ports import clock_ports
 from nvbrick_tools import cli
-from nvbrick_tools.cache import cache_root
+from nvbrick_tools.eda.cache import cache_root
+from nvbrick_tools.eda.simulation import Simulation
+from nvbrick_tools.eda.toolchain import ICARUS, find
 from nvbrick_tools.errors import ToolError
-from nvbrick_tools.simulation import Simulation
-from nvbrick_tools.toolchain import ICARUS, find
 
 
 @pytest.fixture

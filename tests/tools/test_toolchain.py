@@ -1,9 +1,9 @@
 import pytest
 import rattler
 
-from nvbrick_tools.cache import cached_folder
+from nvbrick_tools.eda.cache import cached_folder
+from nvbrick_tools.eda.toolchain import VERILATOR, find, require_compiler
 from nvbrick_tools.errors import ToolError
-from nvbrick_tools.toolchain import VERILATOR, find, require_compiler
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from crccheck.crc import Crc
 
 from nvbrick_model import Monitor
 from nvbrick_model.vectors import known_answers
-from nvbrick_tools.toolchain import ICARUS, find
+from nvbrick_tools.eda.toolchain import ICARUS, find
 
 # By format and protocol version, the file up to each key. Never change an entry: add a key after
 # the last one, or take a new version.

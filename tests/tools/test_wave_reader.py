@@ -5,7 +5,7 @@ import re
 import pytest
 
 from nvbrick_model import Partner
-from nvbrick_tools.toolchain import ICARUS, find
+from nvbrick_tools.eda.toolchain import ICARUS, find
 from nvbrick_tools.waves import reader
 
 BENCH = """

@@ -8,13 +8,13 @@ from typing import Any
 import cocotb
 
 from . import CASES
-from .job import JOB, PULSE, Job
+from .job import JOB, PULSE, CaseJob
 from .rig import Rig
 
 
 @cocotb.test
 async def conformance(dut: Any) -> None:
-    job = Job(**json.loads(Path(JOB).read_text()))
+    job = CaseJob(**json.loads(Path(JOB).read_text()))
     # No Python runs while a design loops in zero time, so the kernel has to end the process.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     with Path(PULSE).open("wb", buffering=0) as pulse:

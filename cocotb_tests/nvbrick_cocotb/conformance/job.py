@@ -9,7 +9,7 @@ RESET_CYCLES = 16
 
 
 @dataclass(frozen=True)
-class Job:
+class CaseJob:
     case: str
     seed: int
     lanes: int

@@ -17,7 +17,7 @@ from ..benches.common import ALL_SIZES, random_packets
 from ..cable import Cable
 from ..driver import COUNTERS, LinkDriver
 from ..stream_checker import StreamChecker, StreamError, known
-from .job import FINDING, RESET_CYCLES, Finding, Job
+from .job import FINDING, RESET_CYCLES, CaseJob, Finding
 
 # Time for a repeated packet to show.
 QUIET_CYCLES = 100
@@ -29,7 +29,7 @@ class Rig:
     partner: Partner
     cable: Cable
 
-    def __init__(self, dut: Any, job: Job, alive: Callable[[int], None]) -> None:
+    def __init__(self, dut: Any, job: CaseJob, alive: Callable[[int], None]) -> None:
         self.job, self._alive = job, alive
         self.rng = random.Random(f"{job.seed} {job.case}")
         self.link = link = LinkDriver(dut, lanes=job.lanes)

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from ..cache import cached_folder
-from ..toolchain import VERILATOR, cxx, find, require_compiler
+from ..eda.cache import cached_folder
+from ..eda.toolchain import VERILATOR, cxx, find, require_compiler
 from .shared import c_header
 
 UNITS = ("engine.cpp", "machine.cpp")
@@ -25,7 +25,7 @@ FLAGS = ("-std=c++17", "-O2", "-Wall", "-fPIC", "-shared")
 def load_engine() -> ctypes.CDLL:
     sources = {
         file.name: file.read_text()
-        for file in sorted(files(__package__).iterdir(), key=lambda file: file.name)
+        for file in sorted((files(__package__) / "cpp").iterdir(), key=lambda file: file.name)
         if file.name in UNITS or file.name.endswith(".hpp")
     }
     sources["shared.hpp"] = c_header()

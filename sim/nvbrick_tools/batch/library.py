@@ -10,9 +10,9 @@ from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
-from ..cache import cached_folder
-from ..ports import ports_of
-from ..toolchain import VERILATOR, find, require_compiler
+from ..eda.cache import cached_folder
+from ..eda.ports import ports_of
+from ..eda.toolchain import VERILATOR, find, require_compiler
 
 # Without initial values in the source, registers start from the instance's seed.
 FLAGS = (
@@ -51,7 +51,7 @@ class Library:
         # With a counter on every bit, optimising would take longer than it saves.
         optimise = "OPT_FAST=-O0" if coverage else "OPT_FAST=-O2"
         verilator = find(VERILATOR)
-        shim = files(__package__).joinpath("module.cpp").read_text()
+        shim = files(__package__).joinpath("cpp", "module.cpp").read_text()
 
         rules = _sharing_rules(verilog)
 

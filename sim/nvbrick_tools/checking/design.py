@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from ..eda.simulation import SIMULATORS
+from ..eda.toolchain import find
 from ..errors import ToolError
 from ..files import real_path, snapshot
-from ..simulation import SIMULATORS
-from ..toolchain import find
 
 MAX_SOURCE_BYTES = 256 << 20
 # Lint is the user's business, and delays have no meaning to a check of cycles.

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from nvbrick_cocotb.conformance.job import FINDING, JOB, PULSE, Finding, Job
+from nvbrick_cocotb.conformance.job import FINDING, JOB, PULSE, CaseJob, Finding
 
+from ..eda.simulation import LOG, PLAIN_ASSERTIONS, Simulation
 from ..errors import ToolError
-from ..simulation import LOG, PLAIN_ASSERTIONS, Simulation
 
 HANG = "hang"
 
@@ -28,7 +28,7 @@ class Verdict:
     """For skipping."""
 
 
-def run_case(simulation: Simulation, job: Job, folder: Path, repeat: str) -> Verdict:
+def run_case(simulation: Simulation, job: CaseJob, folder: Path, repeat: str) -> Verdict:
     folder.mkdir()
     (folder / JOB).write_text(json.dumps(asdict(job)))
     pulse, began = folder / PULSE, time.monotonic()

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from nvbrick import LinkConfig
 from nvbrick.phy.lanes import LANE_COUNTS
 from nvbrick_cocotb.conformance import CASES, Case
-from nvbrick_cocotb.conformance.job import Job
+from nvbrick_cocotb.conformance.job import CaseJob
 
 from ..checking.design import LENIENT, Design, read_design
 from ..checking.harness import (
@@ -24,10 +24,10 @@ from ..checking.harness import (
 )
 from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
+from ..eda.simulation import SIMULATORS, Simulation
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
 from ..resets import reset_level
-from ..simulation import SIMULATORS, Simulation
 from .options import Result, add_reset_option, add_seed_option, check_waves, whole_number
 
 PATIENCE_CYCLES = 8000
@@ -98,7 +98,7 @@ def run(arguments: Namespace) -> Result:
     if all(case.needs and case.needs not in ports for case in cases):
         raise ToolError(f"nothing to run: {cases[0].name} needs the port {cases[0].needs}")
     skews = arguments.max_skew, design.max_skew, LinkConfig().max_skew
-    job = Job(
+    job = CaseJob(
         case="",
         seed=arguments.seed,
         lanes=_lanes(arguments.lanes, design, ports.get("lane_polarity")),
@@ -188,7 +188,7 @@ def _run_cases(
     simulation: Simulation,
     cases: Sequence[Case],
     ports: Collection[str],
-    job: Job,
+    job: CaseJob,
     folder: Path,
 ) -> Iterator[Verdict]:
     hopeless = None
@@ -206,7 +206,7 @@ def _run_cases(
         yield verdict
 
 
-def _repeat(arguments: Namespace, job: Job) -> str:
+def _repeat(arguments: Namespace, job: CaseJob) -> str:
     # Path drops the "./" that kept such a name from being an option.
     sources = [f"./{s}" if str(s).startswith("-") else str(s) for s in arguments.sources]
     words = ["nvbrick", "check", *sources, "--top", arguments.top]

@@ -14,10 +14,10 @@ from nvbrick import LinkConfig
 from nvbrick.link.ram import MAX_DEPTH, MIN_DEPTH
 from nvbrick.phy.lanes import LANE_COUNTS
 
+from ..eda.simulation import WAVE_FORMATS
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
 from ..resets import ACTIVE_LOW_NAMES, LEVELS
-from ..simulation import WAVE_FORMATS
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 
 from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
-from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Job, Report
+from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
+from ..eda.pair import PAIR_TOP, pair_verilog
+from ..eda.simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
 from ..errors import ToolError
 from ..files import publish, require_writable, snapshot
-from ..pair import PAIR_TOP, pair_verilog
 from ..progress import show_progress
-from ..simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
 from .options import (
     Result,
     add_link_options,
@@ -51,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     config = link_config(arguments)
     _check(arguments, config)
-    job = Job(
+    job = TransferJob(
         seed=arguments.seed,
         lanes=config.lanes,
         ber=arguments.ber,

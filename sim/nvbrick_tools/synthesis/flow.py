@@ -13,9 +13,9 @@ from typing import Any
 
 from nvbrick.verilog.wasm import run_wasm_tool
 
-from ..cache import cache_root, cached_folder
+from ..eda.cache import cache_root, cached_folder
+from ..eda.toolchain import first_error
 from ..errors import ToolError
-from ..toolchain import first_error
 from .harness import HARNESS, harness_verilog
 
 DEVICES = {"um5g-85k": "LFE5UM5G-85F, speed grade 8", "85k": "LFE5U-85F, speed grade 8"}

@@ -1,6 +1,6 @@
 """A register on every port, because place and route times only paths between registers."""
 
-from ..ports import ports_of
+from ..eda.ports import ports_of
 
 HARNESS = "nvbrick_harness"
 INSTANCE = "link"

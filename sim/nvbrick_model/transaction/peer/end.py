@@ -17,7 +17,7 @@ from ..padding import noisy_request, zeroed_request
 from ..splitting import read_requests, write_requests
 from .completer import Completer
 from .requester import Requester
-from .ticket import Job, Ticket
+from .ticket import Submission, Ticket
 from .timers import Timers
 
 BUSY_DELAY = 512  # X11: at most 1,024 cycles after the progress
@@ -123,14 +123,17 @@ class Peer(Partner):
             raise ValueError(f"the request is malformed, so use send_raw: {fault}")
         if request.has_needless_enables:
             request = replace(request, enables=None)
-        (job,) = self._queue([request])
-        return Ticket([job], lambda: job.data)
+        (submission,) = self._queue([request])
+        return Ticket([submission], lambda: submission.data)
 
     def read(self, address: int, length: int, *, source: int = 0) -> Ticket[bytes]:
         requests = read_requests(address, length, source=source)
-        jobs = self._queue(requests)
-        pairs = list(zip(requests, jobs, strict=True))
-        return Ticket(jobs, lambda: b"".join(request.bytes_in(job.data) for request, job in pairs))
+        submissions = self._queue(requests)
+        pairs = list(zip(requests, submissions, strict=True))
+        return Ticket(
+            submissions,
+            lambda: b"".join(request.bytes_in(submission.data) for request, submission in pairs),
+        )
 
     def write(
         self, address: int, data: bytes, *, source: int = 0, strobes: list[int] | None = None
@@ -150,8 +153,10 @@ class Peer(Partner):
     ) -> Ticket[int]:
         """The ticket's data is the old value. `size` is 2 for 4 bytes, or 3 for 8."""
         request = atomic_request(address, operation, v, s, size=size, source=source)
-        (job,) = self._queue([request])
-        return Ticket([job], lambda: int.from_bytes(request.bytes_in(job.data), "little"))
+        (submission,) = self._queue([request])
+        return Ticket(
+            [submission], lambda: int.from_bytes(request.bytes_in(submission.data), "little")
+        )
 
     def flush(self, address: int = 0, *, source: int = 0, chained: bool = False) -> Ticket[None]:
         """With `chained`, it ends the chain of POSTEDs that `submit` began for `source`."""
@@ -164,9 +169,9 @@ class Peer(Partner):
         Its cost, credit fields and AE flit count (P6), and so does its tag if it is well formed.
         With `needs_credits=False` it waits for nothing, and so may break V1 and X8.
         """
-        job = Job(packet, needs_credits)
-        self._requester.queue.append(job)
-        return Ticket([job], lambda: job.data)
+        submission = Submission(packet, needs_credits)
+        self._requester.queue.append(submission)
+        return Ticket([submission], lambda: submission.data)
 
     def send(self, packet: Packet) -> None:
         """As `send_raw`, since a packet that went round the credits would put them out of step."""
@@ -211,10 +216,10 @@ class Peer(Partner):
         self.malformed += bool(fault)
         self._owed = self._owed.plus(freed)
 
-    def _queue(self, requests: list[Request]) -> list[Job]:
-        jobs = [Job(request) for request in requests]
-        self._requester.queue += jobs
-        return jobs
+    def _queue(self, requests: list[Request]) -> list[Submission]:
+        submissions = [Submission(request) for request in requests]
+        self._requester.queue += submissions
+        return submissions
 
     def _end_epoch(self) -> None:
         super()._end_epoch()
@@ -285,18 +290,18 @@ class Peer(Partner):
         requester = self._requester
         if not requester.queue:
             return None
-        job = requester.queue[0]
-        if isinstance(job.content, Packet):
-            raw = decode(job.content, self._tx_extension)
-            if job.needs_credits and not self._may_spend(raw.cost):
+        submission = requester.queue[0]
+        if isinstance(submission.content, Packet):
+            raw = decode(submission.content, self._tx_extension)
+            if submission.needs_credits and not self._may_spend(raw.cost):
                 return None
             message = None if raw.fault else raw.message
             requester.on_sent(message if isinstance(message, Request) else None)
-            return job.content
-        tag = requester.free_tag() if job.content.kind.is_answered else 0
-        if tag is None or not self._may_spend(cost_of(job.content)):
+            return submission.content
+        tag = requester.free_tag() if submission.content.kind.is_answered else 0
+        if tag is None or not self._may_spend(cost_of(submission.content)):
             return None
-        request = replace(job.content, tag=tag)
+        request = replace(submission.content, tag=tag)
         request = noisy_request(request, self._rng) if self.noisy else zeroed_request(request)
         requester.on_sent(request)
         return encode(request, self._tx_extension, gift)

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Job:
+class Submission:
     """One request or raw packet, from the queue to its outcome."""
 
     content: Request | Packet
@@ -25,8 +25,8 @@ class Job:
 class Ticket(Generic[T]):
     """Stands for one or more requests. One that gets no response is done, and OKAY, once sent."""
 
-    def __init__(self, jobs: Sequence[Job], result: Callable[[], T]) -> None:
-        self._jobs = jobs
+    def __init__(self, submissions: Sequence[Submission], result: Callable[[], T]) -> None:
+        self._submissions = submissions
         self._result = result
 
     def __repr__(self) -> str:
@@ -34,19 +34,22 @@ class Ticket(Generic[T]):
 
     @property
     def done(self) -> bool:
-        return all(job.status is not None for job in reversed(self._jobs))
+        return all(submission.status is not None for submission in reversed(self._submissions))
 
     @property
     def status(self) -> Status | None:
         """The worst of the outcomes, or None until done."""
         if not self.done:
             return None
-        return max((job.status or Status.OKAY for job in self._jobs), default=Status.OKAY)
+        return max(
+            (submission.status or Status.OKAY for submission in self._submissions),
+            default=Status.OKAY,
+        )
 
     @property
     def failed(self) -> bool:
         """Whether a request was outstanding when its epoch ended (X8)."""
-        return any(job.failed for job in self._jobs)
+        return any(submission.failed for submission in self._submissions)
 
     @property
     def data(self) -> T | None:

@@ -2,14 +2,14 @@
 
 from ..fields import Kind
 from .passage import Departure, Passage
-from .port import Port
+from .port import PortWatch
 
 
 class UnendedChains:
     """Those that have no response yet. The switch need not know which are still open onward."""
 
     def __init__(self) -> None:
-        self._latest: dict[tuple[tuple[int, int], int, Port | None], Passage] = {}
+        self._latest: dict[tuple[tuple[int, int], int, PortWatch | None], Passage] = {}
 
     def on_posted(self, passage: Passage) -> None:
         self._latest[self._key(passage)] = passage
@@ -33,5 +33,5 @@ class UnendedChains:
         ]
 
     @staticmethod
-    def _key(passage: Passage) -> tuple[tuple[int, int], int, Port | None]:
+    def _key(passage: Passage) -> tuple[tuple[int, int], int, PortWatch | None]:
         return passage.sender, passage.request.destination, passage.egress

@@ -9,7 +9,7 @@ from ..fields import WIDTHS, Kind
 from ..messages import Request, Response
 from ..monitor import TransactionMonitor
 from .passage import Departure, Passage, describe
-from .port import Port
+from .port import PortWatch
 from .request_rules import RequestRules
 from .response_rules import check_response
 
@@ -50,7 +50,7 @@ class SwitchMonitor:
         """Requests that have left, with the switch's own FLUSHes."""
         self._sources = sources
         self._ports = [
-            Port(number, link.reports[end], link.statistics[end], self)
+            PortWatch(number, link.reports[end], link.statistics[end], self)
             for number, link in enumerate(links)
         ]
         self._routes = {key: self._ports[onward] for key, onward in routes.items()}
@@ -92,11 +92,11 @@ class SwitchMonitor:
 
     # The ports' listener.
 
-    def on_epoch(self, port: Port) -> None:
+    def on_epoch(self, port: PortWatch) -> None:
         self._epochs[port] = _Epoch()
         self._requests.on_epoch(port)
 
-    def on_ready(self, port: Port) -> None:
+    def on_ready(self, port: PortWatch) -> None:
         """S5. All that has left for this link so far is of its earlier epochs."""
         for egress, epoch in self._epochs.items():
             if egress.service is None:  # all may have failed there
@@ -112,7 +112,7 @@ class SwitchMonitor:
                 expected = f"a FLUSH for the chain of source {min(unclosed)} {onward} first"
                 port.violation("S5", expected, "request credits")
 
-    def on_arrival(self, port: Port, message: Request | Response, malformed: bool) -> None:
+    def on_arrival(self, port: PortWatch, message: Request | Response, malformed: bool) -> None:
         epoch = self._epochs[port]
         if isinstance(message, Response):
             departure = epoch.outstanding.get(message.tag)
@@ -123,7 +123,7 @@ class SwitchMonitor:
         else:
             self._admit(port, epoch, message)
 
-    def on_departure(self, port: Port, message: Request | Response) -> None:
+    def on_departure(self, port: PortWatch, message: Request | Response) -> None:
         epoch = self._epochs[port]
         if isinstance(message, Request):
             self.forwarded += 1
@@ -136,7 +136,7 @@ class SwitchMonitor:
             check_response(passage, message)
             self._requests.on_answered(passage)
 
-    def _admit(self, port: Port, epoch: _Epoch, request: Request) -> None:
+    def _admit(self, port: PortWatch, epoch: _Epoch, request: Request) -> None:
         source = request.source
         continues = request.chained and not epoch.chains.is_broken(request)
         passage = Passage(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ..fields import Status
 from ..messages import Request, Response
 from ..padding import zeroed_request
-from .port import Port
+from .port import PortWatch
 
 
 def contents(request: Request, void: bool) -> Request:
@@ -22,7 +22,7 @@ def describe(request: Request) -> str:
 @dataclass(eq=False)
 class Departure:
     request: Request
-    port: Port
+    port: PortWatch
     response: Response | None = None
 
     def __post_init__(self) -> None:
@@ -35,8 +35,8 @@ class Departure:
 class Passage:
     request: Request
     """As it arrived, but void if it is broken (X4)."""
-    ingress: Port
-    route: Port | None
+    ingress: PortWatch
+    route: PortWatch | None
     """By the routes at its arrival."""
     too_wide: bool
     """Its `source` may be too large for the switch (S3)."""
@@ -65,7 +65,7 @@ class Passage:
             self.head = previous.head
         elif previous:  # X3 allows it only a void one, and then either route will do
             self.rerouted = True
-        self.egress: Port | None = self.head.route
+        self.egress: PortWatch | None = self.head.route
         self.overrun = self.ingress.overrun
         self._service = self.egress and self.egress.onward_service
 
@@ -83,7 +83,7 @@ class Passage:
         void = self.void or departure.void
         return self.contents[void] == departure.contents[void]
 
-    def may_leave_by(self, port: Port) -> bool:
+    def may_leave_by(self, port: PortWatch) -> bool:
         if not self.head.rerouted:
             return self.egress is port
         known = self.head.sure_departure

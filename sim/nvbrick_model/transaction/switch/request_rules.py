@@ -7,26 +7,26 @@ from ..faults import Fault
 from ..fields import Kind, Status
 from .closing import UnendedChains
 from .passage import Departure, Passage, describe
-from .port import Port
+from .port import PortWatch
 
 
 class RequestRules:
     def __init__(self) -> None:
         # By destination and then by ingress, oldest first.
-        self._waiting: defaultdict[int, defaultdict[Port, list[Passage]]]
+        self._waiting: defaultdict[int, defaultdict[PortWatch, list[Passage]]]
         self._waiting = defaultdict(lambda: defaultdict(list))
         # By egress and then by the `source` that leaves: the senders that it may stand for.
-        self._senders: defaultdict[Port, dict[int, set[tuple[int, int]]]] = defaultdict(dict)
+        self._senders: defaultdict[PortWatch, dict[int, set[tuple[int, int]]]] = defaultdict(dict)
         self._unended = UnendedChains()
         # By egress and `source`: the arrivals that the latest POSTED to leave may be.
-        self._last_posted: dict[tuple[Port, int], list[Passage]] = {}
+        self._last_posted: dict[tuple[PortWatch, int], list[Passage]] = {}
 
     def waiting(self) -> Iterator[Passage]:
         for queues in self._waiting.values():
             for queue in queues.values():
                 yield from queue
 
-    def sources_of(self, ingress: Port, egress: Port) -> set[int]:
+    def sources_of(self, ingress: PortWatch, egress: PortWatch) -> set[int]:
         """Those on `egress` that surely stand for senders on `ingress`."""
         return {
             source
@@ -34,7 +34,7 @@ class RequestRules:
             if all(link == ingress.number for link, _ in senders)
         }
 
-    def owes_flush(self, egress: Port, source: int) -> bool:
+    def owes_flush(self, egress: PortWatch, source: int) -> bool:
         """For a chain that is open there. S5 spares one that was cut short."""
         return not any(passage.cut_short for passage in self._last_posted[egress, source])
 
@@ -48,7 +48,7 @@ class RequestRules:
             queue.remove(passage)
         self._unended.forget(passage.previous)
 
-    def on_epoch(self, port: Port) -> None:
+    def on_epoch(self, port: PortWatch) -> None:
         self._senders[port].clear()
 
     def on_departure(self, departure: Departure) -> None:
@@ -114,7 +114,7 @@ class RequestRules:
         senders = self._senders[departure.port].get(departure.request.source)
         return [passage for passage in passages if senders is None or passage.sender in senders]
 
-    def _overtaken_by(self, passage: Passage, port: Port) -> Passage | None:
+    def _overtaken_by(self, passage: Passage, port: PortWatch) -> Passage | None:
         queue = self._queue(passage)
         earlier = queue[: queue.index(passage)]
         return next((other for other in earlier if other.egress is port and other.owed), None)
@@ -123,7 +123,7 @@ class RequestRules:
         return self._waiting[passage.request.destination][passage.ingress]
 
 
-def _wrong_link(passage: Passage, port: Port) -> Fault:
+def _wrong_link(passage: Passage, port: PortWatch) -> Fault:
     head, seen = passage.head, f"it on link {port.number}"
     egress = head.sure_departure.port if head.sure_departure else passage.egress
     way = f"link {egress.number}" if egress else "no link"

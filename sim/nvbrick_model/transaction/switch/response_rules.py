@@ -3,7 +3,7 @@
 from ..fields import Status
 from ..messages import Request, Response
 from .passage import Passage
-from .port import Port
+from .port import PortWatch
 
 
 def check_response(passage: Passage, response: Response) -> None:
@@ -30,7 +30,7 @@ def check_response(passage: Passage, response: Response) -> None:
         violation("S2", f"{expected} from the switch for {passage}", status.name)
 
 
-def _open_onward(end: Passage) -> Port | None:
+def _open_onward(end: Passage) -> PortWatch | None:
     """The link beyond which writes of its chain may still wait, if that has surely not failed."""
     first = end.head.sure_departure
     if end.head is end or not first or first.void or any(each.overrun for each in end.chain()):

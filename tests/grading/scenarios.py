@@ -16,8 +16,7 @@ from nvbrick_model import Message, Monitor, Wiring
 from nvbrick_model.flit import MARK, Header
 from nvbrick_model.lanes import stripe
 from nvbrick_model.training import SYNC, frame_words
-
-from ..batch import Fill, Pair
+from nvbrick_tools.batch import Fill, Pair
 
 MakePair = Callable[[Wiring], Pair]
 Scenario = Callable[[MakePair], Iterator[Pair]]

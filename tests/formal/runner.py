@@ -7,8 +7,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import ToolError
-from ..toolchain import YOSYS, find, first_error
+from nvbrick_tools.eda.toolchain import YOSYS, find, first_error
+from nvbrick_tools.errors import ToolError
+
 from .harness import Harness, small_sizes
 
 COVER_DEPTH = 100

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from nvbrick_cocotb.conformance import CASES
-from nvbrick_tools.simulation import Simulation
+from nvbrick_tools.eda.simulation import Simulation
 
-PAGE = (Path(__file__).parents[1] / "docs" / "check.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "check.md").read_text()
 
 
 def test_each_part_works_alone(verilog, tmp_path, monkeypatch, seed):

@@ -4,8 +4,8 @@ import pytest
 
 from nvbrick.link import crc, intake, receive_buffer, replay_buffer
 from nvbrick.transaction.port import credits, screen, sender
-from nvbrick_tools.formal.catalogue import PROOFS
-from nvbrick_tools.formal.harness import SMALL_SIZES
+from tests.formal.catalogue import PROOFS
+from tests.formal.harness import SMALL_SIZES
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.long
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     command = ["git", "archive", RELEASE, "hdl"]
-    archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+    archive = subprocess.check_output(command, cwd=Path(__file__).parents[2])
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
 
     def verilog(top):

@@ -1,4 +1,4 @@
-"""Faults planted by Yosys, all in one binary. Run as `python -m nvbrick_tools.grading.mutants`."""
+"""Faults planted by Yosys, all in one binary. Run as `python -m tests.grading.mutants`."""
 
 import re
 import sys
@@ -12,11 +12,11 @@ from pathlib import Path
 
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_model import Wiring
+from nvbrick_tools.batch import Library, Pair
+from nvbrick_tools.eda.cache import cached_folder
+from nvbrick_tools.eda.toolchain import YOSYS, find
+from nvbrick_tools.errors import ToolError
 
-from ..batch import Library, Pair
-from ..cache import cached_folder
-from ..errors import ToolError
-from ..toolchain import YOSYS, find
 from .scenarios import SCENARIOS, play
 
 MUTANTS = 200

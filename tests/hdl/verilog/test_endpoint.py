@@ -9,8 +9,8 @@ from nvbrick import EndpointConfig, LinkConfig, NodeConfig
 from nvbrick.transaction import Completer
 from nvbrick_tools import cli
 from nvbrick_tools.commands.options import byte_count
-from nvbrick_tools.ports import ports_of
-from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
+from nvbrick_tools.eda.ports import ports_of
+from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 
 def test_the_command_writes_the_text_that_is_tested(endpoint_text, capsys):

@@ -9,7 +9,7 @@ from nvbrick.bringup import c_header
 from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
 from nvbrick_cocotb.benches.endpoint.options import WINDOW
 from nvbrick_tools import cli
-from nvbrick_tools.pair import PAIR_TOP, pair_verilog
+from nvbrick_tools.eda.pair import PAIR_TOP, pair_verilog
 
 TOP = "nvbrick_endpoint"
 BOARD = LinkConfig(lanes=4, rx_clock=True, registers=True)

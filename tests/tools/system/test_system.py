@@ -18,7 +18,7 @@ from nvbrick_tools.topology import BUILT_INS, GENERATIONS, Routes, load
 from nvbrick_tools.topology.toml_file import read_toml
 
 long = pytest.mark.long
-README = Path(__file__).parents[2] / "README.md"
+README = Path(__file__).parents[3] / "README.md"
 
 
 def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):

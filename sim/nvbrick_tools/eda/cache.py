@@ -14,7 +14,7 @@ from tempfile import gettempdir
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from .errors import ToolError
+from ..errors import ToolError
 
 # Both simulators hand paths to a shell without quotes, and Verilator garbles what is not ASCII.
 _AWKWARD = re.compile(r"[^A-Za-z0-9_/.+@~-]")

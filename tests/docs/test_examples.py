@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
+from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 ARRIVED = "10 frames arrived intact, with 1 CRC error mended"
 
 

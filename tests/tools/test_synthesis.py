@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from nvbrick_tools import cli
-from nvbrick_tools.simulation import Simulation
+from nvbrick_tools.eda.simulation import Simulation
 from nvbrick_tools.synthesis import Netlist
 
-PERFORMANCE = Path(__file__).parents[1] / "docs/performance.md"
+PERFORMANCE = Path(__file__).parents[2] / "docs/performance.md"
 
 
 @pytest.fixture

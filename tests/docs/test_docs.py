@@ -7,9 +7,9 @@ from nvbrick import EndpointConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import EndpointPair, Library, Pair
-from nvbrick_tools.simulation import Simulation
+from nvbrick_tools.eda.simulation import Simulation
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def example(page, containing):

@@ -6,8 +6,8 @@ import pytest
 from cocotb.regression import TestGenerator as CocotbTest
 
 from nvbrick.bringup import c_header
-from nvbrick_tools.pair import PAIR_TOP, pair_verilog
-from nvbrick_tools.simulation import SIMULATORS, Simulation
+from nvbrick_tools.eda.pair import PAIR_TOP, pair_verilog
+from nvbrick_tools.eda.simulation import SIMULATORS, Simulation
 
 BOARD = {"lanes": 4, "rx_clock": True}
 AGAINST_THE_PARTNER = ("packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner")

@@ -13,8 +13,8 @@ import cocotb
 from cocotb_tools.config import libs_dir
 from cocotb_tools.runner import get_runner
 
+from ..errors import ToolError
 from .cache import cached_folder
-from .errors import ToolError
 from .toolchain import ICARUS, VERILATOR, find, first_error, require_compiler
 
 SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}

@@ -1,4 +1,4 @@
-"""`python -m nvbrick_tools.formal FOLDER [PROOF...]` runs the proofs in that folder."""
+"""`python -m tests.formal FOLDER [PROOF...]` runs the proofs in that folder."""
 
 import sys
 from pathlib import Path

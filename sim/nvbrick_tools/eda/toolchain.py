@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ..errors import ToolError
 from .cache import cached_folder, is_plain
-from .errors import ToolError
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_model import Wiring
+from nvbrick_tools.batch import Library, Pair
 
-from ..batch import Library, Pair
 from .bins import BINS
 from .scenarios import SCENARIOS, play
 

@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 from nvbrick_tools.batch import Pair
-from nvbrick_tools.grading.scenarios import SCENARIOS, play
+from tests.grading.scenarios import SCENARIOS, play
 
 # Checksums of each scenario's cycles up, beats, packets and counters. A change to the link's timing
 # changes them: if it was meant, and the other tests pass, take the new values from the failure.

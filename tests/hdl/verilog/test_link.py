@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nvbrick_tools.toolchain import ICARUS, VERILATOR, find
+from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 PORTS = {
     "input": "clk rst s_axis_tdata[127:0] s_axis_tvalid s_axis_tlast m_axis_tready"
