@@ -40,7 +40,7 @@ formal: $(INSTALLED)
 coverage mutants: $(INSTALLED)
 	$(BIN)/python -m tests.grading.$@
 
-# Every figure in docs/performance.md. PART picks one of its tables.
+# Every figure in docs/reference/performance.md. PART picks one of its tables.
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/figures.py $(PART)
 

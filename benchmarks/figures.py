@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. Run it on an otherwise idle machine."""
+"""Prints the tables of docs/reference/performance.md. Run it on an otherwise idle machine."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The examples in docs/check.md run as they are printed."""
+"""The examples in docs/guides/check.md run as they are printed."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from nvbrick_cocotb.conformance import CASES
 from nvbrick_tools.eda.simulation import Simulation
 
-PAGE = (Path(__file__).parents[2] / "docs" / "check.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/check.md").read_text()
 
 
 def test_each_part_works_alone(verilog, tmp_path, monkeypatch, seed):

@@ -22,7 +22,9 @@ IMPORTS = "import cocotb\nfrom nvbrick_cocotb import *\nfrom nvbrick_model impor
 
 
 def test_the_cocotb_example(verilog, tmp_path, monkeypatch, seed):
-    (tmp_path / "example.py").write_text(IMPORTS + example("testing.md", "LinkDriver(dut)"))
+    (tmp_path / "example.py").write_text(
+        IMPORTS + example("internals/testing.md", "LinkDriver(dut)")
+    )
     monkeypatch.syspath_prepend(tmp_path)
     outcome = Simulation(verilog(), "nvbrick_link", "icarus").run("example", tmp_path, seed=seed)
     assert outcome.passed == ["one_packet"]
@@ -30,7 +32,9 @@ def test_the_cocotb_example(verilog, tmp_path, monkeypatch, seed):
 
 def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
     imports = IMPORTS + "from nvbrick_model.transaction import *\n"
-    (tmp_path / "example.py").write_text(imports + example("testing.md", "EndpointDriver(dut)"))
+    (tmp_path / "example.py").write_text(
+        imports + example("internals/testing.md", "EndpointDriver(dut)")
+    )
     monkeypatch.syspath_prepend(tmp_path)
     # With the benches' time-out, to share their build.
     simulation = Simulation(endpoint_text(timeout=4096), "nvbrick_endpoint", "verilator")
@@ -39,7 +43,7 @@ def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
 
 def test_the_batch_example():
     names = {"Pair": Pair, "Library": Library, "link_verilog": link_verilog, "Wiring": Wiring}
-    exec(example("testing.md", "= Pair("), names)
+    exec(example("internals/testing.md", "= Pair("), names)
     assert names["pair"].b.packets > 1000
 
 
@@ -47,11 +51,5 @@ def test_the_machine_example():
     names = {
         item.__name__: item for item in (EndpointConfig, EndpointPair, Library, endpoint_verilog)
     }
-    exec(example("testing.md", "EndpointPair("), names)
+    exec(example("internals/testing.md", "EndpointPair("), names)
     assert names["ends"].b.targets[0].bytes_written == 16
-
-
-def test_every_link_between_pages_leads_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"

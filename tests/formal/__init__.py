@@ -1,1 +1,1 @@
-"""Proofs about the real components, with SymbiYosys. docs/proofs.md gives their assumptions."""
+"""Proofs about the real components, with SymbiYosys. See docs/internals/verification.md."""

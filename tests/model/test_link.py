@@ -317,7 +317,7 @@ def test_random_faults_give_no_violation(make_link, monkeypatch, lanes, deframer
 
 
 def test_the_example_in_the_docs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "model.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/model.md").read_text()
     code, output = re.search(r"```python\n(.*?)```.*?`(.*?)`", page, re.DOTALL).groups()
     exec(code, {})
     assert capsys.readouterr().out.strip() == output

@@ -240,7 +240,7 @@ def test_bad_arguments(pair):
 
 
 def test_the_transaction_example_in_the_docs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "model.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/model.md").read_text()
     code, output = re.findall(r"```python\n(.*?)```.*?`(.*?)`", page, re.DOTALL)[1]
     exec(code, {})
     assert capsys.readouterr().out.strip() == output

@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_page_is_current(nvbrick):
-    page = (ROOT / "docs/registers.md").read_text()
+    page = (ROOT / "docs/reference/registers.md").read_text()
     assert nvbrick("registers", "--format", "markdown").stdout == page
 
 

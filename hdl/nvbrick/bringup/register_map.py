@@ -1,4 +1,4 @@
-"""The registers. The hardware, the C header and docs/registers.md are all made from this."""
+"""The registers. The hardware, the C header and their page in the docs are all made from this."""
 
 from dataclasses import dataclass
 from enum import Enum
