@@ -12,11 +12,11 @@ from pathlib import Path
 
 from ..eda.cache import cached_folder
 from ..eda.ports import ports_of
-from ..eda.toolchain import VERILATOR, find, require_compiler
+from ..eda.toolchain import VERILATOR, find
+from ..eda.verilator import RECIPE, Model
 
 # Without initial values in the source, registers start from the instance's seed.
 FLAGS = (
-    *("--cc", "--exe", "-O3", "--prefix", "Vmodule", "-o", "module.so"),
     # This pass would undo the form in which the CRC's rows are one masked parity each.
     "-fno-dfg",
     *(("-CFLAGS", "-mpopcnt") if platform.machine() == "x86_64" else ()),
@@ -43,38 +43,27 @@ def _sharing_rules(verilog: str) -> str:
 
 class Library:
     def __init__(self, verilog: str, top: str, *, coverage: bool = False) -> None:
-        flags = (
-            [*FLAGS, "--coverage-line", "--coverage-toggle", "--coverage-user"]
-            if coverage
-            else FLAGS
-        )
+        flags, sources = [*FLAGS], {"module.v": verilog}
+        if coverage:
+            flags += ["--coverage-line", "--coverage-toggle", "--coverage-user"]
+        if rules := _sharing_rules(verilog):
+            flags.append("-fno-table")
+            sources = {"sharing.vlt": f"`verilator_config\n{rules}", **sources}
         # With a counter on every bit, optimising would take longer than it saves.
-        optimise = "OPT_FAST=-O0" if coverage else "OPT_FAST=-O2"
-        verilator = find(VERILATOR)
-        shim = files(__package__).joinpath("cpp", "module.cpp").read_text()
-
-        rules = _sharing_rules(verilog)
+        optimisation = "-O0" if coverage else "-O2"
+        main = files(__package__).joinpath("cpp", "module.cpp").read_text()
 
         def build(folder: Path) -> None:
-            require_compiler()
             print(f"Building {top} for the batch engine", file=sys.stderr)
-            (folder / "module.v").write_text(verilog)
-            (folder / "module.cpp").write_text(shim)
-            sources = ["--top-module", top, "module.v", "module.cpp"]
-            if rules:
-                (folder / "sharing.vlt").write_text(f"`verilator_config\n{rules}")
-                sources = ["-fno-table", "sharing.vlt", *sources]
-            verilator.run(["verilator", *flags, *sources], folder)
-            header = (folder / "obj_dir" / "Vmodule.h").read_text()
-            ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", header)
-            (folder / "ports.inc").write_text("".join(f"{way}PUT({name})\n" for way, name in ports))
-            jobs = f"-j{os.cpu_count()}"
-            verilator.run(["make", jobs, "-C", "obj_dir", "-f", "Vmodule.mk", optimise], folder)
+            model = Model(folder / "work", sources, top, "Vmodule", flags)
+            ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", (model.work / "Vmodule.h").read_text())
+            listing = "".join(f"{way}PUT({name})\n" for way, name in ports)
+            (model.work / "ports.inc").write_text(listing)
+            model.link(main, optimisation, folder / "module.so")
 
-        folder = cached_folder(
-            "batch", [verilog, rules, top, shim, verilator.version, *flags, optimise], build
-        )
-        self.code = ctypes.CDLL(str(folder / "obj_dir" / "module.so"))
+        inputs = [*sources.values(), top, main, *flags, optimisation, RECIPE]
+        folder = cached_folder("batch", [*inputs, find(VERILATOR).version], build, user=self)
+        self.code = ctypes.CDLL(str(folder / "module.so"))
         self.code.module_create.restype = ctypes.c_void_p
         self.code.module_port.restype = ctypes.c_void_p
 

@@ -1,12 +1,10 @@
 """Options and results that several commands share."""
 
 import random
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +16,7 @@ from ..eda.simulation import WAVE_FORMATS
 from ..errors import ToolError
 from ..files import publish, refuse_overwriting, require_writable
 from ..resets import ACTIVE_LOW_NAMES, LEVELS
+from ..sizes import parse_size
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,10 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
 
 
 def byte_count(text: str) -> int:
-    """Such as 4096, 0x1000 or 4KiB. As in nccl-tests, K, M and G alone are powers of two."""
-    if re.fullmatch(r"0[xX][0-9a-fA-F]+(_[0-9a-fA-F]+)*", text):
-        return int(text, 16)
-    found = re.fullmatch(r"(\d{1,20}(?:\.\d{1,9})?) ?(?:([KMGT])(I?B)?|B)?", text.upper())
-    if not found:
-        raise ArgumentTypeError(f"{text!r} is not a number of bytes, such as 4096, 0x1000 or 4MiB")
-    power = " KMGT".index(found[2] or " ")
-    value = Fraction(found[1]) * (1000 if found[3] == "B" else 1024) ** power
-    if value.denominator != 1:
-        raise ArgumentTypeError(f"{text} is not a whole number of bytes")
-    return int(value)
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def error_rate(text: str) -> float:

@@ -1,23 +1,28 @@
 """Tools and builds that are kept between runs."""
 
-import hashlib
 import os
 import re
-import shutil
 import stat
 import sys
+import weakref
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ..errors import ToolError
+from ..sizes import parse_size
+from .entry import Entry
+from .eviction import evict
+
+DEFAULT_LIMIT = "4GiB"
 
 # Both simulators hand paths to a shell without quotes, and Verilator garbles what is not ASCII.
 _AWKWARD = re.compile(r"[^A-Za-z0-9_/.+@~-]")
+
+_held_until_exit: dict[Path, Entry] = {}
 
 
 def is_plain(path: str) -> bool:
@@ -49,23 +54,32 @@ def _substitute(reason: str) -> Path:
     return root
 
 
-def cached_folder(kind: str, inputs: Iterable[str], fill: Callable[[Path], None]) -> Path:
-    """A folder that `fill` has filled, once for these `inputs`, however many processes ask."""
-    digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()[:16]
-    folder = cache_root() / f"{kind}-{digest}"
+def cache_limit() -> int:
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        return parse_size(os.environ.get("NVBRICK_CACHE_LIMIT") or DEFAULT_LIMIT)
+    except ValueError as error:
+        raise ToolError(f"NVBRICK_CACHE_LIMIT: {error}") from None
+
+
+def cached_folder(
+    kind: str, inputs: Iterable[str], fill: Callable[[Path], None], user: object = None
+) -> Path:
+    """A folder that `fill` has filled, once for these `inputs`, however many processes ask.
+
+    It is safe from eviction while the object `user` lives, or else until this process ends.
+    """
+    root, limit = cache_root(), cache_limit()
+    entry = Entry.named(root, kind, inputs)
+    try:
+        entry.hold()
     except OSError as error:
         raise ToolError(
-            f"cannot make the cache {folder.parent}: {error.strerror};"
-            " set NVBRICK_CACHE to another folder"
+            f"cannot make the cache {root}: {error.strerror}; set NVBRICK_CACHE to another folder"
         ) from None
-    finished = folder / ".finished"
-    with FileLock(f"{folder}.lock"):
-        if not finished.exists():
-            # Filled in place, because conda packages and makefiles record their own path.
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            fill(folder)
-            finished.touch()
-    return folder
+    if user is None:
+        _held_until_exit[entry.folder] = entry
+    else:
+        weakref.finalize(user, entry.release)
+    if entry.fill_once(fill):
+        evict(root, limit)
+    return entry.folder

@@ -10,16 +10,18 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import cocotb
-from cocotb_tools.config import libs_dir
+from cocotb_tools.config import libs_dir, share_dir
 from cocotb_tools.runner import get_runner
 
 from ..errors import ToolError
 from .cache import cached_folder
-from .toolchain import ICARUS, VERILATOR, find, first_error, require_compiler
+from .toolchain import ICARUS, VERILATOR, find, first_error
+from .verilator import RECIPE, Model
 
 SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}
 WAVE_FORMATS = (".vcd", ".fst")
 LOG = "simulation.log"
+TIMESCALE = ("1ns", "1ps")
 
 # Left over from the user's own benches, these would change what runs, or how.
 FOREIGN_PREFIXES = ("COCOTB_", "GPI_", "PYGPI_", "SIM_CMD_")
@@ -61,8 +63,8 @@ class Simulation:
         self._more_flags = flags
         self._verilog, self._top, self._simulator, self._waves = verilog, top, simulator, waves
         self._tool = find(SIMULATORS[simulator])
-        inputs = [verilog, top, self._tool.version, cocotb.__version__, str(libs_dir)]
-        self._folder = cached_folder(f"{simulator}-build", [*inputs, *self._flags()], self._build)
+        inputs = [verilog, top, self._tool.version, cocotb.__version__, *self._flags(), RECIPE]
+        self._folder = cached_folder(f"{simulator}-build", inputs, self._build, user=self)
 
     def run(
         self,
@@ -88,8 +90,11 @@ class Simulation:
                 # Relative, because Icarus refuses a name that is not ASCII.
                 plusargs = [f"+dumpfile_path={waves.name}"]
                 variables["SIM_CMD_SUFFIX"] = waves.suffix.replace(".", "-")
-        elif waves:
-            arguments = ["--trace-file", waves.name]
+        else:
+            arguments = ["--trace-file", waves.name] if waves else []
+            # The program holds no path to cocotb, so that every installation can use one build.
+            paths = [str(libs_dir), os.environ.get("LD_LIBRARY_PATH")]
+            variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
 
         with self._runner_errors(log, variables):
             runner = get_runner(self._simulator)
@@ -115,37 +120,46 @@ class Simulation:
     def _flags(self) -> list[str]:
         if self._simulator == "icarus":
             return [f"-DWAVES={self._waves}", *self._more_flags]
-        flags = ["--no-public-flat-rw", "-O3", *self._more_flags]
-        if self._waves == ".fst":
-            flags.append("--trace-fst")
-            if prefix := self._tool.prefix:
-                flags += ["-CFLAGS", f"-I{prefix}/include"]
+        flags = ["--vpi", "--timescale", "/".join(TIMESCALE), *self._more_flags]
+        flags += ["-LDFLAGS", "-Lcocotb -Wl,-rpath-link,cocotb -lcocotbvpi_verilator"]
+        if self._waves:
+            flags.append("--trace-fst" if self._waves == ".fst" else "--trace")
+        if prefix := self._tool.prefix:
+            # For the FST writer's compression libraries.
+            flags += ["-CFLAGS", f"-I{prefix}/include"]
+            if self._waves == ".fst":
                 flags += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
-        elif self._waves:
-            flags.append("--trace")
         return flags
 
     def _build(self, folder: Path) -> None:
         print(f"Building {self._top} for {self._simulator}", file=sys.stderr)
-        sources = [folder / f"{self._top}.v"]
-        sources[0].write_text(self._verilog)
-        if self._simulator == "verilator":
-            require_compiler()
-            sources.insert(0, folder / "ports.vlt")
-            sources[0].write_text(PORTS_ONLY.format(top=self._top))
+        if self._simulator == "icarus":
+            self._build_for_icarus(folder)
+            return
+        sources = {"ports.vlt": PORTS_ONLY.format(top=self._top), f"{self._top}.v": self._verilog}
+        model = Model(folder / "work", sources, self._top, "Vtop", self._flags())
+        (model.work / "cocotb").symlink_to(libs_dir)
+        main = (share_dir / "lib" / "verilator" / "verilator.cpp").read_text()
+        # Against Verilator's usual -Os, this level both compiles and runs faster.
+        model.link(main, "-O1", folder / self._top)
+
+    def _build_for_icarus(self, folder: Path) -> None:
+        source = folder / f"{self._top}.v"
+        source.write_text(self._verilog)
         log = folder / "build.log"
         with self._runner_errors(log, {}):
             runner = get_runner(self._simulator)
             runner.log.setLevel(logging.CRITICAL)
             runner.build(
-                sources=sources,
+                sources=[source],
                 hdl_toplevel=self._top,
                 build_args=self._flags(),
                 build_dir=folder,
-                timescale=("1ns", "1ps"),
+                timescale=TIMESCALE,
                 waves=bool(self._waves),
                 log_file=log,
             )
+        source.unlink()
 
     @contextmanager
     def _runner_errors(self, log: Path, variables: Mapping[str, str]) -> Iterator[None]:

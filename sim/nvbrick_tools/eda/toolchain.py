@@ -1,6 +1,5 @@
 """Finding the open tools: on PATH when recent enough, and otherwise from conda-forge."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -49,8 +48,9 @@ class Installation:
             # These would lead back to the Verilator that was too old.
             for name in ("VERILATOR_ROOT", "VERILATOR_BIN"):
                 variables.pop(name, None)
-            # The environment's own Python and compiler must not hide the user's, so they come last.
-            path = os.pathsep.join([str(self.folder), path, str(self.prefix / "bin")])
+            # Verilator's scripts need a Perl and a Python. Ours must not hide the user's.
+            fallbacks = [str(self.prefix / "bin"), str(Path(sys.executable).parent)]
+            path = os.pathsep.join([str(self.folder), path, *fallbacks])
         for name in ("TMPDIR", "TMP", "TEMP"):
             if not is_plain(variables.get(name, "")):
                 variables[name] = "."
@@ -87,6 +87,11 @@ def cxx() -> str:
     return next((name for name in ("c++", "g++", "clang++") if shutil.which(name)), "c++")
 
 
+@cache
+def compiler_version() -> str:
+    return subprocess.run([cxx(), "--version"], capture_output=True, text=True, check=False).stdout
+
+
 def require_compiler() -> None:
     for program in ("make", cxx()):
         if not shutil.which(program):
@@ -121,18 +126,11 @@ def _numbers(version: str) -> list[int]:
 
 
 def _install(tool: Tool, root: Path) -> None:
-    # Slow to import, and needed once.
-    from rattler import VirtualPackage, install, solve
-
-    async def fetch() -> None:
-        records = await solve(
-            ["conda-forge"], tool.packages, virtual_packages=VirtualPackage.detect()
-        )
-        await install(records, root / "env", cache_dir=root.parent / "conda", show_progress=False)
+    from .conda import install  # slow to import, and needed once
 
     print(f"Getting {tool.title} from conda-forge into {root}", file=sys.stderr)
     try:
-        asyncio.run(fetch())
+        install(tool.packages, root / "env", root / "downloads")
     except Exception as error:  # rattler's errors share no other base class
         cause = str(error).strip().partition("\n")[0]
         raise ToolError(

@@ -13,7 +13,7 @@ from typing import Any
 
 from nvbrick.verilog.wasm import run_wasm_tool
 
-from ..eda.cache import cache_root, cached_folder
+from ..eda.cache import cached_folder
 from ..eda.toolchain import first_error
 from ..errors import ToolError
 from .harness import HARNESS, harness_verilog
@@ -34,7 +34,9 @@ def _run(package: str, function: str, arguments: Sequence[str], folder: Path) ->
     program = f"import sys, {package} as tool; sys.exit(tool.{function}(sys.argv[1:]))"
     limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
     # The tools compile differently when frugal, and YoWASP keeps only one compilation of each.
-    variables = {"YOWASP_CACHE_DIR": str(cache_root() / "yowasp-frugal")} if limited else {}
+    variables = {}
+    if limited:
+        variables["YOWASP_CACHE_DIR"] = str(cached_folder("yowasp", [], lambda _: None))
     result = run_wasm_tool(program, arguments, frugal=limited, folder=folder, variables=variables)
     if result.returncode:
         raise ToolError(f"{package} failed: {first_error(result.stderr)} (see {folder})")
