@@ -7,6 +7,7 @@ from .library import Instance, Library
 from .machine import Machine
 from .runner import ScoreboardError
 from .shared import Fill, Recovery
+from .trace import Trace, replay, replay_end
 
 __all__ = [
     "Bench",
@@ -25,4 +26,7 @@ __all__ = [
     "Recovery",
     "ScoreboardError",
     "Store",
+    "Trace",
+    "replay",
+    "replay_end",
 ]

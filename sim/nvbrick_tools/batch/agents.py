@@ -80,7 +80,7 @@ class Burst(BurstState):
 
 
 class Manager(ManagerState):
-    """Issues writes in order, and reads in order, with none between the two."""
+    """Issues its writes in order, and its reads in order, but a read may pass a write."""
 
     handle: ctypes.c_void_p
     bursts: list[Burst]

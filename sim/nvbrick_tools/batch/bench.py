@@ -8,6 +8,7 @@ from nvbrick_model import Wiring
 from .library import Instance, Library
 from .runner import Runner
 from .shared import MAX_CABLE_CYCLES, MAX_SIZES, CableState, EndState, Fill
+from .trace import Trace
 
 ENDLESS = 1 << 62
 
@@ -63,6 +64,8 @@ class Bench(Runner):
         super().__init__("bench", seed, step=16)
         self.ends: list[End] = []
         self.cables: list[Cable] = []
+        # The engine points into these.
+        self._traces: list[Trace] = []
 
     def add_end(self, library: Library) -> End:
         end = End()
@@ -82,8 +85,15 @@ class Bench(Runner):
         return cable
 
     def move(self, cable: Cable, source: End) -> None:
-        """Feeds a cable from another end, with no gap. Its packets must begin a new epoch."""
+        """Feeds a cable from `source` instead, whose first packet on it must begin an epoch."""
         self._engine.bench_move(self._handle, self.cables.index(cable), self.ends.index(source))
+
+    def record(self, end: End, cycles: int) -> Trace:
+        """Keeps the end's next words. A monitor needs them from the reset on."""
+        trace = Trace(cycles)
+        self._engine.bench_record(self._handle, self.ends.index(end), ctypes.byref(trace))
+        self._traces.append(trace)
+        return trace
 
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
         for end in ends:

@@ -10,6 +10,7 @@ from .bench import Cable
 from .library import Instance, Library
 from .runner import Runner
 from .shared import SubordinateState
+from .trace import Trace
 
 
 class Machine(Runner):
@@ -52,6 +53,13 @@ class Machine(Runner):
         """Feeds one direction of a cable from another link, with no gap."""
         port = source.address_of(f"{prefix}phy_tx")
         self._engine.machine_move(self._handle, self._cables.index(cable), port)
+
+    def record(self, chip: Instance, cycles: int, prefix: str = "") -> Trace:
+        """Keeps the next words of one of the chip's links. A monitor needs them from reset on."""
+        trace = Trace(cycles)
+        ports = chip.address_of(f"{prefix}phy_tx"), chip.address_of(f"{prefix}phy_rx")
+        self._engine.machine_record(self._handle, *ports, self._keep(trace))
+        return trace
 
     def add_store(self) -> Store:
         store = Store()

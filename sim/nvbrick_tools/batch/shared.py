@@ -143,6 +143,21 @@ class SubordinateState(ctypes.Structure):
     )
 
 
+class Sample(ctypes.Structure):
+    _fields_ = (
+        ("word", c_uint64 * 2),
+        ("sent", c_int64),  # it was on `phy_tx`, and not on `phy_rx`
+    )
+
+
+class TraceState(ctypes.Structure):
+    _fields_ = (
+        ("samples", c_uint64),  # the address of `capacity` of them
+        ("capacity", c_int64),
+        ("count", c_int64),
+    )
+
+
 STRUCTURES = (
     CableState,
     EndState,
@@ -153,6 +168,8 @@ STRUCTURES = (
     ManagerState,
     StoreState,
     SubordinateState,
+    Sample,
+    TraceState,
 )
 
 

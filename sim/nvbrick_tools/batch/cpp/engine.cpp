@@ -1,9 +1,11 @@
 // The cycle loop, and its C interface for bench.py.
 #include <algorithm>
 #include <deque>
+#include <vector>
 
 #include "cable.hpp"
 #include "end.hpp"
+#include "tap.hpp"
 
 struct Connection {
     End *from, *to;
@@ -13,6 +15,7 @@ struct Connection {
 struct Bench {
     std::deque<End> ends;
     std::deque<Connection> connections;
+    std::vector<std::pair<End*, Tap>> taps;
     int64_t stop = 0;
     std::string failure;
 
@@ -23,6 +26,7 @@ struct Bench {
             for (auto& [from, to, cable] : connections) {
                 if (from->next_edge() == now) to->phy_rx.set(cable.step(from->phy_tx.get()));
             }
+            for (auto& [end, tap] : taps) record(*end, tap, now);
             for (auto& [from, to, cable] : connections) {
                 if (from->next_edge() != now || !to->rx_clk) continue;
                 for (int edges = cable.clock_edges(); edges; edges--) to->rx_edge();
@@ -35,6 +39,14 @@ struct Bench {
                 throw std::runtime_error("cycle " + std::to_string(now / NOMINAL_PERIOD) + ", end " +
                                          std::to_string(place) + ": " + error.what());
             }
+        }
+    }
+
+    // An end sends on its own clock, and receives on that of the end that feeds its cable.
+    void record(const End& end, Tap& tap, int64_t now) {
+        if (end.next_edge() == now) tap.sends();
+        for (auto& [from, to, cable] : connections) {
+            if (to == &end && from->next_edge() == now) tap.receives();
         }
     }
 
@@ -69,6 +81,11 @@ void bench_move(Bench* bench, int cable, int from) {
     Connection& connection = bench->connections[cable];
     connection.from = &bench->ends[from];
     connection.to->cabled = &connection.from->sent;
+}
+
+void bench_record(Bench* bench, int place, TraceState* trace) {
+    End& end = bench->ends[place];
+    bench->taps.push_back({&end, {end.phy_tx, end.phy_rx, trace}});
 }
 
 int64_t bench_outstanding(Bench* bench, int end) { return bench->ends[end].sent.outstanding(); }

@@ -6,6 +6,7 @@
 #include "copier.hpp"
 #include "manager.hpp"
 #include "memory.hpp"
+#include "tap.hpp"
 
 namespace {
 struct Chip {
@@ -40,6 +41,7 @@ struct Machine {
     std::deque<Chip> chips;
     std::deque<Wire> wires;
     std::deque<Store> stores;
+    std::vector<Tap> taps;
     int64_t now = 0;
     std::string failure;
 
@@ -70,6 +72,10 @@ void machine_connect(Machine* machine, uint8_t* from, uint8_t* to, CableState* s
 }
 
 void machine_move(Machine* machine, int wire, uint8_t* from) { machine->wires[wire].from = {from}; }
+
+void machine_record(Machine* machine, uint8_t* tx, uint8_t* rx, TraceState* trace) {
+    machine->taps.push_back({{tx}, {rx}, trace});
+}
 
 Store* machine_add_store(Machine* machine, StoreState* state) {
     return &machine->stores.emplace_back(*state);
@@ -106,6 +112,10 @@ bool machine_run(Machine* machine, int64_t cycles) {
     for (; cycles; cycles--, machine->now++) {
         // All words are sampled before any clock moves them.
         for (auto& [from, to, cable] : machine->wires) to.set(cable.step(from.get()));
+        for (Tap& tap : machine->taps) {
+            tap.sends();
+            tap.receives();
+        }
         int place = 0;
         for (Chip& chip : machine->chips) try {
             chip.cycle(machine->now);
