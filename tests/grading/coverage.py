@@ -3,15 +3,16 @@
 import re
 import sys
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
-from nvbrick_model import Wiring
 from nvbrick_tools.batch import Library, Pair
 
 from .bins import BINS
-from .scenarios import SCENARIOS, play
+from .playing import play
+from .scenarios import SCENARIOS, SEED
 
 # The back end's way of waking an `always @*`: a test of a constant, with an empty body.
 EXCLUDED = "wake_up"
@@ -29,18 +30,11 @@ def with_bins(verilog: str) -> str:
 def collect(library: Library) -> Counter[str]:
     """The hits of each point, over all scenarios."""
     hits: Counter[str] = Counter()
-    pairs: list[Pair] = []
-
-    def make(wiring: Wiring) -> Pair:
-        pairs.append(Pair(library, 1, wiring))
-        return pairs[-1]
-
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "coverage.dat")
         for scenario in SCENARIOS:
-            play(scenario, make)
-            while pairs:
-                for end in pairs.pop().ends:
+            for pair in play(scenario, partial(Pair, library, SEED)).pairs:
+                for end in pair.ends:
                     end.ports.write_coverage(file)
                     for point, count in re.findall(
                         r"^C '(.*)' (\d+)$", file.read_text(), flags=re.M

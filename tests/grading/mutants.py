@@ -7,17 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from os import cpu_count
 from pathlib import Path
 
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
+from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Library, Pair
 from nvbrick_tools.eda.cache import cached_folder
 from nvbrick_tools.eda.toolchain import YOSYS, find
 from nvbrick_tools.errors import ToolError
 
-from .scenarios import SCENARIOS, play
+from .playing import Performance, play
+from .scenarios import SCENARIOS
 
 MUTANTS = 200
 SEED = 1
@@ -30,7 +33,9 @@ PREPARE = (
 TO_GATES = "expose -evert t:$mem_v2; setundef -zero -undriven; techmap; dffunmap; aigmap; opt_clean"
 WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP")
 
-BY_CHECK, BY_FIGURE = "caught by a check", "caught by a pinned figure"
+BY_CHECK, BY_MONITOR = "caught by a check", "caught by the monitor"
+# No test fails on these, but the scenarios do tell them from the whole design.
+BY_FIGURE = "changed a figure within its bounds"
 EQUIVALENT, SURVIVED = "shown equivalent", "survived"
 
 
@@ -74,6 +79,16 @@ def _pair(library: Library, mutant: int, end: int, wiring: Wiring) -> Pair:
     return pair
 
 
+def _figures(performance: Performance) -> list[object]:
+    ends = (end for pair in performance.pairs for end in pair.ends)
+    counts = [(e.cycles_up, e.beats, e.sent_packets, *(e.ports[c] for c in COUNTERS)) for e in ends]
+    return [*performance.figures, *counts]
+
+
+def _words(performance: Performance) -> list[bytes]:
+    return [bytes(trace) for traces in performance.sample for trace in traces]
+
+
 def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     """By ABC, with the RAMs as ports. Not being shown so does not mean that it differs."""
     work = folder / str(mutant.number)
@@ -95,18 +110,27 @@ def main() -> int:
     waiver = " ".join(f"/* verilator lint_off {name} */" for name in WAIVERS) + "\n"
     library = Library(waiver + (folder / "mutated.v").read_text(), DEFAULT_NAME)
     expected = {scenario: play(scenario, partial(_pair, library, 0, 0)) for scenario in SCENARIOS}
+    for performance in expected.values():
+        performance.check_sample()
 
     def judge(mutant: Mutant) -> str:
-        for scenario in SCENARIOS:
-            for end in (0, 1):
-                try:
-                    if (
-                        play(scenario, partial(_pair, library, mutant.number, end))
-                        != expected[scenario]
-                    ):
-                        return BY_FIGURE
-                except AssertionError:
-                    return BY_CHECK
+        changed, to_replay = False, []
+        try:
+            for scenario, end in product(SCENARIOS, (0, 1)):
+                found = play(scenario, partial(_pair, library, mutant.number, end))
+                changed |= _figures(found) != _figures(expected[scenario])
+                # The monitor is slow, so it comes last, and sees only words that are new to it.
+                if _words(found) != _words(expected[scenario]):
+                    to_replay.append(found)
+        except AssertionError:
+            return BY_CHECK
+        try:
+            for found in to_replay:
+                found.check_sample()
+        except AssertionError:
+            return BY_MONITOR
+        if changed:
+            return BY_FIGURE
         # Yosys cannot export some mutants for ABC, and those are not shown equivalent either.
         with suppress(ToolError):
             if is_equivalent(mutant, folder):
@@ -118,10 +142,12 @@ def main() -> int:
         for mutant, verdict in zip(mutants, pool.map(judge, mutants), strict=True):
             verdicts[verdict] += 1
             print(f"{mutant}: {verdict}", flush=True)
-    caught = verdicts[BY_CHECK] + verdicts[BY_FIGURE]
-    share = caught / (caught + verdicts[SURVIVED])
+    judged = verdicts.total() - verdicts[EQUIVALENT]
+    failed = verdicts[BY_CHECK] + verdicts[BY_MONITOR]
+    share = (failed + verdicts[BY_FIGURE]) / judged
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
-    print(f"{share:.1%} of those not shown equivalent were caught")
+    print(f"{share:.1%} of those not shown equivalent were noticed")
+    print(f"{failed / judged:.1%} fail a test")
     return int(share < TARGET)
 
 
