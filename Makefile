@@ -13,9 +13,9 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto -m 'not long' $(if $(SEED),--seed $(SEED))
 
-# The larger builds and the slower simulator runs.
+# The larger builds and the slower simulator runs. SHARD=K/N runs one of N shares.
 test-long: $(INSTALLED)
-	$(BIN)/pytest -n auto -m long $(if $(SEED),--seed $(SEED))
+	$(BIN)/pytest -n auto -m long $(if $(SEED),--seed $(SEED)) $(if $(SHARD),--shard $(SHARD))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

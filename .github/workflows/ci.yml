@@ -18,6 +18,23 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: make lint
+      - run: .ci/run
       - run: make demo
-      - run: make test
+
+  long:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # tests/hdl/test_released.py exports the release from the history.
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: .ci/long ${{ matrix.shard }} ${{ strategy.job-total }}
