@@ -1,24 +1,23 @@
 import random
-import re
 import subprocess
 import sys
-from functools import cache
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from cocotb.regression import TestGenerator as CocotbTest
 
-from nvbrick import EndpointConfig, LinkConfig
-from nvbrick.verilog import endpoint_verilog, link_verilog
-from nvbrick_tools.batch import Library
-from nvbrick_tools.eda.simulation import SIMULATORS, Simulation
+from nvbrick import LinkConfig
+from nvbrick_tools.eda.simulation import SIMULATORS
+from tests.support.benches import bench_of
+from tests.support.designs import ENDPOINT, EXPORTS, LINK, label, library_of, verilog_of
+from tests.support.scheduling import group_of, in_shard, place_of, shard
 
 
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, help="repeat a run")
     parser.addoption("--simulator", choices=SIMULATORS, help="run the benches on this one only")
     parser.addoption("--waves", type=Path, help="a folder for the benches' waves and logs")
+    parser.addoption("--shard", type=shard, metavar="K/N", help="run one of N shares of the tests")
 
 
 def pytest_configure(config):
@@ -37,6 +36,27 @@ def pytest_report_header(config):
     return f"seed: {config.option.seed} (repeat with SEED={config.option.seed})"
 
 
+def pytest_make_parametrize_id(val):
+    return label(val) if type(val) in EXPORTS else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    # xdist reads the groups while this yields, and -m and -k make their choice then too.
+    items.sort(key=place_of)
+    for item in items:
+        if group := group_of(item):
+            item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    kept = items
+    if simulator := config.option.simulator:
+        kept = [i for i in kept if not bench_of(i) or bench_of(i).build.simulator == simulator]
+    if config.option.shard:
+        kept = in_shard(kept, *config.option.shard)
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
+
+
 @pytest.fixture
 def seed(request):
     """The same for a test whichever other tests run."""
@@ -51,60 +71,19 @@ def rng(seed):
 @pytest.fixture(scope="session")
 def verilog():
     """The text that users get, by the options of `LinkConfig`."""
-    return cache(lambda **options: link_verilog(LinkConfig(**options)))
-
-
-@pytest.fixture(scope="session")
-def library(verilog):
-    """That text, built for the batch engine."""
-    return cache(lambda **options: Library(verilog(**options), "nvbrick_link"))
+    return lambda **options: verilog_of(LinkConfig(**options))
 
 
 @pytest.fixture(scope="session")
 def endpoint_text():
-    """The text that users get, by the options of `EndpointConfig`. No window means all."""
-    return cache(lambda **options: endpoint_verilog(EndpointConfig(**{"window": "all"} | options)))
+    """The same by the options of `EndpointConfig`. The window is "all" unless one is given."""
+    return lambda **options: verilog_of(replace(ENDPOINT, **options))
 
 
 @pytest.fixture(scope="session")
-def without_ram_contents():
-    """Makes Verilog whose RAMs power up unknown, as on an ASIC."""
-
-    def strip(text):
-        contents = r"^ *initial begin\n(?: *\S+ ?\[\d+\] = .*;\n)+ *end\n"
-        stripped = re.sub(contents, "", text, flags=re.MULTILINE)
-        assert not re.search(r"^ *initial\b", stripped, flags=re.MULTILINE)
-        return stripped
-
-    return strip
-
-
-@pytest.fixture
-def run_benches(request, tmp_path):
-    """Runs one bench of a module, or all of them, on `source()`, and fails unless they pass."""
-    option = request.config.option
-
-    def run(source, top, simulator, module, name=None, *, dump=False, variables=None):
-        if option.simulator not in (None, simulator):
-            pytest.skip(f"runs on {simulator}")
-        module = f"nvbrick_cocotb.benches.{module}"
-        found = vars(import_module(module)).items()
-        names = [name] if name else [key for key, value in found if isinstance(value, CocotbTest)]
-        outcome = Simulation(
-            source(), top, simulator, ".fst" if dump or option.waves else None
-        ).run(
-            module,
-            option.waves / request.node.name if option.waves else tmp_path,
-            seed=option.seed,
-            tests=name and rf"\.{name}$",
-            variables=variables,
-        )
-        print(outcome.log.read_text())
-        assert not outcome.failures
-        assert outcome.passed == names
-        return outcome
-
-    return run
+def library():
+    """The batch engine's build of any configuration, and by default of the default link."""
+    return lambda config=LINK: library_of(config)
 
 
 @pytest.fixture
@@ -120,7 +99,7 @@ def nvbrick(tmp_path):
 
 @pytest.fixture
 def refuses(nvbrick):
-    """Checks for a failure whose last word is one line that names the cause."""
+    """Checks that the command fails, and that its last line of errors names the cause."""
 
     def check(*arguments, cause, **options):
         result = nvbrick(*arguments, **options)

@@ -1,56 +1,78 @@
-"""The entry to the endpoint's cocotb benches. Those of one module share a simulator process."""
+"""The endpoint's cocotb benches."""
 
 import json
+from dataclasses import replace
 
 import pytest
+from tests.support.benches import Build
+from tests.support.designs import BOARD, ENDPOINT
 
-from nvbrick import LinkConfig
-from nvbrick.bringup import c_header
 from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
 from nvbrick_cocotb.benches.endpoint.options import WINDOW
 from nvbrick_tools import cli
-from nvbrick_tools.eda.pair import PAIR_TOP, pair_verilog
-
-TOP = "nvbrick_endpoint"
-BOARD = LinkConfig(lanes=4, rx_clock=True, registers=True)
-long = pytest.mark.long
 
 
-@pytest.fixture
-def run(endpoint_text, without_ram_contents, run_benches, tmp_path):
-    def run(simulator, module, name=None, *, top=TOP, dump=False, **options):
-        def source():
-            text = endpoint_text(**options)
-            if simulator == "icarus":
-                text = without_ram_contents(text)
-            return pair_verilog(text, TOP) if top == PAIR_TOP else text
-
-        header = tmp_path / "nvbrick.h"
-        header.write_text(c_header())
-        variables = {"NVBRICK_C_HEADER": str(header)}
-        return run_benches(
-            source, top, simulator, f"endpoint.{module}", name, dump=dump, variables=variables
-        )
-
-    return run
+def on_verilator(pair=False, **options):
+    return Build(replace(ENDPOINT, **options), "verilator", pair)
 
 
-# A Verilator build costs more than all of these together, so they share one.
-@pytest.mark.parametrize(
-    "module",
-    [
-        *("requester", "completer", "exclusives", "hardware", "malformed", "epochs"),
-        pytest.param("stalls", marks=long),
-    ],
-)
-def test_endpoint(run, module):
-    run("verilator", module, timeout=TIMEOUT)
+def on_icarus(**options):
+    return Build(replace(ENDPOINT, **options), "icarus", blank_ram=True)
 
 
-def test_no_output_is_unknown_and_the_waves_decode_as_transactions(run, capfd):
-    waves = run("icarus", "unknowns", "no_output_is_unknown", dump=True).waves
+MAIN = on_verilator(timeout=TIMEOUT)
+# Being the sole writer needs atomics, so the remaining options take two builds.
+GUARDED = on_icarus(window=WINDOW, sole_writer=True, link=BOARD)
+NATIVE = on_icarus(native=True, atomics=False)
+
+BENCHES = [
+    *MAIN.benches("endpoint.requester"),
+    *MAIN.benches("endpoint.completer"),
+    *MAIN.benches("endpoint.exclusives"),
+    *MAIN.benches("endpoint.hardware"),
+    *MAIN.benches("endpoint.malformed"),
+    *MAIN.benches("endpoint.epochs"),
+    *MAIN.benches("endpoint.stalls"),
+    *on_verilator(timeout=TIMEOUT, pair=True).benches("endpoint.hardware", quick=False),
+    *on_icarus().benches(
+        "endpoint.unknowns", "unknown_bytes_from_the_memory_stay_off_the_wire", fresh=True
+    ),
+    *GUARDED.benches(
+        "endpoint.options",
+        "only_the_window_can_be_touched",
+        "a_sole_writer_needs_no_exclusives",
+    ),
+    *NATIVE.benches("endpoint.options", "a_completer_without_atomics_refuses_them"),
+    *NATIVE.benches(
+        "endpoint.native",
+        "native_requests_come_back_with_their_tags",
+        "a_malformed_native_request_gets_slverr",
+    ),
+    *on_verilator(native=True).benches("endpoint.native", quick=False),
+    *on_icarus(native=True).benches("endpoint.native_unknowns", quick=False, fresh=True),
+    *on_icarus(atomics=False).benches(
+        "endpoint.options", "a_completer_without_atomics_refuses_them", quick=False
+    ),
+    *on_icarus(link=replace(BOARD, registers=True)).benches(
+        "endpoint.options", "four_lanes_with_a_receive_clock_and_registers", quick=False
+    ),
+    *on_icarus(links=2).benches(
+        "endpoint.options", "each_link_of_a_gang_has_a_driver", quick=False
+    ),
+]
+
+
+@pytest.mark.parametrize("bench", BENCHES)
+def test_endpoint(run, bench):
+    run(bench)
+
+
+@pytest.mark.parametrize("bench", on_icarus().benches("endpoint.unknowns", "no_output_is_unknown"))
+def test_the_waves_decode_as_transactions(run, bench, capfd):
+    waves = run(bench, waves=True).waves
     capfd.readouterr()
-    status = cli.main(["decode", str(waves), "--transactions", "--json", "--scope", TOP])
+    options = ["--transactions", "--json", "--scope", "nvbrick_endpoint"]
+    status = cli.main(["decode", str(waves), *options])
     report = json.loads(capfd.readouterr().out)
     assert status == 0 and report["ok"]
     sent = [event["transaction"] for event in report["events"] if event["kind"] == "packet"]
@@ -59,42 +81,3 @@ def test_no_output_is_unknown_and_the_waves_decode_as_transactions(run, capfd):
     assert [t["operation"] for t in sent if t["kind"] == "ATOMIC"] == ["ADD"]
     statuses = sorted(t["status"] for t in sent if t["kind"] == "RESPONSE")
     assert statuses == 4 * ["OKAY"] + 2 * ["SLVERR"]
-
-
-def test_unknown_bytes_from_the_memory(run):
-    # With waves, to share the build above.
-    run("icarus", "unknowns", "unknown_bytes_from_the_memory_stay_off_the_wire", dump=True)
-
-
-@long
-def test_unknown_bits_in_native_requests(run):
-    run("icarus", "native_unknowns", native=True)
-
-
-@long
-def test_two_endpoints(run):
-    run("verilator", "hardware", top=PAIR_TOP, timeout=TIMEOUT)
-
-
-@long
-def test_native_streams(run):
-    run("verilator", "native", native=True)
-
-
-OPTIONS = {
-    "only_the_window_can_be_touched": {"window": WINDOW},
-    "a_completer_without_atomics_refuses_them": {"atomics": False},
-    "a_sole_writer_needs_no_exclusives": {"sole_writer": True},
-    "four_lanes_with_a_receive_clock_and_registers": {"link": BOARD},
-    "each_link_of_a_gang_has_a_driver": {"links": 2},
-}
-
-
-QUICK_OPTIONS = {"only_the_window_can_be_touched", "a_sole_writer_needs_no_exclusives"}
-
-
-@pytest.mark.parametrize(
-    "name", [name if name in QUICK_OPTIONS else pytest.param(name, marks=long) for name in OPTIONS]
-)
-def test_option(run, name):
-    run("icarus", "options", name, **OPTIONS[name])

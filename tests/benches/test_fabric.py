@@ -1,54 +1,52 @@
-"""The entry to the cocotb benches of the switch and the node."""
-
-from functools import cache
+"""The cocotb benches of the switch and the node."""
 
 import pytest
+from tests.support.benches import Build
 
-from nvbrick import NodeConfig, SwitchConfig
-from nvbrick.verilog import node_verilog, switch_verilog
+from nvbrick import LinkConfig, NodeConfig, SwitchConfig
 from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
-from nvbrick_cocotb.benches.node.window import WINDOW
+from nvbrick_cocotb.benches.node.options import WINDOW
 
-long = pytest.mark.long
+FOUR_LANES = LinkConfig(lanes=4)
 
-
-@cache
-def switch_text(ports=5):
-    return switch_verilog(SwitchConfig(ports, timeout=TIMEOUT))
-
-
-@cache
-def node_text():
-    return node_verilog(NodeConfig(links=3, clients=2, timeout=TIMEOUT, window="all"))
+SWITCH = Build(SwitchConfig(5, timeout=TIMEOUT), "verilator")
+SMALL_SWITCH = Build(SwitchConfig(3, FOUR_LANES), "icarus", blank_ram=True)
+NODE = Build(NodeConfig(3, clients=2, timeout=TIMEOUT, window="all"), "verilator")
 
 
-@cache
-def small_node_text():
-    return node_verilog(NodeConfig(links=2, clients=1, timeout=TIMEOUT, window=WINDOW))
+def small_node(links, **options):
+    return Build(NodeConfig(links, window=WINDOW, **options), "icarus", blank_ram=True)
 
 
-def test_a_small_switch_has_no_unknowns(run_benches, without_ram_contents):
-    def source():
-        return without_ram_contents(switch_text(3))
+SWITCH_BENCHES = [
+    *SMALL_SWITCH.benches("switch.unknowns", fresh=True),
+    *SWITCH.benches("switch.forwarding"),
+    *SWITCH.benches("switch.routes"),
+    *SWITCH.benches("switch.epochs"),
+    *SWITCH.benches("switch.closing"),
+]
+NODE_BENCHES = [
+    *NODE.benches("node.accesses"),
+    *NODE.benches("node.copies"),
+    *NODE.benches("node.outages"),
+    *small_node(2).benches("node.unknowns", quick=False, fresh=True),
+    *small_node(2, sole_writer=True).benches("node.unknowns", fresh=True),
+    *small_node(2, sole_writer=True).benches(
+        "node.options",
+        "links_touch_only_a_nodes_window",
+        "a_node_that_is_the_sole_writer_needs_no_exclusives",
+    ),
+    *small_node(1, link=FOUR_LANES, atomics=False).benches(
+        "node.options", "a_node_without_atomics_refuses_them"
+    ),
+]
 
-    run_benches(source, "nvbrick_switch", "icarus", "switch.unknowns")
+
+@pytest.mark.parametrize("bench", SWITCH_BENCHES)
+def test_switch(run, bench):
+    run(bench)
 
 
-@pytest.mark.parametrize("module", [pytest.param("unknowns", marks=long), "window"])
-def test_a_small_node(run_benches, without_ram_contents, module):
-    def source():
-        return without_ram_contents(small_node_text())
-
-    run_benches(source, "nvbrick_node", "icarus", f"node.{module}")
-
-
-@long
-@pytest.mark.parametrize("module", ["forwarding", "routes", "epochs", "closing"])
-def test_switch(run_benches, module):
-    run_benches(switch_text, "nvbrick_switch", "verilator", f"switch.{module}")
-
-
-@long
-@pytest.mark.parametrize("module", ["accesses", "copies", "outages"])
-def test_node(run_benches, module):
-    run_benches(node_text, "nvbrick_node", "verilator", f"node.{module}")
+@pytest.mark.parametrize("bench", NODE_BENCHES)
+def test_node(run, bench):
+    run(bench)

@@ -3,10 +3,11 @@
 from contextlib import nullcontext
 
 import pytest
+from tests.support.designs import BOARD
 
 from nvbrick_cocotb import random_skew
-from nvbrick_model import Channel, Wiring
-from nvbrick_tools.batch import Bench, Library, Pair, ScoreboardError
+from nvbrick_model import Channel, Monitor, Wiring
+from nvbrick_tools.batch import Bench, Library, Pair, ScoreboardError, replay
 
 
 @pytest.mark.parametrize("lanes", [8, 4, 2, 1])
@@ -84,3 +85,23 @@ def test_the_scoreboard_notices(seed, fault, message):
     with pytest.raises(ScoreboardError, match=message) if fault else nullcontext():
         bench.run(200)
         assert end.packets > 20
+
+
+def test_a_trace_holds_the_words_on_the_ports_and_stops_when_full(library, seed):
+    pair, seen = Pair(library(), seed, Wiring(delay=3)), []
+    pair.ba.ber = 1e-2
+    trace = pair.record(pair.a, 100)
+    for _ in range(120):
+        sent = pair.a.ports["phy_tx"]
+        pair.run(1)
+        seen.append((sent, pair.a.ports["phy_rx"]))
+    assert list(trace.cycles()) == seen[:100]
+
+
+def test_ends_on_different_clocks_cannot_be_replayed_together(library, seed):
+    pair = Pair(library(BOARD), seed, Wiring(lanes=4))
+    pair.b.ppm = 20_000
+    traces = [pair.record(end, 200) for end in pair.ends]
+    pair.run(200)
+    with pytest.raises(ValueError, match="do not share a clock"):
+        replay(Monitor(4), *traces)

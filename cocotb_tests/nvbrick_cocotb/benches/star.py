@@ -29,9 +29,12 @@ class Star:
 
     def __init__(self, hub: FabricDriver, **options: Any) -> None:
         self.rng = rng = new_rng()
-        self.peers = [Peer(noisy=True, seed=rng.getrandbits(32), **options) for _ in hub.links]
+        lanes = hub.links[0].lanes
+        self.peers = [
+            Peer(lanes, noisy=True, seed=rng.getrandbits(32), **options) for _ in hub.links
+        ]
         self.cables = [
-            Cable(link, peer, Wiring(delay=rng.randint(1, 12)), seed=rng.getrandbits(32))
+            Cable(link, peer, Wiring(lanes, delay=rng.randint(1, 12)), seed=rng.getrandbits(32))
             for link, peer in zip(hub.links, self.peers, strict=True)
         ]
         hub.start()

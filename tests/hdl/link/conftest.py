@@ -1,19 +1,18 @@
 import pytest
+from tests.support.designs import BOARD, LINK
 
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Pair
 
-BUILDS = {"one_clock": {}, "two_clocks": {"lanes": 4, "rx_clock": True}}
-
 
 class Rig(Pair):
     """A pair with traffic both ways, over a cable wired at random."""
 
-    def __init__(self, library, rng, lanes=8, rx_clock=False, delay=32, sizes=range(1, 19)):
-        self.rng, self.lanes = rng, lanes
+    def __init__(self, library, rng, config, delay=32, sizes=range(1, 19)):
+        self.rng, self.lanes = rng, config.lanes
         super().__init__(library, rng.getrandbits(31), self.wiring(delay), back=self.wiring(delay))
-        if rx_clock:
+        if config.rx_clock:
             self.a.ppm, self.b.ppm = rng.choice([(150, -150), (-150, 150)])
             self.b.next_edge += rng.randrange(1_000_000)
         for end in self.ends:
@@ -49,18 +48,20 @@ class Rig(Pair):
 
 @pytest.fixture
 def make_rig(library, rng):
-    def make(build, text=None, **options):
-        return Rig(text or library(**build), rng, **build, **options)
+    """Makes a `Rig` of a configuration, or of an `altered` build of it."""
+
+    def make(config, altered=None, **options):
+        return Rig(altered or library(config), rng, config, **options)
 
     return make
 
 
-@pytest.fixture(params=BUILDS)
-def build(request):
-    return BUILDS[request.param]
+@pytest.fixture(params=[LINK, BOARD], ids=["one_clock", "two_clocks"])
+def config(request):
+    return request.param
 
 
 @pytest.fixture
-def rig(make_rig, build):
-    """Makes a `Rig`. A test that uses it runs on both builds."""
-    return lambda **options: make_rig(build, **options)
+def rig(make_rig, config):
+    """Makes a `Rig`. A test that uses it runs with one clock and with two."""
+    return lambda **options: make_rig(config, **options)

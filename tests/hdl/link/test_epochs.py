@@ -36,7 +36,7 @@ def test_the_far_end_notices_each_new_epoch_once(rig, rng, port, delay):
 
 @pytest.mark.parametrize("delay", [0, 256])
 def test_a_reset_at_any_point_of_training(rig, delay):
-    """The cable then holds answers to the earlier life, which must not pass for a handshake."""
+    """The cable still holds answers to frames from before the reset, which must be ignored."""
     for cycle in range(1090, 1450 + 5 * delay, 3 + delay // 25):
         pair = rig(delay=delay)
         pair.run(cycle)

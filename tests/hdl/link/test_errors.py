@@ -1,6 +1,7 @@
 """Bit errors. The engine's scoreboard checks every beat of every test here."""
 
 import pytest
+from tests.support.designs import BOARD, FEWER_LANES, SMALL
 
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
@@ -39,15 +40,16 @@ def test_nothing_is_lost_repeated_reordered_or_corrupted(library, rng, seed, ber
     assert min(end.ports[name] for end in pair.ends for name in ("crc_errors", "replays")) > 0
 
 
-@pytest.mark.parametrize("lanes", [4, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 1))])
-def test_errors_on_fewer_lanes(library, rng, seed, lanes):
-    pair = Pair(library(lanes=lanes), seed, Wiring(lanes, 8, random_skew(rng, 64, lanes)))
+@pytest.mark.parametrize("config", FEWER_LANES)
+def test_errors_on_fewer_lanes(library, rng, seed, config):
+    lanes = config.lanes
+    pair = Pair(library(config), seed, Wiring(lanes, 8, random_skew(rng, 64, lanes)))
     noisy(pair, 3e-4).run(200_000)
     finish(pair)
 
 
 def test_ends_with_different_buffers(library, seed):
-    pair = Pair(library(), seed, far_library=library(buffer_depth=64, max_skew=240))
+    pair = Pair(library(BOARD), seed, Wiring(lanes=4), far_library=library(SMALL))
     pair.a.stall = pair.b.stall = 0.7
     noisy(pair, 1e-5).run(200_000)
     finish(pair)

@@ -101,8 +101,8 @@ def test_a_cut_as_first_training_ends_is_no_reset(rig, ways):
         pair.assert_nothing_lost()
 
 
-def test_noise_never_trains_or_delivers(library, seed, build):
-    pair = Pair(library(**build), seed)
+def test_noise_never_trains_or_delivers(library, seed, config):
+    pair = Pair(library(config), seed)
     pair.ab.cut(Fill.NOISE), pair.ba.cut(Fill.NOISE)
     pair.a.offer([1])
     pair.run(1_000_000)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nvbrick import LinkConfig
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Pair
@@ -41,7 +42,7 @@ def test_the_published_efficiencies(library, rng, payload_bytes, efficiency):
 @pytest.mark.parametrize("sizes", [range(1, 19), [1, 18], [1] * 30 + [18], [1] * 127 + [18]])
 def test_a_flit_in_every_cycle_with_mixed_sizes(library, rng, sizes):
     pair = loaded(library(), rng, sizes)
-    # The reader's stream closes up once it has waited for one longest packet.
+    # The receiver stores each packet whole, so its stream has gaps until the first longest one.
     pair.run(5000)
     assert [beats for beats, _ in delivered_in(pair, 100_000)] == [100_000] * 2
 
@@ -65,5 +66,5 @@ def test_latency(library, seed, flits, cycles):
     ],
 )
 def test_the_cable_lengths_in_the_integration_guide(library, rng, depth, flits, delay):
-    pair = loaded(library(buffer_depth=depth), rng, [flits], delay)
+    pair = loaded(library(LinkConfig(buffer_depth=depth)), rng, [flits], delay)
     assert [beats for beats, _ in delivered_in(pair, 18_000)] == [18_000] * 2

@@ -3,6 +3,8 @@
 import re
 
 import pytest
+from tests.support.designs import LINK
+from tests.support.power_up import without_initial_values
 
 from nvbrick_tools.batch import Library
 
@@ -106,27 +108,25 @@ def test_the_window_is_whole_after_every_kind_of_recovery(rig):
 
 def unkind(verilog):
     """Without initial values, and with RAMs whose read is garbage when it meets a write."""
-    text = re.sub(r"^( *reg .*?) += \S+;", r"\1;", verilog, flags=re.MULTILINE)
-    text = re.sub(r"  initial begin\n(.*\] = .*\n)+  end\n", "", text)
-    modules, spoilt = text.split("endmodule"), 0
+    modules, spoilt = without_initial_values(verilog).split("endmodule"), 0
     for place, module in enumerate(modules):
         for ram in re.findall(r"reg \S+ (\w+) +\[\d+:0\];", module):
             enable, address = re.search(rf"(?:if \((.*)\)\s+)?{ram}\[(.*)\] <= ", module).groups()
             garbage = rf"= ({enable or 1}) && {address} == \1 ? ~{ram}[\1] : {ram}[\1];"
             modules[place], reads = re.subn(rf"= {ram}\[(.*)\];", garbage, modules[place])
             spoilt += reads
-    # Four block RAMs, and a ring for each lane.
-    assert "initial" not in text and spoilt == 4 + 8
+    # Four block RAMs, and the deskew buffer of each lane.
+    assert spoilt == 4 + 8
     return "endmodule".join(modules)
 
 
 def test_nothing_relies_on_power_up_values_or_a_transparent_ram(verilog, make_rig):
     library = Library(unkind(verilog()), "nvbrick_link")
     for _ in range(100):
-        pair = make_rig({}, library).running()
+        pair = make_rig(LINK, library).running()
         pair.assert_nothing_lost()
         assert not any(sum(pair.counts(name)) for name in ("crc_errors", "replays", "recoveries"))
-    pair = make_rig({}, library)
+    pair = make_rig(LINK, library)
     for _ in range(40):
         pair.ab.ber = pair.ba.ber = pair.rng.choice([0, 1e-5, 1e-4])
         for end in pair.ends:

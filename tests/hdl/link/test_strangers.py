@@ -1,6 +1,7 @@
 """Moved cables. The scoreboard allows a packet from another end only if it begins an epoch."""
 
 import pytest
+from tests.support.designs import BOARD, SMALL
 
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Bench, Fill
@@ -9,7 +10,7 @@ from nvbrick_tools.batch import Bench, Fill
 class TwoPairs(Bench):
     """Ends 0 and 1, and 2 and 3. Cable n leads to end n. By default only `identity` differs."""
 
-    def __init__(self, library, rng, lanes=8, identities=range(4), wirings=None, **_):
+    def __init__(self, library, rng, lanes=8, identities=range(4), wirings=None):
         super().__init__(rng.getrandbits(31))
         for identity in identities:
             self.add_end(library).ports["identity"] = identity
@@ -47,19 +48,19 @@ SWAPPED, LOOPED, RING = (3, 2, 1, 0), (0, 1, 2, 3), (2, 3, 1, 0)
 
 @pytest.mark.parametrize("sources", [SWAPPED, LOOPED])
 @pytest.mark.parametrize("gap", [1, 30, 1500, 6000])
-def test_a_moved_cable_is_a_peer_reset(library, build, rng, sources, gap):
+def test_a_moved_cable_is_a_peer_reset(library, config, rng, sources, gap):
     for fill in Fill:
-        bench = TwoPairs(library(**build), rng, **build).load(range(1, 19))
+        bench = TwoPairs(library(config), rng, config.lanes).load(range(1, 19))
         bench.run(rng.randrange(200))
         bench.replug(sources, gap, fill)
         bench.assert_one_new_epoch()
 
 
 @pytest.mark.parametrize(("sizes", "packets"), [([1], 1 << 40), ([17], 1 << 40), ([1], 1)])
-def test_a_swap_that_damages_no_bit_is_noticed(library, build, rng, sizes, packets):
+def test_a_swap_that_damages_no_bit_is_noticed(library, config, rng, sizes, packets):
     """The pairs run in step, so a stranger's numbers and acknowledgements are all plausible."""
     for cycle in range(17):
-        bench = TwoPairs(library(**build), rng, **build).load(sizes, packets)
+        bench = TwoPairs(library(config), rng, config.lanes).load(sizes, packets)
         bench.run(cycle)
         bench.replug(SWAPPED)
         bench.assert_one_new_epoch()
@@ -140,3 +141,31 @@ def test_a_change_of_identity_waits_for_the_next_epoch(rig):
     pair.pulse("phy_restart", pair.a, cycles=2)
     pair.until_traffic_flows()
     pair.assert_nothing_lost()
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="the replay buffer takes the stranger's window for its partner's, and overwrites itself",
+)
+def test_hearing_a_stranger_with_a_smaller_window_loses_nothing(library, seed):
+    """End 0 has a full buffer. It hears end 2, which cannot hear it, and then its partner again."""
+    bench = Bench(seed)
+    ends = [bench.add_end(library(config)) for config in (BOARD, BOARD, SMALL, SMALL)]
+    cables = [bench.connect(ends[n ^ 1], ends[n], Wiring(4, delay=20)) for n in range(4)]
+    bench.pulse("rst", *ends)
+    ends[0].offer(range(1, 19))
+    bench.run(2500)
+    for cable in cables:
+        cable.cut()
+    bench.run(3000)
+    taken = ends[0].sent_packets
+    bench.move(cables[0], ends[2])
+    cables[0].restore()
+    bench.run(3000)
+    assert ends[0].sent_packets == taken, "R5: there is no room for more"
+    bench.move(cables[0], ends[1])
+    for cable in cables:
+        cable.restore()
+    bench.drain()
+    assert ends[1].packets == ends[0].sent_packets

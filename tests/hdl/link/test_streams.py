@@ -1,6 +1,7 @@
 """Sources and readers that are slow, stalled or wrong."""
 
 import pytest
+from tests.support.designs import LINK, SMALL
 
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Pair
@@ -8,8 +9,8 @@ from nvbrick_tools.batch import Pair
 COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets")
 
 
-def busy_pair(library, seed, sizes):
-    pair = Pair(library, seed, Wiring(delay=32))
+def busy_pair(library, seed, sizes, lanes=8):
+    pair = Pair(library, seed, Wiring(lanes, delay=32))
     for end in pair.ends:
         end.offer(sizes)
     pair.train()
@@ -48,9 +49,10 @@ def test_a_source_may_pause_inside_a_packet_for_long(library, seed):
     assert_no_error_and_no_loss(pair)
 
 
-@pytest.mark.parametrize("options", [{}, {"buffer_depth": 64, "max_skew": 240}])
-def test_oversize_packets_are_dropped_whole(library, rng, seed, options):
-    pair = busy_pair(library(**options), seed, [1, 2, 17, 18, 19, 19, 20, 32, 37, 50, 1100])
+@pytest.mark.parametrize("config", [LINK, SMALL])
+def test_oversize_packets_are_dropped_whole(library, rng, seed, config):
+    sizes = [1, 2, 17, 18, 19, 19, 20, 32, 37, 50, 1100]
+    pair = busy_pair(library(config), seed, sizes, config.lanes)
     for _ in range(20):
         for end in pair.ends:
             end.pause, end.stall = rng.choice([0, 0.5]), rng.choice([0, 0.9, 1])

@@ -1,7 +1,9 @@
 """Sweeps of the ways to wire a cable, on the batch engine."""
 
 import pytest
+from tests.support.designs import FEWER_LANES, SMALL
 
+from nvbrick import LinkConfig
 from nvbrick_cocotb import random_skew
 from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Wiring
@@ -70,15 +72,20 @@ def test_too_much_skew_never_trains(library, seed):
     assert pair.a.cycles_up == pair.b.cycles_up == 0
 
 
-def test_the_largest_skew_option(library, rng):
+@pytest.mark.parametrize(
+    "config", [SMALL, pytest.param(LinkConfig(max_skew=240), marks=pytest.mark.long)]
+)
+def test_the_largest_skew_option(library, rng, config):
     for _ in range(40):
-        check_pair(library(buffer_depth=64, max_skew=240), rng, Wiring(skew=random_skew(rng, 240)))
+        skew = random_skew(rng, config.max_skew, config.lanes)
+        check_pair(library(config), rng, Wiring(config.lanes, skew=skew))
 
 
-@pytest.mark.parametrize("lanes", [4, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 1))])
-def test_fewer_lanes_at_every_bit_offset(library, rng, lanes):
+@pytest.mark.parametrize("config", FEWER_LANES)
+def test_fewer_lanes_at_every_bit_offset(library, rng, config):
+    lanes = config.lanes
     for offset in range(128 // lanes):
         delays = random_skew(rng, 64, lanes)
         skew = tuple(delay - min(delays) + offset for delay in delays)
         wiring = Wiring(lanes, rng.randrange(33), skew, rng.random() < 0.5, rng.getrandbits(lanes))
-        check_pair(library(lanes=lanes), rng, wiring)
+        check_pair(library(config), rng, wiring)

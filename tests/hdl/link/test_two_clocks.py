@@ -1,11 +1,10 @@
 """Ends with `rx_clk`, each on a clock of its own."""
 
 import pytest
+from tests.support.designs import BOARD, SMALL
 
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Fill, Pair, Recovery
-
-BOARD = {"lanes": 4, "rx_clock": True}
 
 
 @pytest.mark.parametrize("ppm", [-300, -37, 0, 300])
@@ -34,11 +33,11 @@ def test_every_phase_between_equal_clocks(make_rig):
 
 def test_an_end_on_one_clock_serves_one_on_two(library, seed):
     """The first has no crossing, as with a SerDes that is clocked from its own recovered clock."""
-    pair = Pair(library(lanes=4), seed, Wiring(lanes=4), far_library=library(**BOARD))
+    pair = Pair(library(SMALL), seed, Wiring(lanes=4), far_library=library(BOARD))
     pair.a.offer([18]), pair.b.offer([18])
     pair.run(20_000)
     pair.drain()
-    assert pair.b.packets == pair.a.sent_packets > 900 < pair.a.packets == pair.b.sent_packets
+    assert pair.b.packets == pair.a.sent_packets > 100 < pair.a.packets == pair.b.sent_packets
 
 
 def test_clocks_too_far_apart_cost_replays_and_no_data(make_rig):

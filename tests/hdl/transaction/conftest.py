@@ -1,13 +1,11 @@
 from collections import Counter
-from functools import cache
 
 import pytest
+from tests.support.designs import ENDPOINT, GANG
 
 from nvbrick_model import Wiring
-from nvbrick_tools.batch import Burst, BurstKind, EndpointPair, Library
+from nvbrick_tools.batch import Burst, BurstKind, EndpointPair
 
-# Each configuration is a build, so the quick tests make do with two.
-GANG = {"links": 3, "timeout": 4096}
 REGION_BYTES = 4 * 4096
 
 
@@ -17,7 +15,7 @@ class Rig(EndpointPair):
         self.rng = rng
 
     def shake(self, ber=0):
-        """Gives every AXI port habits of its own."""
+        """Gives each AXI port its own random stalls and latency, and each cable this error rate."""
         rng = self.rng
         for side in self.sides:
             for manager in side.managers:
@@ -95,7 +93,7 @@ def random_burst(rng, region, writes):
     else:
         starts = [start] * rng.randint(1, 16)
     beats = [range(at, (at | step - 1) + 1) for at in starts]
-    # An atomic needs an ID of its own, so one is left.
+    # ID 15 is left for atomics, which may not share theirs with other bursts.
     shape = {"size": size, "kind": kind, "id": rng.randrange(15)}
     if not writes:
         return Burst.of(start, len(beats), **shape), beats
@@ -105,29 +103,22 @@ def random_burst(rng, region, writes):
     return Burst.of(start, len(beats), rng.randbytes(16 * len(beats)), strobes, **shape), beats
 
 
-@pytest.fixture(scope="session")
-def endpoint_library(endpoint_text):
-    return cache(lambda **options: Library(endpoint_text(**options), "nvbrick_endpoint"))
-
-
 @pytest.fixture
-def rig(endpoint_library, rng):
-    """Two endpoints, just out of reset, by the options of `EndpointConfig`."""
-    return lambda delay=32, **options: Rig(
-        endpoint_library(**options), rng, options.get("links", 1), delay
-    )
+def rig(library, rng):
+    """Makes two endpoints, just out of reset."""
+    return lambda config=ENDPOINT, delay=32: Rig(library(config), rng, config.links, delay)
 
 
-@pytest.fixture
-def pair(rig):
-    made = rig()
+@pytest.fixture(params=[ENDPOINT])
+def pair(rig, request):
+    made = rig(request.param)
     made.train()
     return made
 
 
-@pytest.fixture
-def untrained_gang(rig):
-    return rig(**GANG)
+@pytest.fixture(params=[GANG], ids=["gang"])
+def untrained_gang(rig, request):
+    return rig(request.param)
 
 
 @pytest.fixture

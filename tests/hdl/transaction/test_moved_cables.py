@@ -1,4 +1,5 @@
 import pytest
+from tests.support.designs import ENDPOINT
 
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Machine
@@ -9,11 +10,9 @@ SLVERR = 2
 
 @pytest.mark.parametrize("gap", [0, 1, 300, 5000])
 @pytest.mark.parametrize("sources", [(3, 2, 1, 0), (0, 1, 2, 3)], ids=["swapped", "looped"])
-def test_okay_means_written_in_the_memory_that_the_cable_led_to(
-    endpoint_library, rng, sources, gap
-):
+def test_okay_means_written_in_the_memory_that_the_cable_led_to(library, rng, sources, gap):
     machine = Machine(rng.getrandbits(31))
-    sides = [Side(machine, endpoint_library(), 1) for _ in range(4)]
+    sides = [Side(machine, library(ENDPOINT), 1) for _ in range(4)]
     # Each cable leads to the side of its number.
     cables = [
         cable
@@ -67,10 +66,10 @@ def test_two_links_of_a_gang_swapped(gang, rng, gap):
         assert gang.b.memory.read(burst.address, 1024) == burst.lanes
 
 
-def test_a_failure_waits_until_the_old_partner_has_noticed(endpoint_library, rng):
+def test_a_failure_waits_until_the_old_partner_has_noticed(library, rng):
     """A SerDes restart makes one end quick to find its new partner, while the old one works on."""
     machine = Machine(rng.getrandbits(31))
-    near, old, new = (Side(machine, endpoint_library(), 1) for _ in range(3))
+    near, old, new = (Side(machine, library(ENDPOINT), 1) for _ in range(3))
     to_old, to_near = machine.join(near.chip, "", old.chip, "", Wiring())
     to_new, also_to_near = machine.join(near.chip, "", new.chip, "", Wiring())
     machine.move(also_to_near, old.chip)

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from tests.support.designs import ENDPOINT, GANG
 
 from nvbrick_tools.batch import Pair
 from nvbrick_tools.rates import read_latency, share_of_raw_rate
@@ -26,18 +29,17 @@ def test_one_link_is_near_the_wires_limit(pair, kind, both_ways):
 
 @pytest.mark.parametrize(("kind", "both_ways"), ONE_LINK)
 @pytest.mark.parametrize(
-    "options",
+    "config",
     [
-        {"links": 3, "timeout": 4096},
-        *(pytest.param({"links": links}, marks=pytest.mark.long) for links in (2, 4, 18)),
+        GANG,
+        *(pytest.param(replace(ENDPOINT, links=n), marks=pytest.mark.long) for n in (2, 4, 18)),
     ],
-    ids=lambda options: options["links"],
 )
-def test_a_gang_is_as_fast_as_its_links(rig, options, kind, both_ways):
-    gang = rig(**options)
+def test_a_gang_is_as_fast_as_its_links(rig, config, kind, both_ways):
+    gang = rig(config)
     gang.train()
     share = share_of_raw_rate(gang, kind, both_ways=both_ways)
-    assert share >= 0.999 * options["links"] * ONE_LINK[kind, both_ways]
+    assert share >= 0.999 * config.links * ONE_LINK[kind, both_ways]
 
 
 def test_what_a_read_adds_to_its_two_crossings(rig, library):

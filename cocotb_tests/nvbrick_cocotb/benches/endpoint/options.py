@@ -4,7 +4,7 @@ from typing import Any
 
 import cocotb
 
-from nvbrick_model.transaction import Operation, Peer, Status
+from nvbrick_model.transaction import Operation, Peer, Status, atomic_request
 
 from ...cable import Cable
 from ...endpoint import EndpointDriver
@@ -49,7 +49,14 @@ async def a_completer_without_atomics_refuses_them(dut: Any) -> None:
     peer.write(8, b"data")
     await rig.finish([read := peer.read(8, 4)])
     assert read.data == b"data"
-    assert await rig.near.atomic(0, Operation.ADD, 1) == (Status.OKAY, 0), "it may still ask"
+
+    # It may still ask the far end for atomics.
+    if rig.near.has("s_axis_tvalid"):
+        rig.near.native.send(atomic_request(0, Operation.ADD, 1))
+        status = (await rig.near.native.receive()).status
+    else:
+        status = (await rig.near.atomic(0, Operation.ADD, 1)).status
+    assert (status, peer.memory.read(0, 1)) == (Status.OKAY, b"\1")
 
 
 @cocotb.test
@@ -85,5 +92,5 @@ async def a_sole_writer_needs_no_exclusives(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     for count, enabled in enumerate((False, True)):
         rig.near.ram.exclusives.enabled = enabled
-        await rig.finish([add := peer.atomic(8, Operation.ADD, 1)])
-        assert (add.data, rig.near.ram.read_dword(8)) == (count, count + 1)
+        await rig.finish([add := peer.atomic(WINDOW.start, Operation.ADD, 1)])
+        assert (add.data, rig.near.ram.read_dword(WINDOW.start)) == (count, count + 1)

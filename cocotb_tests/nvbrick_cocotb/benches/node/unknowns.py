@@ -9,8 +9,8 @@ from nvbrick_model.transaction import Kind, Operation, Request, Status
 from ...endpoint import Burst
 from ...endpoint.target import with_unknown_bytes
 from ..star import at
+from .options import WINDOW
 from .rig import with_peers
-from .window import WINDOW
 
 
 @cocotb.test

@@ -1,14 +1,14 @@
 """The switch under uniform random traffic."""
 
-from nvbrick import SwitchConfig
+from tests.support.designs import ENDPOINT, SWITCH
+
 from nvbrick_tools.rates import Star, any_port, share_through_switch
-from nvbrick_tools.system.assembly import switch_library
 
 LOAD = 128 << 10
 
 
-def test_senders_that_block_each_other_keep_about_three_fifths_of_a_link(endpoint_library, seed):
-    star = Star(switch_library(SwitchConfig()), endpoint_library(), 4, seed)
+def test_senders_that_block_each_other_keep_about_three_fifths_of_a_link(library, seed):
+    star = Star(library(SWITCH), library(ENDPOINT), 4, seed)
     # Queues at four inputs allow 65.5% of the flits, and 16 flits in 17 are data.
     assert 0.54 < share_through_switch(star, any_port(4, seed), 256, LOAD) < 0.66
     # So it is the others that hold a sender up, and not its own changes of destination.

@@ -3,16 +3,17 @@
 from itertools import permutations
 
 import pytest
+from tests.support.designs import ENDPOINT, SWITCH
 
-from nvbrick import SwitchConfig
-from nvbrick_model import Wiring
-from nvbrick_tools.batch import Burst, Machine
+from nvbrick_model import Monitor, Wiring
+from nvbrick_model.transaction import SwitchMonitor, TransactionMonitor
+from nvbrick_tools.batch import Burst, EndpointPair, Machine
 from nvbrick_tools.batch.endpoints import Side
 from nvbrick_tools.rates import share_of_raw_rate
-from nvbrick_tools.system.assembly import switch_library
 
 SLVERR, DECERR = 2, 3
 LOAD = 512 << 10
+ONE_SWITCH = [(0, port) for port in range(4)]
 
 
 def at(node, offset=0):
@@ -20,18 +21,29 @@ def at(node, offset=0):
 
 
 class Network(Machine):
-    """`seats` gives each endpoint's switch and port. Port 3 joins two switches."""
+    """`seats` gives each endpoint's switch and port. Port 3 joins two switches.
 
-    def __init__(self, library, rng, seats):
+    If some cycles are `recorded`, `traces` has the switch's and the endpoint's for each seat.
+    """
+
+    def __init__(self, library, rng, seats, recorded=0):
         super().__init__(rng.getrandbits(31))
         count = 1 + max(switch for switch, _ in seats)
-        self.switches = [self.add_chip(switch_library(SwitchConfig())) for _ in range(count)]
-        self.sides = [Side(self, library, 1) for _ in seats]
+        self.switches = [self.add_chip(library(SWITCH)) for _ in range(count)]
+        self.sides = [Side(self, library(ENDPOINT), 1) for _ in seats]
         self.cables = [
             self.join(side.chip, "", self.switches[switch], f"link{port}_", Wiring(delay=32))
             for side, (switch, port) in zip(self.sides, seats, strict=True)
         ]
         self.pulse("rst", *self.chips)
+        self.traces = [
+            (
+                self.record(self.switches[switch], recorded, f"link{port}_"),
+                self.record(side.chip, recorded),
+            )
+            for side, (switch, port) in zip(self.sides, seats, strict=True)
+            if recorded
+        ]
         if count == 2:
             self.join(self.switches[0], "link3_", self.switches[1], "link3_", Wiring(delay=32))
             for here, chip in enumerate(self.switches):
@@ -48,8 +60,8 @@ class Network(Machine):
 
 
 @pytest.fixture
-def network(endpoint_library, rng):
-    return lambda seats=((0, 0), (0, 1), (0, 2), (0, 3)): Network(endpoint_library(), rng, seats)
+def network(library, rng):
+    return lambda seats=ONE_SWITCH: Network(library, rng, seats)
 
 
 def end_of(bursts):
@@ -58,8 +70,10 @@ def end_of(bursts):
 
 
 @pytest.mark.parametrize("kind", ["write", "read"])
-def test_every_permutation_is_nearly_as_fast_as_a_direct_link(network, pair, kind):
+def test_every_permutation_is_nearly_as_fast_as_a_direct_link(network, library, seed, kind):
     size = 256 << 10
+    pair = EndpointPair(library(ENDPOINT), seed, wiring=Wiring(delay=32))
+    pair.train()
     direct = share_of_raw_rate(pair, kind, both_ways=True, load_bytes=size)
     star = network()
     for order in permutations(range(4)):
@@ -80,7 +94,7 @@ def test_incast_is_shared_evenly_and_fills_the_link(network, kind):
     assert 3 * LOAD / 16 / (max(map(end_of, flows)) - began) > 0.93
 
 
-@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(n // 3, n % 3) for n in range(5)]])
+@pytest.mark.parametrize("seats", [ONE_SWITCH, [(n // 3, n % 3) for n in range(5)]])
 def test_each_source_gets_its_own_data_and_its_own_errors(network, rng, seats):
     machine, expected = network(seats), []
     for cable in (cable for both in machine.cables for cable in both):
@@ -150,10 +164,10 @@ def written(side):
     return side.targets[0].bytes_written
 
 
-@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(0, 0), (0, 1), (1, 0), (1, 1)]])
+@pytest.mark.parametrize("seats", [ONE_SWITCH, [(0, 0), (0, 1), (1, 0), (1, 1)]])
 @pytest.mark.parametrize("event", ["abandon", "cut_chain", "reroute"])
 def test_nothing_lands_after_its_failure(network, rng, seats, event):
-    """The target is out, so the write waits beyond its sender's own link."""
+    """The target's cable is cut, so the write waits in a switch, past its sender's own link."""
     star = network(seats)
     sender, manager = star.sides[0], star.managers[0]
     for cable in star.cables[3]:
@@ -183,7 +197,7 @@ def test_nothing_lands_after_its_failure(network, rng, seats, event):
     assert written(star.sides[3]) == landed > 0
 
 
-@pytest.mark.parametrize("seats", [[(0, n) for n in range(4)], [(0, 0), (0, 1), (1, 0), (1, 1)]])
+@pytest.mark.parametrize("seats", [ONE_SWITCH, [(0, 0), (0, 1), (1, 0), (1, 1)]])
 @pytest.mark.parametrize("event", [None, "rst", "abandon"])
 def test_a_hung_memory_holds_up_the_others_for_one_time_out(network, seats, event):
     star = network(seats)
@@ -230,3 +244,31 @@ def test_a_dead_destination_fails_and_wedges_nothing(network):
     again = star.start("write", 0, 3, 4096)
     star.finish(2000)
     assert end_of(again) and star.sides[3].targets[0].bytes_written == 4096
+
+
+def test_a_switch_under_load_breaks_no_rule(library, rng):
+    """Every cable is replayed through the switch monitor, with errors and one epoch's end."""
+    star = Network(library, rng, ONE_SWITCH, recorded=12_000)
+    for cable in (cable for both in star.cables for cable in both):
+        cable.ber = 1e-5
+    for _ in range(2):
+        for source, manager in enumerate(star.managers):
+            for node in rng.sample([0, 1, 2, 3, 100], 5):
+                address = at(node, rng.getrandbits(4) << 36 | source << 24)
+                manager.write(address, rng.randbytes(rng.choice((16, 1024, 4096))))
+                manager.read(address, rng.choice((16, 1024)))
+        star.run(rng.randrange(100, 500))
+        star.pulse("abandon", rng.choice(star.sides).chip)
+        star.finish()
+
+    monitors = [Monitor() for _ in star.traces]
+    links = [TransactionMonitor(monitor, zeros="b") for monitor in monitors]
+    routes = {(ingress, port): port for ingress in range(4) for port in range(4)}
+    switch = SwitchMonitor(links, routes, sources=128)
+    cycles = [zip(hub.cycles(), side.cycles(), strict=True) for hub, side in star.traces]
+    for words in zip(*cycles, strict=True):
+        for monitor, (hub, side) in zip(monitors, words, strict=True):
+            monitor.step(*hub, *side)
+    for monitor in monitors:
+        monitor.check()
+    assert switch.forwarded > 30

@@ -1,4 +1,7 @@
+"""Nodes, as the machines of `nvbrick system` join them."""
+
 import pytest
+from tests.support.machines import machine_name
 
 from nvbrick_tools.batch import Burst
 from nvbrick_tools.system.assembly import Assembly
@@ -8,9 +11,9 @@ SLVERR, DECERR = 2, 3
 
 
 @pytest.fixture
-def assemble(name, seed):
+def assemble(tmp_path, seed):
     def assemble(machine, count=None):
-        topology = load(name(machine))
+        topology = load(machine_name(machine, tmp_path))
         made = Assembly(Routes(topology), topology.nodes[:count], seed)
         return made, *made.nodes.values()
 
@@ -64,7 +67,7 @@ def test_what_cannot_be_done_fails_in_order(assemble):
     machine, near, far = assemble("dgx1", 2)
     near.memory.fault, near.memory.faulty_from, near.memory.faulty_to = DECERR, 0x5100, 0x5110
     far.memory.fault, far.memory.faulty_from, far.memory.faulty_to = SLVERR, 0x9100, 0x9110
-    # GPU 1 must not take this for its own.
+    # This sends node 9's addresses to GPU 1, which must refuse them.
     machine.set_route(near.chip, destination=9, links=1)
     cases = [
         ((0, far.base, 8192), 0),

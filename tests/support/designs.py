@@ -1,0 +1,71 @@
+"""The configurations that tests share, and their Verilog and batch-engine builds.
+
+Each configuration costs an export and a build, which take longer than most tests. Use one of these
+where you can, or add an option to one.
+"""
+
+from dataclasses import fields, is_dataclass
+from functools import cache
+
+import pytest
+
+from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick.verilog import endpoint_verilog, link_verilog, node_verilog, switch_verilog
+from nvbrick_tools.batch import Library
+
+LINK = LinkConfig()
+BOARD = LinkConfig(lanes=4, rx_clock=True)
+# The smallest buffers, and the most skew that four lanes allow.
+SMALL = LinkConfig(lanes=4, buffer_depth=64, max_skew=224)
+FEWER_LANES = [SMALL, *(pytest.param(LinkConfig(n), marks=pytest.mark.long) for n in (2, 1))]
+ENDPOINT = EndpointConfig(window="all")
+GANG = EndpointConfig(links=3, timeout=4096, window="all")
+SWITCH = SwitchConfig()
+
+EXPORTS = {
+    LinkConfig: link_verilog,
+    EndpointConfig: endpoint_verilog,
+    SwitchConfig: switch_verilog,
+    NodeConfig: node_verilog,
+}
+
+
+def module_of(config):
+    """As `nvbrick verilog --top` names it."""
+    return type(config).__name__.removesuffix("Config").lower()
+
+
+def top_of(config):
+    return f"nvbrick_{module_of(config)}"
+
+
+def options_of(config):
+    """The fields that differ from their defaults. A window of "all" counts as no option."""
+    names = [field.name for field in fields(config)]
+    plain = type(config)(**{"window": "all"} if "window" in names else {})
+    return {n: getattr(config, n) for n in names if getattr(config, n) != getattr(plain, n)}
+
+
+def label(config):
+    """For a test's id, such as "endpoint-links_3-timeout_4096"."""
+    words = [module_of(config)]
+    for name, value in options_of(config).items():
+        if is_dataclass(value):
+            words.append(label(value))
+        elif isinstance(value, bool | range):
+            words.append(name if value else f"no_{name}")
+        else:
+            words.append(f"{name}_{value}")
+    return "-".join(words)
+
+
+@cache
+def verilog_of(config):
+    """The text that users get."""
+    return EXPORTS[type(config)](config)
+
+
+@cache
+def library_of(config):
+    """That text, built for the batch engine."""
+    return Library(verilog_of(config), top_of(config))
