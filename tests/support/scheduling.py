@@ -14,7 +14,7 @@ from .designs import label
 GROUPS = {
     "machines": ("tests/hdl/transaction/", "tests/hdl/fabric/", "tests/tools/system/"),
     "links": ("tests/hdl/link/", "tests/grading/", "tests/tools/test_batch.py"),
-    "check": ("tests/tools/test_check.py",),
+    "check": ("tests/tools/checking/",),
     "plan": ("tests/test_plan.py",),
 }
 LAST = "tests/model/"
