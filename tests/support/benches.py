@@ -50,9 +50,9 @@ class Build:
     def run(self, module, names, folder, seed, waves=False):
         text, top = verilog_of(self.config), top_of(self.config)
         if self.blank_ram:
-            text = without_ram_contents(text)
+            text = text.edited(without_ram_contents(text))
         if self.pair:
-            text, top = pair_verilog(text, top), PAIR_TOP
+            text, top = pair_verilog(text), PAIR_TOP
         folder.mkdir(parents=True, exist_ok=True)
         header = folder.absolute() / "nvbrick.h"
         header.write_text(c_header())

@@ -11,7 +11,6 @@ from nvbrick_tools import cli
 from nvbrick_tools.checking.design import Pin, read_design
 from nvbrick_tools.checking.harness import REQUIRED
 from nvbrick_tools.commands import check
-from nvbrick_tools.eda.ports import ports_of
 
 
 def wrapper(link, faults=None, body="", names=None):
@@ -21,7 +20,8 @@ def wrapper(link, faults=None, body="", names=None):
     """
     faults, names = faults or {}, names or {}
     ports, lines, pins = [], [], []
-    for direction, bits, name in ports_of(link, "nvbrick_link"):
+    for port in link.ports:
+        name, direction, bits = port.name, port.direction, port.bits
         if name not in REQUIRED:
             pins.append(f".{name}({'unused' if direction == 'input' else ''})")
             continue

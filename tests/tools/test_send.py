@@ -104,8 +104,8 @@ def test_a_broken_link_fails_and_leaves_no_output(
     body = re.sub(rf"(?<![.\w]){port}\b", f"real_{port}", body)
     width = "[127:0]" if "valid" not in port else ""
     patch = f"wire {width} real_{port};\nassign {port} = {fault};\n"
-    broken = declarations + patch + instance + body + end + rest
-    monkeypatch.setattr(send, "link_verilog", lambda config: broken)
+    broken = verilog().edited(declarations + patch + instance + body + end + rest)
+    monkeypatch.setattr(send, "exported", lambda *_: broken)
     monkeypatch.setattr(send, "PATIENCE_CYCLES", 500)
     monkeypatch.chdir(tmp_path)
     Path("in").write_bytes(bytes(100))

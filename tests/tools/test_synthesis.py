@@ -51,7 +51,7 @@ def test_the_clock_rate_and_its_critical_path_agree(synth):
 
 
 def test_the_netlist_trades_packets_with_the_golden_partner(verilog, tmp_path, request):
-    netlist = Netlist(verilog(), "nvbrick_link").as_verilog()
+    netlist = Netlist(verilog()).as_verilog()
     assert netlist.count("LUT4 #") > 2000
     tests = "packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner"
     outcome = Simulation(netlist, "nvbrick_link", "icarus").run(

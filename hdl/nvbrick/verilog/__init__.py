@@ -2,14 +2,17 @@
 
 from .convert import convert
 from .endpoint import ENDPOINT_NAME, endpoint_verilog
+from .exported import Declaration, Verilog
 from .fabric import node_verilog, switch_verilog
 from .link import DEFAULT_NAME, link_verilog
-from .ports import Port
+from .ports import ModulePort
 
 __all__ = [
     "DEFAULT_NAME",
     "ENDPOINT_NAME",
-    "Port",
+    "Declaration",
+    "ModulePort",
+    "Verilog",
     "convert",
     "endpoint_verilog",
     "link_verilog",

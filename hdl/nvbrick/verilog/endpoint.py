@@ -3,6 +3,7 @@
 from ..fabric import NodeConfig
 from ..transaction import Endpoint, EndpointConfig
 from .convert import convert
+from .exported import Verilog
 from .link import banner, link_options
 from .ports import axi_ports, clock_ports, identity_port, service_ports, stream_ports
 
@@ -20,7 +21,7 @@ def memory_options(config: EndpointConfig | NodeConfig) -> list[str]:
     ]
 
 
-def endpoint_verilog(config: EndpointConfig, name: str = ENDPOINT_NAME) -> str:
+def endpoint_verilog(config: EndpointConfig, name: str = ENDPOINT_NAME) -> Verilog:
     """The text that `nvbrick verilog --top endpoint` writes."""
     endpoint = Endpoint(config)
     options = [f"--top endpoint --links {config.links} --timeout {config.timeout}"]

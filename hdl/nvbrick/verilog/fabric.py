@@ -5,20 +5,21 @@ from amaranth.lib import stream, wiring
 from ..fabric import Node, NodeConfig, Switch, SwitchConfig
 from .convert import convert
 from .endpoint import memory_options
+from .exported import Verilog
 from .link import banner, link_options
-from .ports import Port, axi_ports, clock_ports, identity_port, service_ports, stream_ports
+from .ports import ModulePort, axi_ports, clock_ports, identity_port, service_ports, stream_ports
 
 
-def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_switch") -> str:
+def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_switch") -> Verilog:
     """The text that `nvbrick verilog --top switch` writes."""
     switch = Switch(config)
     config, entry = switch.config, switch.routes.payload.entry
     ports = [
         *clock_ports(),
         *_route_ports(switch.routes),
-        Port("route_ingress", "input", switch.route_ingress, "the ports whose tables change"),
-        Port("route_mapped", "input", entry.mapped, "0 answers its requests with DECERR"),
-        Port("route_port", "input", entry.port, "the port that leads there"),
+        ModulePort("route_ingress", "input", switch.route_ingress, "the ports whose tables change"),
+        ModulePort("route_mapped", "input", entry.mapped, "0 answers its requests with DECERR"),
+        ModulePort("route_port", "input", entry.port, "the port that leads there"),
         *_link_ports(switch.links),
         identity_port(switch.identity),
     ]
@@ -27,14 +28,14 @@ def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_swit
     return convert(switch, name, ports, summary)
 
 
-def node_verilog(config: NodeConfig, name: str = "nvbrick_node") -> str:
+def node_verilog(config: NodeConfig, name: str = "nvbrick_node") -> Verilog:
     """The text that `nvbrick verilog --top node` writes."""
     node = Node(config)
     ports = [
         *clock_ports(),
-        Port("node_id", "input", node.node_id, "bits 47:41 of this node's addresses"),
+        ModulePort("node_id", "input", node.node_id, "bits 47:41 of this node's addresses"),
         *_route_ports(node.routes),
-        Port("route_links", "input", node.routes.payload.entry, "the links that lead there"),
+        ModulePort("route_links", "input", node.routes.payload.entry, "the links that lead there"),
         *stream_ports(node.copies, "copy_", "a copy to another node; multiples of 16 bytes"),
         *stream_ports(node.done, "done_", "the outcome of each copy, in order"),
     ]
@@ -52,13 +53,13 @@ def node_verilog(config: NodeConfig, name: str = "nvbrick_node") -> str:
     return convert(node, name, ports, summary)
 
 
-def _route_ports(routes: stream.Interface) -> list[Port]:
+def _route_ports(routes: stream.Interface) -> list[ModulePort]:
     return [
-        Port("route_valid", "input", routes.valid, "changes a route; tie to 0 if unused"),
-        Port("route_ready", "output", routes.ready, "from 128 cycles after a reset"),
-        Port("route_destination", "input", routes.payload.destination, "address bits 47:41"),
+        ModulePort("route_valid", "input", routes.valid, "changes a route; tie to 0 if unused"),
+        ModulePort("route_ready", "output", routes.ready, "from 128 cycles after a reset"),
+        ModulePort("route_destination", "input", routes.payload.destination, "address bits 47:41"),
     ]
 
 
-def _link_ports(links: list[wiring.PureInterface]) -> list[Port]:
+def _link_ports(links: list[wiring.PureInterface]) -> list[ModulePort]:
     return [port for n, link in enumerate(links) for port in service_ports(link, f"link{n}_")]

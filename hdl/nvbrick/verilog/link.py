@@ -7,12 +7,13 @@ from amaranth import Cat
 from ..link import Link, LinkConfig
 from ..phy.frame import VERSION
 from .convert import convert
-from .ports import Port, clock_ports, identity_port, service_ports
+from .exported import Verilog
+from .ports import ModulePort, clock_ports, identity_port, service_ports
 
 DEFAULT_NAME = "nvbrick_link"
 
 
-def link_verilog(config: LinkConfig | None = None, name: str = DEFAULT_NAME) -> str:
+def link_verilog(config: LinkConfig | None = None, name: str = DEFAULT_NAME) -> Verilog:
     """The text that `nvbrick verilog` writes. Every module's name begins with `name`."""
     link = Link(config)
     summary = banner(name, "one end of a link", link_options(link.config))
@@ -41,17 +42,17 @@ def banner(name: str, what: str, options: list[str]) -> list[str]:
     ]
 
 
-def _stream_ports(link: Link) -> list[Port]:
+def _stream_ports(link: Link) -> list[ModulePort]:
     source, sink = link.s_axis.payload, link.m_axis.payload
     if link.config.frames:
         contents = [
-            Port("s_axis_tdata", "input", source.data, "frames of any length"),
-            Port("s_axis_tkeep", "input", source.keep, "any pattern, on any beat"),
-            Port("s_axis_tlast", "input", source.last, "ends a frame"),
-            Port("m_axis_tdata", "output", sink.data, "as given"),
-            Port("m_axis_tkeep", "output", sink.keep, "as given"),
-            Port("m_axis_tlast", "output", sink.last, "ends a frame"),
-            Port(
+            ModulePort("s_axis_tdata", "input", source.data, "frames of any length"),
+            ModulePort("s_axis_tkeep", "input", source.keep, "any pattern, on any beat"),
+            ModulePort("s_axis_tlast", "input", source.last, "ends a frame"),
+            ModulePort("m_axis_tdata", "output", sink.data, "as given"),
+            ModulePort("m_axis_tkeep", "output", sink.keep, "as given"),
+            ModulePort("m_axis_tlast", "output", sink.last, "ends a frame"),
+            ModulePort(
                 "m_axis_tuser",
                 "output",
                 Cat(sink.new_epoch, sink.cut_short),
@@ -60,16 +61,18 @@ def _stream_ports(link: Link) -> list[Port]:
         ]
     else:
         contents = [
-            Port("s_axis_tdata", "input", source.data, "of a first beat, only 82:0 are sent"),
-            Port("s_axis_tlast", "input", source.last, "ends a packet of 1 to 18 beats"),
-            Port("m_axis_tdata", "output", sink.data, "of a first beat, 127:83 are 0"),
-            Port("m_axis_tlast", "output", sink.last, "ends a packet"),
-            Port("m_axis_tuser", "output", sink.new_epoch, "the first packet of an epoch"),
+            ModulePort("s_axis_tdata", "input", source.data, "of a first beat, only 82:0 are sent"),
+            ModulePort("s_axis_tlast", "input", source.last, "ends a packet of 1 to 18 beats"),
+            ModulePort("m_axis_tdata", "output", sink.data, "of a first beat, 127:83 are 0"),
+            ModulePort("m_axis_tlast", "output", sink.last, "ends a packet"),
+            ModulePort("m_axis_tuser", "output", sink.new_epoch, "the first packet of an epoch"),
         ]
     handshakes = [
-        Port("s_axis_tvalid", "input", link.s_axis.valid, "may pause at any beat"),
-        Port("s_axis_tready", "output", link.s_axis.ready, "there is room"),
-        Port("m_axis_tvalid", "output", link.m_axis.valid, "data comes once, in order, checked"),
-        Port("m_axis_tready", "input", link.m_axis.ready, "may stay low for ever"),
+        ModulePort("s_axis_tvalid", "input", link.s_axis.valid, "may pause at any beat"),
+        ModulePort("s_axis_tready", "output", link.s_axis.ready, "there is room"),
+        ModulePort(
+            "m_axis_tvalid", "output", link.m_axis.valid, "data comes once, in order, checked"
+        ),
+        ModulePort("m_axis_tready", "input", link.m_axis.ready, "may stay low for ever"),
     ]
     return sorted(contents + handshakes, key=lambda port: port.name.startswith("m_"))

@@ -1,11 +1,12 @@
 """The ports of a generated module, and those that several modules have."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from amaranth import ClockSignal, ResetSignal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In
+
+from .exported import Declaration, Direction
 
 SERVICE_MEANINGS = {
     "phy_tx": "{width} bits a lane, lane 0 and first bit lowest",
@@ -33,41 +34,49 @@ SERVICE_MEANINGS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Port:
+class ModulePort:
+    """A port of a generated module, and the value inside the design that it carries."""
+
     name: str
-    direction: Literal["input", "output"]
+    direction: Direction
     value: Value
     meaning: str
     may_float: bool = False
     """An input that simulators read as 0 when it is left unconnected."""
 
     @property
+    def declaration(self) -> Declaration:
+        return Declaration(self.name, self.direction, len(self.value))
+
+    @property
     def label(self) -> str:
-        return self.name + (f"[{len(self.value) - 1}:0]" if len(self.value) > 1 else "")
+        return self.name + self.declaration.bits.rstrip()
 
 
-def _direction(is_input: bool) -> Literal["input", "output"]:
+def _direction(is_input: bool) -> Direction:
     return "input" if is_input else "output"
 
 
-def clock_ports() -> list[Port]:
+def clock_ports() -> list[ModulePort]:
     return [
-        Port("clk", "input", ClockSignal(), "flit clock"),
-        Port("rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"),
+        ModulePort("clk", "input", ClockSignal(), "flit clock"),
+        ModulePort(
+            "rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"
+        ),
     ]
 
 
-def identity_port(identity: Value) -> Port:
+def identity_port(identity: Value) -> ModulePort:
     meaning = "tells this chip from its twins, as a serial number does; may be 0"
-    return Port("identity", "input", identity, meaning, may_float=True)
+    return ModulePort("identity", "input", identity, meaning, may_float=True)
 
 
 def member_ports(
     interface: wiring.PureInterface, prefix: str = "", meaning: str = ""
-) -> list[Port]:
+) -> list[ModulePort]:
     """A port for each signal, named by its path."""
     return [
-        Port(
+        ModulePort(
             prefix + "_".join(map(str, path)),
             _direction(member.flow == In),
             Value.cast(value),
@@ -77,12 +86,12 @@ def member_ports(
     ]
 
 
-def service_ports(link: wiring.PureInterface, prefix: str = "") -> list[Port]:
+def service_ports(link: wiring.PureInterface, prefix: str = "") -> list[ModulePort]:
     """A link's SerDes, status and registers."""
     members = link.signature.members
     width = len(link.phy_tx) // len(link.lane_polarity)
     ports = [
-        Port(
+        ModulePort(
             prefix + name,
             _direction(members[name].flow == In),
             getattr(link, name),
@@ -96,20 +105,20 @@ def service_ports(link: wiring.PureInterface, prefix: str = "") -> list[Port]:
     return ports
 
 
-def stream_ports(channel: stream.Interface, prefix: str, meaning: str) -> list[Port]:
+def stream_ports(channel: stream.Interface, prefix: str, meaning: str) -> list[ModulePort]:
     """A port for each field of the payload, and then the handshake."""
     arrives = channel.signature.members["valid"].flow == In
     fields = {name: channel.payload[name] for name, _ in channel.payload.shape()}
     return [
         *(
-            Port(prefix + name, _direction(arrives), value, meaning)
+            ModulePort(prefix + name, _direction(arrives), value, meaning)
             for name, value in (fields | {"valid": channel.valid}).items()
         ),
-        Port(f"{prefix}ready", _direction(not arrives), channel.ready, meaning),
+        ModulePort(f"{prefix}ready", _direction(not arrives), channel.ready, meaning),
     ]
 
 
-def axi_ports(axi: wiring.PureInterface, prefix: str, meaning: str) -> list[Port]:
+def axi_ports(axi: wiring.PureInterface, prefix: str, meaning: str) -> list[ModulePort]:
     channels = axi.signature.members
     return [
         p for name in channels for p in stream_ports(getattr(axi, name), prefix + name, meaning)

@@ -6,14 +6,12 @@ import platform
 import re
 import sys
 import weakref
-from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
 from ..eda.cache import cached_folder
-from ..eda.ports import ports_of
 from ..eda.toolchain import VERILATOR, find
-from ..eda.verilator import RECIPE, Model
+from ..eda.verilator import RECIPE, Model, sharing_rules
 
 # Without initial values in the source, registers start from the instance's seed.
 FLAGS = (
@@ -25,28 +23,12 @@ FLAGS = (
 )
 
 
-def _sharing_rules(verilog: str) -> str:
-    """Verilator repeats a module's code for each instance, unless all copies come out the same.
-
-    They do if the module is not inlined, its inputs are kept, and it has no look-up tables.
-    """
-    instances = Counter(re.findall(r"^  (\w+) +\w+ +\($", verilog, flags=re.MULTILINE))
-    rules = []
-    for module in (name for name, count in instances.items() if count > 1):
-        inputs = {port.name for port in ports_of(verilog, module) if port.direction == "input"}
-        rules.append(f'no_inline -module "{module}"')
-        rules += [
-            f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs - {"clk"})
-        ]
-    return "".join(f"{rule}\n" for rule in rules)
-
-
 class Library:
     def __init__(self, verilog: str, top: str, *, coverage: bool = False) -> None:
         flags, sources = [*FLAGS], {"module.v": verilog}
         if coverage:
             flags += ["--coverage-line", "--coverage-toggle", "--coverage-user"]
-        if rules := _sharing_rules(verilog):
+        if rules := sharing_rules(verilog):
             flags.append("-fno-table")
             sources = {"sharing.vlt": f"`verilator_config\n{rules}", **sources}
         # With a counter on every bit, optimising would take longer than it saves.

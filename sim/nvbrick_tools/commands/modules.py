@@ -3,12 +3,13 @@
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from operator import call
 from typing import Any
 
 from nvbrick import EndpointConfig, NodeConfig, SwitchConfig
 from nvbrick.fabric.config import MAX_CLIENTS, MAX_SWITCH_PORTS, SWITCH_TIMEOUT
 from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS, Window
-from nvbrick.verilog import endpoint_verilog, link_verilog, node_verilog, switch_verilog
+from nvbrick.verilog import Verilog, endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
 from ..errors import ToolError
 from .options import add_link_options, byte_count, link_config, refusing
@@ -19,7 +20,7 @@ class Top:
     options: tuple[str, ...]
     """Those that it has beyond the link's."""
     configure: Callable[..., Any]
-    verilog: Callable[[Any, str], str]
+    verilog: Callable[[Any, str], Verilog]
 
 
 MEMORY_OPTIONS = ("window", "atomics", "sole_writer")
@@ -91,7 +92,9 @@ def add_module_options(parser: ArgumentParser) -> None:
     add("--native", action="store_true", default=None, help="native streams in place of s_axi")
 
 
-def generate(arguments: Namespace) -> tuple[str, dict[str, Any]]:
+def generate(
+    arguments: Namespace, export: Callable[..., Verilog] = call
+) -> tuple[Verilog, dict[str, Any]]:
     """The Verilog, and how `--json` describes it."""
     top = TOPS[arguments.top]
     given = {}
@@ -109,7 +112,7 @@ def generate(arguments: Namespace) -> tuple[str, dict[str, Any]]:
     name = f"nvbrick_{arguments.top}" if arguments.name is None else arguments.name
     with refusing():
         config = top.configure(link=link_config(arguments), **given)
-        verilog = top.verilog(config, name)
+        verilog = export(top.verilog, config, name)
     return verilog, {"module": name, "options": asdict(config, dict_factory=_plain)}
 
 

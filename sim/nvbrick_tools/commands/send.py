@@ -12,6 +12,7 @@ from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
 from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
+from ..eda.exports import exported
 from ..eda.pair import PAIR_TOP, pair_verilog
 from ..eda.simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
 from ..errors import ToolError
@@ -69,7 +70,7 @@ def run(arguments: Namespace) -> Result:
         (folder / JOB).write_text(json.dumps(asdict(job)))
         size = (folder / INPUT).stat().st_size
 
-        verilog = pair_verilog(link_verilog(config))
+        verilog = pair_verilog(exported(link_verilog, config))
         simulation = Simulation(verilog, PAIR_TOP, arguments.simulator, waves and waves.suffix)
         print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
         (folder / OUTPUT).touch()

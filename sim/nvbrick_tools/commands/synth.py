@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 
+from ..eda.exports import exported
 from ..synthesis import DEVICES, Area, Netlist, Timing, area_by_block, versions
 from . import modules, options
 
@@ -25,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> options.Result:
-    verilog, found = modules.generate(arguments)
-    netlist = Netlist(verilog, found["module"])
+    verilog, found = modules.generate(arguments, exported)
+    netlist = Netlist(verilog)
     total, blocks = area_by_block(netlist)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         seeds = range(1, arguments.seeds + 1)

@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from nvbrick.verilog import Verilog
+
 from .cache import cached_folder
 from .toolchain import VERILATOR, compiler_version, find, require_compiler
 
@@ -31,6 +33,21 @@ product: $(OBJECTS)
 _NO_WAVES = ("VM_TRACE=0", "VM_TRACE_VCD=0", "VM_TRACE_FST=0")
 # For the keys of cached builds.
 RECIPE = " ".join([*_FLAGS, _MAKEFILE])
+
+
+def sharing_rules(verilog: str) -> str:
+    """Lines for a configuration file, which go with the flag -fno-table.
+
+    Verilator repeats a module's code for each instance, unless all copies come out the same. They
+    do if the module is not inlined, its inputs are kept, and it has no look-up tables. Only an
+    export says which modules are repeated; other text builds without rules, and more slowly.
+    """
+    rules = []
+    for module, ports in verilog.shared.items() if isinstance(verilog, Verilog) else ():
+        inputs = {port.name for port in ports if port.direction == "input"} - {"clk"}
+        rules.append(f'no_inline -module "{module}"')
+        rules += [f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs)]
+    return "".join(f"{rule}\n" for rule in rules)
 
 
 class Model:

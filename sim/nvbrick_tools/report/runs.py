@@ -14,6 +14,7 @@ from nvbrick.verilog import endpoint_verilog
 from nvbrick_model import Wiring
 
 from ..batch import EndpointPair, Library, ScoreboardError
+from ..eda.exports import exported
 from ..errors import ToolError
 from ..rates import share_of_raw_rate
 from ..soak import Point, Shard
@@ -123,7 +124,7 @@ def run_all(seed: int, *, simulate: bool) -> Results:
 
 
 def _efficiencies(seed: int) -> Iterator[tuple[tuple[int, bool], float]]:
-    library = Library(endpoint_verilog(EndpointConfig(window="all")), "nvbrick_endpoint")
+    library = Library(exported(endpoint_verilog, EndpointConfig(window="all")), "nvbrick_endpoint")
     for payload in _announced(PAYLOADS, "the endpoint", "{}-byte writes"):
         for both_ways in (False, True):
             pair = EndpointPair(library, seed, wiring=Wiring(delay=ENDPOINT_CABLE_CYCLES))

@@ -11,6 +11,7 @@ from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
 
 from ..batch import Fill, Library, Pair
+from ..eda.exports import exported
 
 MIXED = 0
 MEAN_CYCLES_BETWEEN_FAULTS = 100_000
@@ -47,7 +48,7 @@ class Tally:
 
 @cache
 def library(config: LinkConfig) -> Library:
-    return Library(link_verilog(config), DEFAULT_NAME)
+    return Library(exported(link_verilog, config), DEFAULT_NAME)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
 """Counting the cells of a flattened ECP5 netlist, by the block that they serve."""
 
 import re
-from bisect import bisect
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
 from .flow import Netlist
-from .harness import INSTANCE
 
 # A carry cell takes two LUTs, and a 16 x 4 RAM takes six.
 LUTS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
+SCOPE = "$scopeinfo"
 FLIP_FLOP = "TRELLIS_FF"
 BLOCK_RAMS = ("DP16KD", "PDPW16KD")
 HARNESS_BLOCK = "port registers"
@@ -37,8 +36,9 @@ def area_by_block(netlist: Netlist) -> tuple[Area, dict[str, Area]]:
     Flattening mixes the blocks' logic, so a LUT counts for the nearest register or RAM that it
     feeds.
     """
-    cells = {name: cell for name, cell in netlist.cells().items() if cell["type"] != "$scopeinfo"}
-    blocks = _blocks_of_storage(cells, netlist.verilog)
+    everything = netlist.cells()
+    blocks = _blocks_of_storage(everything)
+    cells = {name: cell for name, cell in everything.items() if cell["type"] != SCOPE}
     driver = {bit: name for name, cell in cells.items() for bit in _bits(cell, "output")}
     pending = deque(blocks)
     while pending:
@@ -61,15 +61,27 @@ def _bits(cell: Any, direction: str) -> list[int]:
     return [bit for port in ports for bit in cell["connections"][port]]
 
 
-def _blocks_of_storage(cells: dict[str, Any], verilog: str) -> dict[str, str]:
-    """A flip-flop remembers its line in the Verilog, and a RAM keeps its hierarchical name."""
-    lines = enumerate(verilog.splitlines(), start=1)
-    modules = [(number, line.split()[1]) for number, line in lines if line.startswith("module ")]
-    paths = {modules[0][1].partition("(")[0]: ""}
-    for parent, body in re.findall(r"^module (\w+)(.*?)^endmodule", verilog, flags=re.M | re.S):
-        for module, instance in re.findall(r"^  (\w+) +(\w+) +\($", body, flags=re.MULTILINE):
-            paths[module] = f"{paths[parent]}.{instance}"
+def _instances_by_line(cells: dict[str, Any]) -> dict[int, list[str]]:
+    """For each line of the Verilog, the path below the design of an instance of its module.
 
+    Flattening leaves a `$scopeinfo` cell for each instance, which names its module's lines.
+    """
+    paths = {}
+    for name, cell in cells.items():
+        if cell["type"] == SCOPE:
+            first, last = re.findall(r"(\d+)\.\d+", cell["attributes"]["module_src"])
+            paths |= dict.fromkeys(range(int(first), int(last) + 1), _below_design(name))
+    return paths
+
+
+def _below_design(name: str) -> list[str]:
+    """Without the harness's instance of the top module, and that module's of the design."""
+    return name.split(".")[2:]
+
+
+def _blocks_of_storage(cells: dict[str, Any]) -> dict[str, str]:
+    """A flip-flop remembers its line in the Verilog, and a RAM keeps its hierarchical name."""
+    paths = _instances_by_line(cells)
     blocks = {}
     for name, cell in cells.items():
         if cell["type"] == FLIP_FLOP:
@@ -77,11 +89,10 @@ def _blocks_of_storage(cells: dict[str, Any], verilog: str) -> dict[str, str]:
             if "harness.v" in source:
                 blocks[name] = HARNESS_BLOCK
             elif found := re.search(r"link\.v:(\d+)", source):
-                _, module = modules[bisect(modules, (int(found[1]), "~")) - 1]
-                blocks[name] = _block(paths.get(module, "").split(".")[2:])
+                blocks[name] = _block(paths.get(int(found[1]), []))
         elif cell["type"] in (*BLOCK_RAMS, "TRELLIS_DPR16X4"):
             # The name ends with the memory's own, and two indices.
-            blocks[name] = _block(name.removeprefix(INSTANCE).split(".")[2:-3])
+            blocks[name] = _block(_below_design(name)[:-3])
     return blocks
 
 

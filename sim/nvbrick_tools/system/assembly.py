@@ -10,6 +10,7 @@ from nvbrick.verilog import node_verilog, switch_verilog
 from nvbrick_model import Wiring
 
 from ..batch import Cable, Instance, Library, Machine
+from ..eda.exports import exported
 from ..topology import Device, Hop, Routes
 from .job import CABLE_NANOSECONDS, MEMORY_NANOSECONDS
 
@@ -21,12 +22,12 @@ SETTLING_CYCLES = 600
 
 @cache
 def node_library(config: NodeConfig) -> Library:
-    return Library(node_verilog(config), "nvbrick_node")
+    return Library(exported(node_verilog, config), "nvbrick_node")
 
 
 @cache
 def switch_library(config: SwitchConfig) -> Library:
-    return Library(switch_verilog(config), "nvbrick_switch")
+    return Library(exported(switch_verilog, config), "nvbrick_switch")
 
 
 def switches_between(routes: Routes, devices: Sequence[Device]) -> list[Device]:

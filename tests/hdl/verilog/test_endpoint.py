@@ -9,7 +9,6 @@ from nvbrick import EndpointConfig, LinkConfig, NodeConfig
 from nvbrick.transaction import Completer
 from nvbrick_tools import cli
 from nvbrick_tools.commands.options import byte_count
-from nvbrick_tools.eda.ports import ports_of
 from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 
@@ -17,9 +16,7 @@ def test_the_command_writes_the_text_that_is_tested(endpoint_text, capsys):
     assert cli.main(["verilog", "--top", "endpoint", "--window", "all", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["module"], found["verilog"]) == ("nvbrick_endpoint", endpoint_text())
-    ports = {
-        p.name: (p.direction, p.bits.strip()) for p in ports_of(found["verilog"], found["module"])
-    }
+    ports = {p.name: (p.direction, p.bits.strip()) for p in endpoint_text().ports}
     expected = {
         "link_up": ("output", ""),
         "identity": ("input", "[31:0]"),
