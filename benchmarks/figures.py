@@ -18,7 +18,7 @@ from nvbrick import EndpointConfig, SwitchConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
 from nvbrick_tools.batch import EndpointPair, Library, Pair
-from nvbrick_tools.rates import Star, any_port, share_of_raw_rate, share_through_switch
+from nvbrick_tools.batch.rates import Star, any_port, share_of_raw_rate, share_through_switch
 from nvbrick_tools.system import Job, estimate, run_rtl
 from nvbrick_tools.system.assembly import switch_library
 from nvbrick_tools.topology import Routes, load

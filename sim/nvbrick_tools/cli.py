@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from .errors import ToolError, UsageError
-from .streams import one_line, prepare_streams, print_error, print_output
+from .userio.streams import one_line, prepare_streams, print_error, print_output
 
 
 def main(argv: Sequence[str] | None = None) -> int:

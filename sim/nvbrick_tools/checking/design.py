@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..eda.simulation import SIMULATORS
 from ..eda.toolchain import find
 from ..errors import ToolError
-from ..files import real_path, snapshot
+from ..userio.files import real_path, snapshot
 
 MAX_SOURCE_BYTES = 256 << 20
 # Lint is the user's business, and delays have no meaning to a check of cycles.

@@ -26,8 +26,8 @@ from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
 from ..eda.simulation import SIMULATORS, Simulation
 from ..errors import ToolError
-from ..files import publish, refuse_overwriting, require_writable
-from ..resets import reset_level
+from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.resets import reset_level
 from .options import Result, add_reset_option, add_seed_option, check_waves, whole_number
 
 PATIENCE_CYCLES = 8000

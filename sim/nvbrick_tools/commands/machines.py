@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
-from ..files import publish, refuse_overwriting, require_writable
 from ..topology import GENERATIONS, Routes, Topology, load
+from ..userio.files import publish, refuse_overwriting, require_writable
 
 PICTURES = (".svg", ".png", ".pdf")
 

@@ -14,9 +14,9 @@ from nvbrick.phy.lanes import LANE_COUNTS
 
 from ..eda.simulation import WAVE_FORMATS
 from ..errors import ToolError
-from ..files import publish, refuse_overwriting, require_writable
-from ..resets import ACTIVE_LOW_NAMES, LEVELS
-from ..sizes import parse_size
+from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.resets import ACTIVE_LOW_NAMES, LEVELS
+from ..userio.sizes import parse_size
 
 
 @dataclass(frozen=True)

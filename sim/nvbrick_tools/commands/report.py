@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
-from ..files import publish, refuse_overwriting, require_writable
 from ..report import compile_report, run_all
+from ..userio.files import publish, refuse_overwriting, require_writable
 from .options import Result, add_seed_option
 
 SUFFIXES = (".html", ".htm")

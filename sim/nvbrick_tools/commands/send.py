@@ -16,8 +16,8 @@ from ..eda.exports import exported
 from ..eda.pair import PAIR_TOP, pair_verilog
 from ..eda.simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
 from ..errors import ToolError
-from ..files import publish, require_writable, snapshot
-from ..progress import show_progress
+from ..userio.files import publish, require_writable, snapshot
+from ..userio.progress import show_progress
 from .options import (
     Result,
     add_link_options,

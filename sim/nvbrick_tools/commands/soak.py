@@ -18,11 +18,11 @@ from typing import Any, TypeVar
 
 from ..batch import ScoreboardError
 from ..errors import ToolError
-from ..files import publish, require_writable
-from ..progress import show_progress
 from ..soak import Point, Sweep, Tally, run_sweep
 from ..soak.formula import go_back_n
 from ..soak.shard import MIXED, library
+from ..userio.files import publish, require_writable
+from ..userio.progress import show_progress
 from .options import (
     Result,
     add_link_options,

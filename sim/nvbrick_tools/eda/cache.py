@@ -13,7 +13,7 @@ from tempfile import gettempdir
 from platformdirs import user_cache_path
 
 from ..errors import ToolError
-from ..sizes import parse_size
+from ..userio.sizes import parse_size
 from .entry import Entry
 from .eviction import evict
 

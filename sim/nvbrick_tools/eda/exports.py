@@ -1,10 +1,9 @@
 """Exports that are kept between runs, since each takes seconds.
 
-A new process makes each one. This process may hold hardware that was imported before its source
-changed, or that has been patched, and its text must not be kept under the source's name.
+A new process makes each one, from a copy of exactly the source that names it in the cache. This
+process may hold hardware that was imported before its source changed, or that has been patched.
 """
 
-import hashlib
 import os
 import pickle
 import subprocess
@@ -12,6 +11,7 @@ import sys
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nvbrick
 from nvbrick.verilog import Verilog
@@ -33,51 +33,43 @@ with open(sys.argv[1], "wb") as file:
 """
 
 
-class _SourceChanged(Exception):
-    pass
-
-
 def exported(export: Callable[..., Verilog], *arguments: object) -> Verilog:
     """As `export(*arguments)`, for one of the functions of `nvbrick.verilog`."""
-    request, source = pickle.dumps((export, arguments)), _source_digest()
+    request, package = pickle.dumps((export, arguments)), Path(nvbrick.__file__).parent
+    # An editor's lock is a link that leads nowhere.
+    files = sorted(filter(Path.is_file, package.rglob("*.py")))
+    source = {file.relative_to(package.parent): file.read_bytes() for file in files}
 
     def fill(folder: Path) -> None:
-        _run(request, folder / _RESULT)
-        if _source_digest() != source:
-            raise _SourceChanged
-        if isinstance(result := _load(folder), Exception):
-            raise result
+        with TemporaryDirectory(dir=folder) as copy:
+            for name, content in source.items():
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (copy / name).write_bytes(content)
+            _run(request, copy, folder / _RESULT)
+        _load(folder)
 
-    inputs = [request.hex(), source, sys.version, *map(version, _PACKAGES)]
-    try:
-        # `fill` lives until this function returns, which is as long as the folder is needed.
-        verilog = _load(cached_folder("export", inputs, fill, user=fill))
-    except _SourceChanged:
-        return exported(export, *arguments)
-    assert isinstance(verilog, Verilog)
-    return verilog
+    inputs = [repr(request), repr(source), sys.version, *map(version, _PACKAGES)]
+    # `fill` lives until this function returns, which is as long as the folder is needed.
+    return _load(cached_folder("export", inputs, fill, user=fill))
 
 
-def _source_digest() -> str:
-    package, digest = Path(nvbrick.__file__).parent, hashlib.sha256()
-    for file in sorted(package.rglob("*.py")):
-        if file.is_file():  # an editor's lock is a link that leads nowhere
-            digest.update(b"\0".join([bytes(file.relative_to(package)), file.read_bytes(), b""]))
-    return digest.hexdigest()
-
-
-def _run(request: bytes, result: Path) -> None:
+def _run(request: bytes, source: str, result: Path) -> None:
     child = subprocess.run(
         [sys.executable, "-P", "-c", _PROGRAM, result],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([source, *sys.path])},
         input=request,
         capture_output=True,
         check=False,
     )
     if child.returncode:
         lines = child.stderr.decode(errors="replace").strip().splitlines()
-        raise ToolError(f"the export failed: {lines[-1] if lines else child.returncode}")
+        cause = lines[-1] if lines else f"exit status {child.returncode}"
+        raise ToolError(f"the export failed: {cause}")
 
 
-def _load(folder: Path) -> object:
-    return pickle.loads((folder / _RESULT).read_bytes())
+def _load(folder: Path) -> Verilog:
+    """Raises what the export raised."""
+    result: Verilog | Exception = pickle.loads((folder / _RESULT).read_bytes())
+    if isinstance(result, Exception):
+        raise result
+    return result

@@ -1,6 +1,6 @@
 """What we put in, read from the code that uses it."""
 
-from ..rates import LOAD_BYTES
+from ..batch.rates import LOAD_BYTES
 from ..system.estimate import PCIE_EFFICIENCY, PCIE_NANOSECONDS
 from ..system.job import CABLE_NANOSECONDS, MEMORY_NANOSECONDS
 from ..system.plan import LINE_BYTES, PACKET_BYTES, PACKET_FLITS

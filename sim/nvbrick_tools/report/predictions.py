@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..rates import LOAD_BYTES
+from ..batch.rates import LOAD_BYTES
 from ..soak.formula import go_back_n
 from ..system import Outcome
 from ..system.estimate import PCIE_EFFICIENCY

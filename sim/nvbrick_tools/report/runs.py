@@ -14,9 +14,9 @@ from nvbrick.verilog import endpoint_verilog
 from nvbrick_model import Wiring
 
 from ..batch import EndpointPair, Library, ScoreboardError
+from ..batch.rates import share_of_raw_rate
 from ..eda.exports import exported
 from ..errors import ToolError
-from ..rates import share_of_raw_rate
 from ..soak import Point, Shard
 from ..system import Job, Outcome, estimate, run_rtl
 from ..system.plan import PACKET_FLITS

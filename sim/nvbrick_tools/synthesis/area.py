@@ -66,7 +66,7 @@ def _instances_by_line(cells: dict[str, Any]) -> dict[int, list[str]]:
 
     Flattening leaves a `$scopeinfo` cell for each instance, which names its module's lines.
     """
-    paths = {}
+    paths: dict[int, list[str]] = {}
     for name, cell in cells.items():
         if cell["type"] == SCOPE:
             first, last = re.findall(r"(\d+)\.\d+", cell["attributes"]["module_src"])

@@ -4,7 +4,7 @@ from nvbrick.transaction.config import MAX_LINKS
 
 from ..batch import ScoreboardError
 from ..errors import ToolError
-from ..progress import show_progress
+from ..userio.progress import show_progress
 from .assembly import Assembly, switches_between
 from .estimate import estimate_plan, no_ring
 from .job import Counters, Job, Outcome

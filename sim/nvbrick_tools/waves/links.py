@@ -8,7 +8,7 @@ from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.lanes import LANE_COUNTS
 
 from ..errors import ToolError
-from ..resets import ACTIVE_LOW_NAMES, reset_level
+from ..userio.resets import ACTIVE_LOW_NAMES, reset_level
 from .dump import Signal
 
 PORT_BITS = {"phy_tx": FLIT_BITS, "phy_rx": FLIT_BITS, "clk": 1, "rx_clk": 1, "rst": 1}

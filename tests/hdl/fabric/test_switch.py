@@ -9,7 +9,7 @@ from nvbrick_model import Monitor, Wiring
 from nvbrick_model.transaction import SwitchMonitor, TransactionMonitor
 from nvbrick_tools.batch import Burst, EndpointPair, Machine
 from nvbrick_tools.batch.endpoints import Side
-from nvbrick_tools.rates import share_of_raw_rate
+from nvbrick_tools.batch.rates import share_of_raw_rate
 
 SLVERR, DECERR = 2, 3
 LOAD = 512 << 10

@@ -2,7 +2,7 @@
 
 from tests.support.designs import ENDPOINT, SWITCH
 
-from nvbrick_tools.rates import Star, any_port, share_through_switch
+from nvbrick_tools.batch.rates import Star, any_port, share_through_switch
 
 LOAD = 128 << 10
 

@@ -4,7 +4,7 @@ import pytest
 from tests.support.designs import ENDPOINT, GANG
 
 from nvbrick_tools.batch import Pair
-from nvbrick_tools.rates import read_latency, share_of_raw_rate
+from nvbrick_tools.batch.rates import read_latency, share_of_raw_rate
 
 # For 512 KiB on each port, from the first request to the last response.
 ONE_LINK = {

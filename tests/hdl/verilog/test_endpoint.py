@@ -1,14 +1,12 @@
 import gc
 import json
 import re
-from argparse import ArgumentTypeError
 
 import pytest
 
-from nvbrick import EndpointConfig, LinkConfig, NodeConfig
+from nvbrick import EndpointConfig, NodeConfig
 from nvbrick.transaction import Completer
 from nvbrick_tools import cli
-from nvbrick_tools.commands.options import byte_count
 from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 
@@ -30,15 +28,11 @@ def test_the_command_writes_the_text_that_is_tested(endpoint_text, capsys):
     assert {name: ports[name] for name in expected} == expected
 
 
-def test_a_gang_with_every_option_is_lint_clean_and_has_one_copy_of_each_part(
-    endpoint_text, tmp_path
-):
-    link = LinkConfig(lanes=4, buffer_depth=64, rx_clock=True, registers=True)
-    text = endpoint_text(links=2, link=link, window=range(1 << 48), atomics=False, native=True)
-    (tmp_path / "gang.v").write_text(text)
+def test_a_gang_with_every_option_is_lint_clean_and_has_one_copy_of_each_part(gang, tmp_path):
+    (tmp_path / "gang.v").write_text(gang)
     assert "Warning" not in find(VERILATOR).run(["verilator", "--lint-only", "gang.v"], tmp_path)
     assert find(ICARUS).run(["iverilog", "-g2005", "-o", "gang.vvp", "gang.v"], tmp_path) == ""
-    assert len(re.findall(r"^module \w+_deframer\b", text, flags=re.MULTILINE)) == 1
+    assert len(re.findall(r"^module \w+_deframer\b", gang, flags=re.MULTILINE)) == 1
 
 
 @pytest.mark.parametrize(
@@ -73,12 +67,3 @@ def test_amaranth_needs_a_window_too(part):
         part()
     # Amaranth warns of an unused part when it is collected.
     gc.collect()
-
-
-def test_sizes_as_people_write_them():
-    sizes = {"4096": 4096, "0x1_0000": 65536, "4MiB": 4 << 20, "4 mib": 4 << 20, "4M": 4 << 20}
-    sizes |= {"1.5KiB": 1536, "2MB": 2_000_000, "64B": 64}
-    assert {text: byte_count(text) for text in sizes} == sizes
-    for text in ("", "-1", "MiB", "0.3KiB", "4 bytes", "1e3"):
-        with pytest.raises(ArgumentTypeError):
-            byte_count(text)

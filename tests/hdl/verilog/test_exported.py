@@ -3,18 +3,8 @@ import pickle
 import re
 from collections import Counter
 
-import pytest
-
-from nvbrick import EndpointConfig, LinkConfig
-from nvbrick.verilog import Verilog, endpoint_verilog
-from nvbrick_tools.eda.exports import exported
+from nvbrick.verilog import Verilog
 from nvbrick_tools.eda.pair import pair_verilog
-
-
-@pytest.fixture(scope="module")
-def gang():
-    link = LinkConfig(lanes=4, buffer_depth=64, rx_clock=True, registers=True)
-    return exported(endpoint_verilog, EndpointConfig(2, link=link, window="all"), "gang")
 
 
 def declared(text, module):
@@ -28,14 +18,14 @@ def declared(text, module):
 def test_the_ports_and_the_shared_modules_are_those_of_the_text(gang):
     for verilog in gang, pair_verilog(gang):
         assert verilog.ports == declared(verilog, verilog.top)
-        instances = Counter(re.findall(r"^  (gang\w*) +\w+ *\(", verilog, flags=re.MULTILINE))
+        instances = Counter(re.findall(r"^  (nvbrick\w*) +\w+ *\(", verilog, flags=re.MULTILINE))
         repeated = [module for module, count in instances.items() if count > 1]
-        assert "gang_port" in repeated
+        assert "nvbrick_endpoint_port" in repeated
         assert verilog.shared == {module: declared(verilog, module) for module in repeated}
 
 
 def test_it_is_a_string_that_keeps_its_facts_when_asked_to(gang):
-    assert gang.top == "gang" and gang.startswith("// gang: ")
+    assert gang.top == "nvbrick_endpoint" and gang.startswith("// nvbrick_endpoint: ")
     assert not isinstance(gang.replace("a", "b"), Verilog)
     edited = gang.edited(gang + "// more")
     assert edited == gang + "// more"

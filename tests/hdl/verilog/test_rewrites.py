@@ -13,7 +13,9 @@ from nvbrick_tools.errors import ToolError
 
 TOP = "nvbrick_link"
 # Every part of a link, with small RAMs.
-CONFIG = LinkConfig(lanes=2, buffer_depth=64, max_skew=0, registers=True, rx_clock=True, frames=True)
+CONFIG = LinkConfig(
+    lanes=2, buffer_depth=64, max_skew=0, registers=True, rx_clock=True, frames=True
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,12 +63,12 @@ def test_the_rewrites_keep_the_logic(given, prove):
 
 @pytest.mark.parametrize(
     ("right", "wrong"),
-    [(" ^ ", " | "), ("if (wake_up) begin end", "if (wake_up)")],
+    [(r"(assign [a-z]\w* = .*) \^ ", r"\1 | "), (r"(if \(wake_up\)) begin end", r"\1")],
     ids=["another gate", "a guard that swallows its statement"],
 )
 def test_the_proof_fails_on_a_planted_fault(given, prove, right, wrong):
     with pytest.raises(ToolError, match=r"unproven \$equiv cells"):
-        prove(rewrite(*given).replace(right, wrong, 1))
+        prove(re.sub(right, wrong, rewrite(*given), count=1))
 
 
 @pytest.mark.parametrize(

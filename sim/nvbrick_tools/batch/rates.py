@@ -6,9 +6,10 @@ from collections.abc import Callable
 from nvbrick.transaction.format import DESTINATION_BITS
 from nvbrick_model import Wiring
 
-from .batch import EndpointPair, Library, Machine
-from .batch.agents import BEAT_BYTES, PAGE_BYTES
-from .batch.endpoints import Side
+from .agents import BEAT_BYTES, PAGE_BYTES
+from .endpoints import EndpointPair, Side
+from .library import Library
+from .machine import Machine
 
 LOAD_BYTES = 512 << 10
 

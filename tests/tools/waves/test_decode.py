@@ -10,7 +10,7 @@ from nvbrick_model.transaction import Kind, Operation, Peer, Request, encode
 from nvbrick_tools import cli
 from nvbrick_tools.eda.toolchain import ICARUS, find
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PACKETS = [Packet(0x100 + number, (number, 2, 3)) for number in range(4)]
 RESET = 3
 PORTS = {"clk": 1, "rst": 1, "phy_tx": 128, "phy_rx": 128}

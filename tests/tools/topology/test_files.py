@@ -11,7 +11,7 @@ from nvbrick_tools.errors import ToolError
 from nvbrick_tools.topology import BUILT_INS, GENERATIONS, Routes, load, write_toml
 from nvbrick_tools.topology.report import describe
 
-PAGE = (Path(__file__).parents[2] / "docs/reference/topologies.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/topologies.md").read_text()
 TOML, DUMP, PYTHON = (
     re.search(f"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("toml", "text", "python")
 )

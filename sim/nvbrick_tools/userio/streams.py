@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .errors import ToolError
+from ..errors import ToolError
 
 
 def prepare_streams() -> None:

@@ -8,7 +8,7 @@ from nvbrick_tools import cli
 from nvbrick_tools.eda.simulation import Simulation
 from nvbrick_tools.synthesis import Netlist
 
-PERFORMANCE = Path(__file__).parents[2] / "docs/reference/performance.md"
+PERFORMANCE = Path(__file__).parents[3] / "docs/reference/performance.md"
 
 
 @pytest.fixture

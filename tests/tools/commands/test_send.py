@@ -10,7 +10,7 @@ import pytest
 from nvbrick_tools import cli
 from nvbrick_tools.commands import send
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 BAD_CABLE = ["--ber", "1e-4", "--reverse", "--invert", "0xA5", "--skew", "40"]
 
 

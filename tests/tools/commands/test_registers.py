@@ -4,7 +4,7 @@ from pathlib import Path
 from nvbrick.bringup import REGISTERS
 from nvbrick_tools.eda.toolchain import cxx
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def test_the_page_is_current(nvbrick):

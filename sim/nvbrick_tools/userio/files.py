@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import ToolError
+from ..errors import ToolError
 
 CHUNK_BYTES = 1 << 20
 

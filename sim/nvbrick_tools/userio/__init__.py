@@ -1,0 +1,1 @@
+"""The user's side of a command: their files and terminal, and how they write sizes and resets."""
