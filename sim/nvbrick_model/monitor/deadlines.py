@@ -39,6 +39,10 @@ class Deadlines:
     """I4: from being up and knowing its partner to the first echo."""
     stranger: int = 64
     """I6: from meeting a stranger to the restart."""
+    settle: int = 64
+    """R6: from an acknowledgement's arrival to the last time that its packet may begin."""
+    refund: int = 256
+    """V3: the free cycles from a flit's leaving its buffer until its credit is given back."""
 
     def __post_init__(self) -> None:
         for name, cycles in asdict(self).items():

@@ -31,7 +31,7 @@ class EndWatcher:
         self._training = TrainingRules(lanes, deadlines, report)
         self._flits = FlitRules(deadlines, report)
         self._identity = IdentityRules(deadlines, report, self._training)
-        self._packets = PacketRules(report, on_packet)
+        self._packets = PacketRules(report, deadlines.settle, on_packet)
         self._decoder = Decoder(lanes, deadlines.cable + frame_cycles(lanes), self, report)
         self._arrivals = arrivals(lanes, deadlines, self._training, report)
         self._far_window, self._far_skip = 0, False
@@ -73,11 +73,12 @@ class EndWatcher:
             self._flits.on_good_arrival(codeword.header)
             for observer in self._report.observers:
                 observer.on_service(1 + len(codeword.payload))
-            self._packets.may_hear(codeword)
+            self._packets.may_hear(codeword, sure)
         else:
             self._report.statistics.framing_losses += up
             self._report.statistics.doubtful_losses += up and not sure
             self._flits.on_bad_arrival()
+            self._packets.on_bad_arrival()
             if up:
                 fault = "a reserved length" if codeword.crc_is_right else "a bad CRC"
                 self._report.event("error", fault if sure else f"{fault}, perhaps while lost")
@@ -99,7 +100,7 @@ class EndWatcher:
         if self._training.epochs.shown == Epoch.RUNNING:
             self._packets.resume(self._deadlines.pipeline)
         else:  # E6: every epoch begins this way
-            self._packets = PacketRules(self._report, self._on_packet)
+            self._packets = PacketRules(self._report, self._deadlines.settle, self._on_packet)
             for observer in self._report.observers:
                 observer.on_epoch()
 

@@ -25,7 +25,7 @@ class Monitor:
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each end and rule."""
-        deadlines = deadlines or Deadlines()
+        self.deadlines = deadlines = deadlines or Deadlines()
         report_a, report_b = (Report(end, self.violations, on_event) for end in "ab")
         self.reports = (report_a, report_b)
         """Where a checker of the layer above attaches."""

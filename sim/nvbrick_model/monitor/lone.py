@@ -31,7 +31,8 @@ class EndMonitor:
         report.cycle = first_cycle - 1
         self.reports = (report,)
         """Where a checker of the layer above attaches."""
-        self._end = EndWatcher(lanes, deadlines or Deadlines(), report, None, _LoneArrivals)
+        self.deadlines = deadlines or Deadlines()
+        self._end = EndWatcher(lanes, self.deadlines, report, None, _LoneArrivals)
 
     def sends(self, word: int) -> None:
         """Take the word on `phy_tx`, which begins a cycle."""

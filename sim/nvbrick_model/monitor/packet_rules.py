@@ -6,12 +6,15 @@ from ..deframer import Codeword
 from ..flit import MAX_UNACKNOWLEDGED, NUMBERS, UNOPENED, Header
 from ..packet import Packet
 from .report import Report
+from .settling import Settling
 
 
 class PacketRules:
     """Counts run from 0 without wrapping, and index the tables modulo 128."""
 
-    def __init__(self, report: Report, on_packet: Callable[[str, Packet], None] | None) -> None:
+    def __init__(
+        self, report: Report, settle: int, on_packet: Callable[[str, Packet], None] | None
+    ) -> None:
         self._report = report
         self._on_packet = on_packet
         self._begun = 0
@@ -25,20 +28,33 @@ class PacketRules:
         self._far_opened = False
         self._far_ack = 0
         self._accepted = 0
+        # The least that it must have heard.
+        self._settling = Settling(settle)
+        self._settle = settle
 
-    def may_hear(self, codeword: Codeword) -> None:
+    def may_hear(self, codeword: Codeword, sure: bool) -> None:
+        """Take a good codeword. With `sure`, every conforming receiver is framed for it."""
         ack = codeword.header.ack
         self._far_opened |= ack == 0
         advance = (ack - self._far_ack) % NUMBERS
-        if self._far_ack + advance <= self._begun:  # R5
+        plausible = self._far_ack + advance <= self._begun  # R5
+        if plausible:
             self._far_ack += advance
+        if plausible and sure:
+            self._settling.hear(self._far_ack, self._report.cycle)
+        else:
+            self._settling.interrupt()
         for header, payload in codeword.checked_packets():
             expected = header.number == self._accepted % NUMBERS  # R2
             self._accepted += expected
             self._report.packet("received" if expected else "dropped", header, payload)
 
+    def on_bad_arrival(self) -> None:
+        self._settling.interrupt()
+
     def resume(self, pipeline: int) -> None:
         """The epoch goes on after a restart, which may have caught a packet in each stage (R1)."""
+        self._settling.interrupt()
         if self._far_opened:
             self._maybe_begun = self._begun + pipeline
 
@@ -48,15 +64,24 @@ class PacketRules:
         if codeword.payload_header:
             self._complete(codeword.payload_header, codeword.payload)
         self._check_ack(header.ack)
+        self._settling.advance(self._report.cycle)
         if not header.length:
             self._check_idle_number(header.number)
             if header.is_mark:
                 self._next = None
+            elif header.is_idle and self._is_free():
+                for observer in self._report.observers:
+                    observer.on_free_cycle()
             return False
         replayed = self._begin(header, far_window)
         if header.length == 1:
             self._complete(header, ())
         return replayed
+
+    def _is_free(self) -> bool:
+        """Whether no rule of the link can be what keeps the end from sending a packet (V3)."""
+        settling = self._settling
+        return settling.packets == self._begun and settling.is_hearing(self._report.cycle)
 
     def _check_ack(self, ack: int) -> None:
         if self._ack is None:
@@ -84,6 +109,9 @@ class PacketRules:
         if not self._far_opened:
             self._report.violation("R3", "no packet until ack 0 arrives", "a packet")
         self._check_order(count)
+        if count < self._settling.packets:
+            expected = f"no packet that has been acknowledged for over {self._settle} cycles"
+            self._report.violation("R6", expected, f"packet {header.number}")
         self._next = count + 1
         if count < self._completed:
             return True

@@ -85,6 +85,9 @@ class Observer(Protocol):
     def on_service(self, cycles: int) -> None:
         """This many more good flits have reached the end."""
 
+    def on_free_cycle(self) -> None:
+        """The end sent an idle while it was framed and all its packets were settled (R6)."""
+
 
 class Report:
     """One end's clock and findings."""

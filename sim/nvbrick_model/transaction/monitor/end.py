@@ -22,6 +22,7 @@ class EndWatcher:
     """An observer of the link's monitor."""
 
     report: Report
+    refund_deadline: int
     credit_deadline: int | None
     response_deadline: int | None
     shadow: Shadow | None
@@ -35,7 +36,7 @@ class EndWatcher:
 
     def _begin_epoch(self) -> None:
         self._tx_extension = self._rx_extension = 0
-        self._credits = CreditRules(self.report, self.credit_deadline)
+        self._credits = CreditRules(self.report, self.refund_deadline, self.credit_deadline)
         self._requests = RequestRules(self.report, self.statistics)
         self._responses = ResponseRules(
             self.report, self.response_deadline, self.shadow, self.zeros
@@ -62,6 +63,8 @@ class EndWatcher:
                 self.report.violation(*padding)
         elif sent.message:
             self._responses.on_response(sent.message)
+            if self._responses.has_surely_finished:
+                self._credits.on_empty_request_buffer()
         self.statistics.count(sent)
         self.statistics.allowance = self._credits.allowance
 
@@ -83,3 +86,6 @@ class EndWatcher:
     def on_service(self, cycles: int) -> None:
         self._credits.on_service(cycles)
         self._responses.on_service(cycles)
+
+    def on_free_cycle(self) -> None:
+        self._credits.on_free_cycle()

@@ -14,9 +14,10 @@ from .statistics import TransactionStatistics
 class TransactionMonitor:
     """Joins `monitor` before its first packet, and adds what it finds to `monitor.violations`.
 
-    Deadlines count the cycles in which good flits reach the end. `credit_deadline` runs from a
-    channel's last arrival until its allowance is whole again (V3), and `response_deadline` from a
-    request to its response (X2).
+    V3's own bound is always checked. Two more deadlines suit an end that is known not to stall, and
+    count the cycles in which good flits reach it. `credit_deadline` runs from a channel's last
+    arrival until its allowance is whole again (V3), and `response_deadline` from a request to its
+    response (X2).
 
     `memories` gives, by the name of a completer's end, a memory that nothing but this link
     touches, and that refuses what the completer refuses. Read data is checked against a copy.
@@ -55,6 +56,7 @@ class TransactionMonitor:
             shadow = Shadow(self.memories[report.end]) if report.end in self.memories else None
             end = EndWatcher(
                 report,
+                monitor.deadlines.refund,
                 credit_deadline,
                 response_deadline,
                 shadow,

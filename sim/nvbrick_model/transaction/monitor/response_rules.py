@@ -39,6 +39,11 @@ class ResponseRules:
         """Some request that arrived is not known to be finished."""
         return bool(self._debts or self._chains.open or self._has_unanswerable)
 
+    @property
+    def has_surely_finished(self) -> bool:
+        """Responses have shown that every request that arrived is finished."""
+        return self._certain and not self.may_have_work
+
     def on_request(self, request: Request, malformed: bool) -> None:
         if malformed:
             self._has_unanswerable = True

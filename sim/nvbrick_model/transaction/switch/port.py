@@ -83,3 +83,6 @@ class PortWatch:
 
     def on_service(self, cycles: int) -> None:
         """A switch has no deadlines."""
+
+    def on_free_cycle(self) -> None:
+        """The link's own monitor checks its credits."""

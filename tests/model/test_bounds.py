@@ -1,0 +1,139 @@
+"""How long an end may take over its first mark (F7), an `ack` (R6) and a credit (V3)."""
+
+from dataclasses import replace
+
+import pytest
+
+from nvbrick_model import Deadlines
+from nvbrick_model.transaction import Credits, Kind, Peer, Request, TransactionMonitor
+
+SETTLE, REFUND = 64, 256
+RUN = 23  # 22 marks and an idle
+
+
+def broken_rules(link):
+    """They must be the same for the monitor of the link, and for that of end "a" alone."""
+    assert link.monitor.violations == link.end_monitors[0].violations
+    return [(found.end, found.rule) for found in link.monitor.violations]
+
+
+def run_to(link, cycle):
+    """The next word that is sent is then that of `cycle`."""
+    assert link.cycle <= cycle
+    link.run(cycle - link.cycle)
+
+
+@pytest.mark.parametrize(("idles", "expected"), [(60, []), (65, [("a", "F7")])])
+def test_idles_may_come_between_the_zeros_and_the_first_mark(make_link, idles, expected):
+    link, headers = make_link().watch_each_end(), []
+
+    def idle_at_first(header):
+        headers.append(header)
+        if len(headers) > idles:
+            return header
+        link.a._sender.request_run()
+        return replace(header, transaction=0)
+
+    link.a.alter_header = idle_at_first
+    link.train()
+    assert broken_rules(link) == expected
+
+
+def overlook_an_acknowledgement(link):
+    """Makes "a" send a packet and ignore its `ack`, and gives the cycle in which that arrived."""
+    acks = []
+    link.watch_each_end().train().a._sender.acknowledge = acks.append
+    link.send(link.a, 1, flits=1)
+    link.run_until(lambda: 1 in acks)
+    # An end takes a word in the cycle after its arrival, and that cycle is now over.
+    return link.cycle - 2
+
+
+def replay_at(link, cycle):
+    run_to(link, cycle - RUN)
+    link.a._sender.request_run()
+    run_to(link, cycle)
+    assert link.monitor.a.replayed_packets == 0
+    link.run(1)
+    assert link.monitor.a.replayed_packets == 1
+
+
+@pytest.mark.parametrize(("late", "expected"), [(0, []), (1, [("a", "R6")])])
+def test_a_settled_packet_is_not_replayed(make_link, late, expected):
+    link = make_link()
+    replay_at(link, overlook_an_acknowledgement(link) + SETTLE + late)
+    assert broken_rules(link) == expected
+
+
+def test_a_header_that_takes_the_ack_back_starts_the_settling_again(make_link):
+    link = make_link()
+    arrived = overlook_an_acknowledgement(link)
+    link.b.alter_header = lambda header: replace(header, ack=int(link.cycle != arrived + 10))
+    replay_at(link, arrived + SETTLE + 5)
+    assert [found.end for found in link.monitor.violations] == ["b"]
+
+
+def test_nothing_settles_at_an_end_that_is_lost(make_link):
+    link = make_link()
+    arrived = overlook_an_acknowledgement(link)
+    link.ba.cut()
+    link.a._retry_when_due = lambda: None
+    replay_at(link, arrived + 2 * SETTLE)
+    assert broken_rules(link) == []
+
+
+@pytest.fixture
+def miser(make_link):
+    """A link whose end "a" keeps the next request credit that it should give back."""
+    link = make_link(a=Peer(), b=Peer()).watch_each_end()
+    for monitor in (link.monitor, link.end_monitors[0]):
+        TransactionMonitor(monitor)
+    link.train().run(200)
+    link.a._owed = Credits(request=-1)
+    return link
+
+
+@pytest.mark.parametrize(("late", "expected"), [(0, []), (1, [("a", "V3")])])
+def test_a_credit_comes_back_in_time(miser, late, expected):
+    ticket = miser.b.read(0, 16)
+    miser.run_until(lambda: ticket.done and not miser.a.pending)
+    first_free_cycle = miser.cycle - 2 + SETTLE + 1
+    run_to(miser, first_free_cycle + REFUND + late - 1)
+    # A peer sends what it owes in the cycle after it learns of it.
+    miser.a._owed = Credits(request=1)
+    packets = miser.monitor.a.packets
+    miser.run(1)
+    assert miser.monitor.a.packets == packets
+    miser.run(1)
+    assert miser.monitor.a.packets == packets + 1
+    miser.run(2 * REFUND)
+    assert broken_rules(miser) == expected
+
+
+def test_no_cycle_is_free_while_a_packet_is_unacknowledged(miser):
+    miser.b.stalled = True
+    miser.b.read(0, 16)
+    miser.run(4 * REFUND)
+    assert broken_rules(miser) == []
+    miser.b.stalled = False
+    miser.run(2 * REFUND)
+    assert broken_rules(miser) == [("a", "V3")]
+
+
+def test_a_credit_is_owed_only_once_the_wire_shows_that_its_flit_has_left(miser):
+    miser.b.submit(Request(Kind.POSTED, data=(1,)))
+    miser.b.read(0, 16)
+    miser.run(4 * REFUND)
+    assert broken_rules(miser) == []
+    miser.b.flush(chained=True)
+    miser.run(2 * REFUND)
+    assert broken_rules(miser) == [("a", "V3")]
+
+
+def test_both_bounds_are_the_users_to_set(make_link):
+    link = make_link(a=Peer(), b=Peer(), deadlines=Deadlines(settle=10, refund=10))
+    TransactionMonitor(link.monitor)
+    link.train().a._owed = Credits(request=-1)
+    link.b.read(0, 16)
+    link.run(SETTLE)
+    assert [(found.end, found.rule) for found in link.monitor.violations] == [("a", "V3")]
