@@ -6,7 +6,8 @@ INSTALLED := .venv/.installed
 
 demo: $(INSTALLED)
 	@mkdir -p build
-	$(BIN)/nvbrick send docs/protocol.md -o build/protocol.md \
+	seq 7000 > build/sent.txt
+	$(BIN)/nvbrick send build/sent.txt -o build/received.txt \
 		--ber 3e-5 --reverse --invert 0xA5 --skew 40 --seed 1
 
 # SEED=N repeats a run.
@@ -40,9 +41,9 @@ formal: $(INSTALLED)
 coverage mutants: $(INSTALLED)
 	$(BIN)/python -m tests.grading.$@
 
-# Every figure in docs/reference/performance.md. PART picks one of its tables.
+# Measures the figures of docs/reference/performance.md, and writes them there. PART picks some.
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/figures.py $(PART)
+	$(BIN)/python -m benchmarks $(PART)
 
 clean:
 	rm -rf build

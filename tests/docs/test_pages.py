@@ -40,3 +40,15 @@ def test_the_pages_that_the_source_cites_exist():
     cited = {name for f in sources for name in re.findall(r"\bdocs/[\w/-]+\.md", f.read_text())}
     assert "docs/protocol.md" in cited
     assert [name for name in cited if not (ROOT / name).exists()] == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    assert {target for target, _ in links(index)} == set((ROOT / "docs").rglob("*.md")) - {index}
+
+
+@each_page
+def test_lines_are_wrapped(page):
+    """A table's row cannot be wrapped, so it may be a little longer."""
+    lines = page.read_text().splitlines()
+    assert [line for line in lines if len(line) > (120 if line.startswith("|") else 100)] == []

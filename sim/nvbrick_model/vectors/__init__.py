@@ -1,4 +1,4 @@
-"""Known-answer vectors, as docs/guides/decode.md describes them."""
+"""Known-answer vectors, as docs/reference/vectors.md describes them."""
 
 from ..training import VERSION
 from . import wire

@@ -2,7 +2,8 @@ import hashlib
 import json
 import os
 import re
-import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,13 +47,12 @@ def test_fewer_lanes(nvbrick, tmp_path):
     assert (tmp_path / "out").read_text() == "four lanes"
 
 
-def test_the_readme_shows_what_the_demo_prints(nvbrick, tmp_path):
-    recipe = re.search(r"nvbrick (send (?:.*\\\n)*.*)", (ROOT / "Makefile").read_text())[1]
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    (tmp_path / "build").mkdir()
-    result = nvbrick(*shlex.split(recipe.replace("\\\n", " ")))
-    assert result.returncode == 0
-    assert result.stdout in (ROOT / "README.md").read_text()
+def test_the_readme_shows_what_the_demo_prints(tmp_path):
+    command = ["make", "--silent", "--no-print-directory", "--file", ROOT / "Makefile", "demo"]
+    # With this environment, as it stands.
+    options = f"BIN={Path(sys.executable).parent}", "INSTALLED=ready", "--assume-old=ready"
+    output = subprocess.check_output([*command, *options], cwd=tmp_path, text=True)
+    assert f"cable\n{output}```" in (ROOT / "README.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from nvbrick_tools.topology import BUILT_INS, GENERATIONS, Routes, load
 from nvbrick_tools.topology.toml_file import read_toml
 
 long = pytest.mark.long
-README = Path(__file__).parents[3] / "README.md"
+GUIDE = Path(__file__).parents[3] / "docs/guides/system.md"
 
 
 def test_a_dgx1_copy_lies_between_the_measurement_and_the_wire(system):
@@ -39,7 +39,7 @@ def test_a_dgx1_all_reduce_uses_every_link_both_ways_as_the_readme_shows():
     topology = load("dgx1")
     job = Job.on(Routes(topology), "all-reduce", 4 << 20)
     outcome = run_rtl(job)
-    assert "\n".join(summary_lines(outcome, each_link=False)) in README.read_text()
+    assert "\n".join(summary_lines(outcome, each_link=False)) in GUIDE.read_text()
     found = fields(outcome)
     assert found["cycles"] == 122_782 and 37.66 <= found["bandwidth_gb_s"] <= 75.3
     assert found["bandwidth_gb_s"] * 1e9 * found["time_s"] == pytest.approx((4 << 20) * 2 * 7 / 8)

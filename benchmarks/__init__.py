@@ -1,0 +1,1 @@
+"""The measurements behind the manual's figures. Run by `make bench`."""

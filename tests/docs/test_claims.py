@@ -1,0 +1,38 @@
+"""Sentences of the manual that are easy to get wrong, held to the Verilog."""
+
+import pytest
+from benchmarks import pages, rates
+from tests.docs.claims import QUEUED_BEATS
+
+from nvbrick_tools.eda.simulation import Simulation
+
+
+@pytest.fixture
+def passes(verilog, tmp_path, seed):
+    def run(bench, **options):
+        simulation = Simulation(verilog(**options), "nvbrick_link", "icarus")
+        outcome = simulation.run("tests.docs.claims", tmp_path, seed=seed, tests=bench)
+        assert (outcome.failures, outcome.passed) == ({}, [bench])
+
+    return run
+
+
+def test_tready_is_low_until_the_link_is_up(passes):
+    passes("beats_taken_before_the_link_is_up")
+
+
+def test_with_frames_a_queue_takes_beats_before_the_link_is_up(passes):
+    passes("beats_taken_before_the_link_is_up", frames=True)
+    assert f"{QUEUED_BEATS} beats" in (pages.ROOT / "docs/reference/link.md").read_text()
+
+
+def test_idles_may_come_between_the_zeros_and_the_first_mark(passes):
+    passes("idles_may_come_before_the_first_mark")
+
+
+@pytest.mark.parametrize("packets", rates.TRAFFIC)
+def test_the_longest_cable_at_full_rate(library, packets):
+    row = pages.row(pages.read(pages.PERFORMANCE, "reach"), packets)
+    cable, sizes = int(row["`--buffer-depth 512`"]), rates.TRAFFIC[packets]
+    assert rates.is_full_rate(library(), sizes, cable)
+    assert not rates.is_full_rate(library(), sizes, cable + 1)

@@ -1,0 +1,46 @@
+"""The examples in the guides run as they are printed."""
+
+import re
+from pathlib import Path
+
+from nvbrick_cocotb.conformance import CASES
+from nvbrick_tools.eda.simulation import Simulation
+
+GUIDES = Path(__file__).parents[2] / "docs/guides"
+
+
+def examples(heading):
+    section = (GUIDES / "benches.md").read_text().partition(f"\n## {heading}\n")[2]
+    return re.findall(r"```python\n(.*?)```", section.partition("\n## ")[0], flags=re.DOTALL)
+
+
+def test_each_part_works_alone(verilog, tmp_path, monkeypatch, seed):
+    (tmp_path / "parts.py").write_text("\n".join(examples("Links")))
+    monkeypatch.syspath_prepend(tmp_path)
+    outcome = Simulation(verilog(), "nvbrick_link", "icarus").run("parts", tmp_path, seed=seed)
+    assert not outcome.failures
+    parts = "partner", "monitor", "channel", "scoreboard"
+    assert outcome.passed == [f"{part}_alone" for part in parts]
+
+
+def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
+    (tmp_path / "example.py").write_text("\n".join(examples("Endpoints")))
+    monkeypatch.syspath_prepend(tmp_path)
+    # With the benches' time-out, to share their build.
+    simulation = Simulation(endpoint_text(timeout=4096), "nvbrick_endpoint", "verilator")
+    assert simulation.run("example", tmp_path, seed=seed).passed == ["remote_memory"]
+
+
+def test_the_batch_example():
+    exec(examples("The batch engine")[0], names := {})
+    assert names["pair"].b.packets > 1000
+
+
+def test_the_machine_example():
+    exec(examples("The batch engine")[1], names := {})
+    assert names["ends"].b.targets[0].bytes_written == 16
+
+
+def test_every_case_of_the_conformance_suite_is_described():
+    described = (GUIDES / "check.md").read_text().partition("## The cases")[2]
+    assert [name for name in CASES if f"`{name}`" not in described] == []
