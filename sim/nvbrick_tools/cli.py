@@ -1,10 +1,11 @@
-"""The `nvbrick` command. It imports little, so that it soon stands ready for Ctrl-C."""
+"""The `nvbrick` command. Only the command that is asked for gets imported."""
 
 import json
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib import import_module
 
 from .errors import ToolError, UsageError
 from .userio.streams import one_line, prepare_streams, print_error, print_output
@@ -29,15 +30,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str], stop_if_interrupted: Callable[[], None]) -> int:
-    from .commands.parser import COMMANDS, make_parser
+    # Imported here, where Ctrl-C is already handled.
+    from .arguments.parser import make_parser
 
-    stop_if_interrupted()
     try:
         arguments = make_parser().parse_args(argv)
     except SystemExit:  # after --help or --version, whose text may still be in the buffer
         print_output("")
         raise
-    result = COMMANDS[arguments.command].run(arguments)
+    command = import_module(f".commands.{arguments.command}", __package__)
+    stop_if_interrupted()
+    result = command.run(arguments)
     failure = result.failure and one_line(result.failure)
     verdict = {"ok": False, "error": failure} if failure else {"ok": True}
     try:

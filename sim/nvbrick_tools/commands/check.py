@@ -1,19 +1,19 @@
-"""Run the conformance suite on any Verilog that has the link's ports."""
+"""`nvbrick check`: run the conformance suite on any Verilog that has the link's ports."""
 
 import shlex
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nvbrick import LinkConfig
-from nvbrick.phy.lanes import LANE_COUNTS
 from nvbrick_cocotb.conformance import CASES, Case
 from nvbrick_cocotb.conformance.job import CaseJob
 
+from ..arguments.choices import DEFAULT_LANES, DEFAULT_MAX_SKEW, LANE_COUNTS
+from ..arguments.links import TIMEOUT_SECONDS
 from ..checking.design import LENIENT, Design, read_design
 from ..checking.harness import (
     HARNESS_TOP,
@@ -24,69 +24,14 @@ from ..checking.harness import (
 )
 from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
-from ..eda.simulation import SIMULATORS, Simulation
+from ..eda.simulation import Simulation
 from ..errors import ToolError
 from ..userio.files import publish, refuse_overwriting, require_writable
 from ..userio.resets import reset_level
-from .options import Result, add_reset_option, add_seed_option, check_waves, whole_number
+from .results import Result, check_waves
 
 PATIENCE_CYCLES = 8000
-TIMEOUT_SECONDS = 20
 FIRST_CASE = next(iter(CASES))
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("sources", type=Path, nargs="+", metavar="SOURCE", help="Verilog or SystemVerilog files")
-    add("--top", required=True, metavar="NAME", help="the module to check")
-    add("--junit", type=Path, metavar="FILE", help="results as JUnit XML, written on failure too")
-    add_seed_option(parser)
-    add("--simulator", choices=SIMULATORS, default="icarus", help="default: icarus, which sees X")
-    add(
-        "--test",
-        default="",
-        metavar="PATTERN",
-        help=f"a name, part of one or a glob: {', '.join(CASES)}",
-    )
-    add(
-        "--waves",
-        type=Path,
-        metavar="FILE",
-        help="a .vcd or .fst file, of the first failed case or else the last",
-    )
-    add(
-        "--timeout",
-        type=whole_number(1, 86_400),
-        default=TIMEOUT_SECONDS,
-        metavar="SECONDS",
-        help="for one cycle, after which the simulator counts as hung (default: %(default)s)",
-    )
-
-    design = parser.add_argument_group("the design")
-    add = design.add_argument
-    add(
-        "--port",
-        type=_renaming,
-        action="append",
-        default=[],
-        metavar="DOCUMENTED=ACTUAL",
-        help="a port with another name; may be repeated",
-    )
-    add_reset_option(design)
-    add("--lanes", type=int, choices=LANE_COUNTS, help="default: the width of lane_polarity, or 8")
-    add(
-        "--max-skew",
-        type=whole_number(0, 240),
-        metavar="BITS",
-        help="the skew that it tolerates (default: what a generated source states, or 64)",
-    )
-
-
-def _renaming(text: str) -> tuple[str, str]:
-    documented, _, actual = text.partition("=")
-    if not documented or not actual:
-        raise ArgumentTypeError(f"{text!r} is not of the form DOCUMENTED=ACTUAL, such as clk=clock")
-    return documented, actual
 
 
 def run(arguments: Namespace) -> Result:
@@ -97,7 +42,7 @@ def run(arguments: Namespace) -> Result:
     ports = match_ports(design, dict(arguments.port))
     if all(case.needs and case.needs not in ports for case in cases):
         raise ToolError(f"nothing to run: {cases[0].name} needs the port {cases[0].needs}")
-    skews = arguments.max_skew, design.max_skew, LinkConfig().max_skew
+    skews = arguments.max_skew, design.max_skew, DEFAULT_MAX_SKEW
     job = CaseJob(
         case="",
         seed=arguments.seed,
@@ -174,7 +119,7 @@ def _check_outputs(arguments: Namespace) -> None:
 
 def _lanes(given: int | None, design: Design, polarity: str | None) -> int:
     if not polarity:
-        return given or LinkConfig().lanes
+        return given or DEFAULT_LANES
     width = design.pins[polarity].width
     if given and given > width:
         raise ToolError(f"--lanes {given} does not fit {polarity}, whose width is {width}")

@@ -1,19 +1,17 @@
-"""List the training, packets, errors and replays in a waveform file, and any broken rule."""
+"""`nvbrick decode`: list the events in a waveform file, and any broken rule."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
-from pathlib import Path
 
 from nvbrick_model import Event
 from nvbrick_model.bits import FLIT_BYTES
-from nvbrick_model.lanes import LANE_COUNTS
 from nvbrick_model.transaction import Decoded, Kind, Operation, Request
 from nvbrick_model.vectors.wire import hexes
 
 from ..errors import ToolError
 from ..waves import Dump, Entry, Link, find_links, watch
-from ..waves.links import PORT_BITS, option_for
-from .options import Result, add_reset_option
+from ..waves.links import PORT_BITS
+from .results import Result
 
 TOTALS = {
     "packet": "sent",
@@ -24,18 +22,6 @@ TOTALS = {
     "restart": "restarts",
     "violation": "violations",
 }
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("waves", type=Path, metavar="WAVES", help="a VCD or FST file that includes the reset")
-    add("--scope", action="append", default=[], help="of a link; may be repeated (default: all)")
-    add("--lanes", type=int, choices=LANE_COUNTS, help="default: lane_polarity's width, or else 8")
-    add("--transactions", action="store_true", help="list and check packets as transactions")
-    add_reset_option(parser)
-    add = parser.add_argument_group("signals that have other names").add_argument
-    for port in PORT_BITS:
-        add(option_for(port), metavar="SIGNAL")
 
 
 def run(arguments: Namespace) -> Result:

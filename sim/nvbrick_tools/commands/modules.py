@@ -1,18 +1,16 @@
-"""The options that choose a generated module, for `verilog` and `synth`."""
+"""From the arguments to the hardware's configuration and its Verilog."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
 from operator import call
 from typing import Any
 
-from nvbrick import EndpointConfig, NodeConfig, SwitchConfig
-from nvbrick.fabric.config import MAX_CLIENTS, MAX_SWITCH_PORTS, SWITCH_TIMEOUT
-from nvbrick.transaction.config import DEFAULT_TIMEOUT, MAX_LINKS, Window
+from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
 from nvbrick.verilog import Verilog, endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
 from ..errors import ToolError
-from .options import add_link_options, byte_count, link_config, refusing
 
 
 @dataclass(frozen=True)
@@ -34,62 +32,19 @@ TOPS = {
 }
 
 
-def address_range(text: str) -> Window:
-    if text == "all":
-        return "all"
-    base, colon, size = text.partition(":")
-    if not colon:
-        raise ArgumentTypeError(f"{text!r} is neither all nor BASE:SIZE, such as 0x80000000:1GiB")
-    start = byte_count(base)
-    return range(start, start + byte_count(size))
+def link_config(arguments: Namespace) -> LinkConfig:
+    given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
+    with _refusing():
+        return LinkConfig(**given)
 
 
-def add_module_options(parser: ArgumentParser) -> None:
-    """All that `generate` needs."""
-    parser.add_argument("--top", choices=TOPS, default="link", help="default: %(default)s")
-    parser.add_argument(
-        "--name", help="of the module, and the prefix of its submodules (default: nvbrick_TOP)"
-    )
-    add_link_options(parser)
-    add = parser.add_argument_group("further ports").add_argument
-    add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
-    add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
-    add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
-
-    add = parser.add_argument_group("the endpoint, the switch and the node").add_argument
-    add(
-        "--links",
-        type=int,
-        metavar="N",
-        help=f"1 to {MAX_LINKS} (default: 1 for an endpoint, 4 for a node)",
-    )
-    add("--ports", type=int, metavar="N", help=f"of a switch: 2 to {MAX_SWITCH_PORTS} (default: 4)")
-    add("--clients", type=int, metavar="N", help=f"of a node: 1 to {MAX_CLIENTS} (default: 1)")
-    add(
-        "--timeout",
-        type=int,
-        metavar="CYCLES",
-        help=f"of an outage or a stall, before its requests fail (default: {DEFAULT_TIMEOUT:,},"
-        f" or {SWITCH_TIMEOUT:,} for a switch)",
-    )
-    add(
-        "--window",
-        type=address_range,
-        metavar="BASE:SIZE|all",
-        help="what the far end may touch on m_axi; an endpoint and a node need it",
-    )
-    add(
-        "--atomics",
-        action=BooleanOptionalAction,
-        help="run the far end's atomics, or refuse them as a CPU does (default: run them)",
-    )
-    add(
-        "--sole-writer",
-        action="store_true",
-        default=None,
-        help="nothing else writes the memory, so atomics need no AXI exclusives",
-    )
-    add("--native", action="store_true", default=None, help="native streams in place of s_axi")
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """The hardware refuses what it cannot build with `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise ToolError(str(error)) from None
 
 
 def generate(
@@ -110,14 +65,14 @@ def generate(
             " 0x80000000:1GiB, or --window all"
         )
     name = f"nvbrick_{arguments.top}" if arguments.name is None else arguments.name
-    with refusing():
+    with _refusing():
         config = top.configure(link=link_config(arguments), **given)
         verilog = export(top.verilog, config, name)
     return verilog, {"module": name, "options": asdict(config, dict_factory=_plain)}
 
 
-def _plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def _plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {
         name: {"base": value.start, "size": len(value)} if isinstance(value, range) else value
-        for name, value in fields
+        for name, value in pairs
     }

@@ -1,17 +1,12 @@
-"""Write the register map of a link that was built with --registers."""
+"""`nvbrick registers`: write the register map of a link that was built with --registers."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from nvbrick.bringup import c_header, markdown
 
-from .options import Result, add_output_option, deliver_text
+from .results import Result, deliver_text
 
 FORMATS = {"c": c_header, "markdown": markdown}
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_output_option(parser)
-    parser.add_argument("--format", choices=FORMATS, default="c", help="default: a C header")
 
 
 def run(arguments: Namespace) -> Result:

@@ -1,35 +1,15 @@
-"""Write a page that sets nvbrick's figures beside the published and measured ones."""
+"""`nvbrick report`: write a page that sets nvbrick's figures beside the published ones."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
 from ..report import compile_report, run_all
 from ..userio.files import publish, refuse_overwriting, require_writable
-from .options import Result, add_seed_option
+from .results import Result
 
 SUFFIXES = (".html", ".htm")
-# Fixed, so that two people who make the report get the same one.
-DEFAULT_SEED = 1
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE.html",
-        help="the page; its figures go beside it in FILE.csv",
-    )
-    parser.add_argument(
-        "--engine",
-        choices=("rtl", "estimate"),
-        default="rtl",
-        help="estimate needs no simulator, and leaves the simulated cells empty (default: rtl)",
-    )
-    add_seed_option(parser, DEFAULT_SEED)
 
 
 def run(arguments: Namespace) -> Result:

@@ -1,9 +1,9 @@
-"""Send a file between two generated links, over a simulated cable."""
+"""`nvbrick send`: send a file between two generated links, over a simulated cable."""
 
 import hashlib
 import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,41 +12,20 @@ from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
 from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
+from ..arguments.links import MAX_FILE_BYTES
 from ..eda.exports import exported
 from ..eda.pair import PAIR_TOP, pair_verilog
-from ..eda.simulation import PLAIN_ASSERTIONS, SIMULATORS, Simulation
+from ..eda.simulation import PLAIN_ASSERTIONS, Simulation
 from ..errors import ToolError
 from ..userio.files import publish, require_writable, snapshot
 from ..userio.progress import show_progress
-from .options import (
+from .modules import link_config
+from .results import (
     Result,
-    add_link_options,
-    add_seed_option,
     check_waves,
-    error_rate,
-    link_config,
-    whole_number,
 )
 
-MAX_FILE_BYTES = 256 << 20
 PATIENCE_CYCLES = 50_000
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help=f"any file of up to {MAX_FILE_BYTES >> 20} MiB")
-    add("-o", "--output", type=Path, required=True, metavar="OUT", help="written only on success")
-    add_seed_option(parser)
-    add("--simulator", choices=SIMULATORS, default="verilator", help="default: %(default)s")
-    add("--waves", type=Path, metavar="FILE", help="a .vcd or .fst file, written on failure too")
-
-    add = parser.add_argument_group("the cable, in both directions").add_argument
-    add("--ber", type=error_rate, default=0.0, metavar="RATE", help="bit error rate, such as 1e-5")
-    add("--reverse", action="store_true", help="reverse the order of the lanes")
-    add("--invert", type=whole_number(0, 0xFF), default=0, metavar="MASK", help="lanes to invert")
-    add("--skew", type=whole_number(0, 240), default=0, metavar="BITS", help="between the lanes")
-    add("--delay", type=whole_number(0, 256), default=8, metavar="CYCLES", help="default: 8")
-    add_link_options(parser)
 
 
 def run(arguments: Namespace) -> Result:

@@ -1,4 +1,4 @@
-"""Run two links for a long time on the batch engine, over a sweep of cables and packet sizes."""
+"""`nvbrick soak`: run two links for a long time, over a sweep of cables and packet sizes."""
 
 import csv
 import io
@@ -6,74 +6,30 @@ import json
 import multiprocessing
 import signal
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator
+from argparse import Namespace
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import product, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from ..batch import ScoreboardError
 from ..errors import ToolError
 from ..soak import Point, Sweep, Tally, run_sweep
 from ..soak.formula import go_back_n
-from ..soak.shard import MIXED, library
+from ..soak.shard import library
 from ..userio.files import publish, require_writable
 from ..userio.progress import show_progress
-from .options import (
+from .modules import link_config
+from .results import (
     Result,
-    add_link_options,
-    add_seed_option,
-    error_rate,
-    link_config,
-    whole_number,
 )
 
 FORMAT_VERSION = 1
-MAX_CYCLES = 10**13
 SUFFIXES = {"output": (".json", ".csv"), "plot": (".png", ".svg", ".pdf")}
-T = TypeVar("T")
-
-
-def _list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
-    return lambda text: list(dict.fromkeys(parse(item.strip()) for item in text.split(",")))
-
-
-def _size(text: str) -> int:
-    return MIXED if text == "mixed" else whole_number(1, 18)(text)
-
-
-def _cycles(text: str) -> int:
-    try:
-        value = float(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a number such as 1e6") from None
-    if not 1 <= value <= MAX_CYCLES:
-        raise ArgumentTypeError(f"{text} is not between 1 and {MAX_CYCLES:.0e}")
-    return int(value)
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the sweep: every combination of these lists").add_argument
-    rates, delays = _list_of(error_rate), _list_of(whole_number(0, 256))
-    default = "(default: %(default)s)"
-    add("--ber", type=rates, default="0,1e-6,1e-5,1e-4,3e-4", help=f"bit error rates {default}")
-    add("--size", type=_list_of(_size), default="17", help=f"flits a packet, or mixed {default}")
-    add("--delay", type=delays, default="8", help=f"cable lengths in cycles {default}")
-
-    add = parser.add_argument
-    add("--cycles", type=_cycles, default="1e6", help=f"for each combination {default}")
-    add("--faults", action="store_true", help="add cuts, dead lanes, stalls and resets")
-    add_seed_option(parser)
-    add("-o", "--output", type=Path, metavar="FILE", help="the results, as .json or .csv")
-    add("--plot", type=Path, metavar="FILE", help="goodput, as .png, .svg or .pdf")
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--jobs", type=whole_number(1, 1024), metavar="N", help="processes (default: one a core)")
-    add("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
-    add_link_options(parser)
 
 
 def run(arguments: Namespace) -> Result:

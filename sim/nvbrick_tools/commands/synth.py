@@ -1,32 +1,19 @@
-"""Measure a module's area and clock rate on an ECP5, with Yosys and nextpnr."""
+"""`nvbrick synth`: measure a module's area and clock rate on an ECP5, with Yosys and nextpnr."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 
 from ..eda.exports import exported
 from ..synthesis import DEVICES, Area, Netlist, Timing, area_by_block, versions
-from . import modules, options
+from .modules import generate
+from .results import Result
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--device", choices=DEVICES, default="um5g-85k", help="default: %(default)s")
-    add(
-        "--seeds",
-        type=options.whole_number(0, 100),
-        default=3,
-        metavar="N",
-        help="place and route with seeds 1 to N; 0 gives only the area (default: %(default)s)",
-    )
-    add("--xilinx", action="store_true", help="also count the cells of synth_xilinx")
-    modules.add_module_options(parser)
-
-
-def run(arguments: Namespace) -> options.Result:
-    verilog, found = modules.generate(arguments, exported)
+def run(arguments: Namespace) -> Result:
+    verilog, found = generate(arguments, exported)
     netlist = Netlist(verilog)
     total, blocks = area_by_block(netlist)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -46,7 +33,7 @@ def run(arguments: Namespace) -> options.Result:
     if arguments.xilinx:
         found["xilinx_cells"] = cells = netlist.xilinx_cells()
         lines += ["", "synth_xilinx: " + ", ".join(f"{n:,} {kind}" for kind, n in cells.items())]
-    return options.Result("\n".join([*lines, ""]), found)
+    return Result("\n".join([*lines, ""]), found)
 
 
 def _row(name: str, area: Area) -> str:

@@ -1,68 +1,17 @@
-"""Run a workload on a multi-GPU machine, on the generated hardware or as an estimate."""
+"""`nvbrick system`: run a workload on a multi-GPU machine."""
 
 import re
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from pathlib import Path
+from argparse import Namespace
 
+from ..arguments.machines import LISTED_ENDS
 from ..errors import ToolError
-from ..system import WORKLOADS, Job, estimate, run_rtl, why_not_rtl
-from ..system.job import DEFAULT_OPERATIONS
+from ..system import Job, estimate, run_rtl, why_not_rtl
 from ..system.summary import counter_lines, fields, format_size, summary_lines
 from ..topology import Device, Routes, Topology
-from . import options
-from .machines import add_machine_options, check_picture, machine, write_picture
+from .machines import check_picture, machine, write_picture
+from .results import Result
 
 ENGINES = {"rtl": run_rtl, "estimate": estimate}
-# More would push the summary off the screen.
-LISTED_ENDS = 32
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_machine_options(parser)
-    add = parser.add_argument
-    add("--workload", choices=WORKLOADS, default="copy", help="default: %(default)s")
-    add(
-        "--size",
-        type=options.byte_count,
-        default="4MiB",
-        metavar="BYTES",
-        help="of the copy, of each GPU's buffer, or of the atomics' table (default: %(default)s)",
-    )
-    add(
-        "--gpus",
-        metavar="LIST",
-        help="such as 0,1 or 0-3 or cpu0,0 (default: 0,1 for a copy, all for a collective, and 0"
-        " with its NVLink peers for atomics)",
-    )
-    add(
-        "--operations",
-        type=options.whole_number(1, 1_000_000),
-        default=DEFAULT_OPERATIONS,
-        metavar="N",
-        help="atomics from each GPU (default: %(default)s)",
-    )
-    add("--ber", type=options.error_rate, default=0.0, metavar="RATE", help="on every cable")
-    add(
-        "--fail-link",
-        action="append",
-        default=[],
-        metavar="LINK",
-        help="cut this link before the run: its number, or a pair such as 0-1; may be repeated",
-    )
-    add("--engine", choices=ENGINES, help="default: rtl, unless the machine is beyond it")
-    add(
-        "--counters",
-        action=BooleanOptionalAction,
-        help=f"list each link's use and counters (default: up to {LISTED_ENDS} link ends)",
-    )
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE",
-        help="draw each link's use, as .svg, .png or .pdf",
-    )
-    options.add_seed_option(parser)
 
 
 def _devices(topology: Topology, text: str | None) -> list[Device]:
@@ -81,7 +30,7 @@ def _devices(topology: Topology, text: str | None) -> list[Device]:
     return devices
 
 
-def run(arguments: Namespace) -> options.Result:
+def run(arguments: Namespace) -> Result:
     check_picture(arguments)
     topology = machine(arguments)
     failed = [link.number for text in arguments.fail_link for link in topology.find_links(text)]
@@ -110,4 +59,4 @@ def run(arguments: Namespace) -> options.Result:
     listed = ends <= LISTED_ENDS if arguments.counters is None else arguments.counters
     lines = [*counter_lines(outcome), ""] if listed and ends else []
     lines += summary_lines(outcome, each_link=listed)
-    return options.Result("\n".join([*lines, ""]), fields(outcome))
+    return Result("\n".join([*lines, ""]), fields(outcome))

@@ -1,21 +1,12 @@
-"""Check and draw a machine: a built-in one, a TOML file, or the output of nvidia-smi topo -m."""
+"""`nvbrick topology`: check and draw a machine."""
 
-from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from argparse import Namespace
 
 from ..errors import ToolError
 from ..topology import BUILT_INS, Routes, write_toml
 from ..topology.report import describe, fields
-from .machines import add_machine_options, check_picture, machine, write_picture
-from .options import Result
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_machine_options(parser, required=False)
-    add = parser.add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="a drawing, as .svg, .png or .pdf")
-    add("--toml", action="store_true", help="print the machine as a TOML file, to edit")
-    parser.epilog = "Without a machine, lists the built-in ones."
+from .machines import check_picture, machine, write_picture
+from .results import Result
 
 
 def run(arguments: Namespace) -> Result:

@@ -1,15 +1,11 @@
-"""Write known-answer vectors for the wire format, as JSON."""
+"""`nvbrick vectors`: write known-answer vectors for the wire format, as JSON."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from nvbrick_model.vectors import known_answers
 
-from .options import Result, add_output_option, deliver_text
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_output_option(parser)
+from .results import Result, deliver_text
 
 
 def run(arguments: Namespace) -> Result:

@@ -19,7 +19,6 @@ from .toolchain import ICARUS, VERILATOR, find, first_error
 from .verilator import RECIPE, Model
 
 SIMULATORS = {"icarus": ICARUS, "verilator": VERILATOR}
-WAVE_FORMATS = (".vcd", ".fst")
 LOG = "simulation.log"
 TIMESCALE = ("1ns", "1ps")
 
@@ -50,7 +49,7 @@ class Outcome:
 
 
 class Simulation:
-    """A design built for one simulator. `waves` is one of `WAVE_FORMATS`, or None for speed."""
+    """A design built for one simulator. `waves` is ".vcd", ".fst", or None for speed."""
 
     def __init__(
         self,

@@ -12,8 +12,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nvbrick.verilog import Verilog
-
 from .cache import cached_folder
 from .toolchain import VERILATOR, compiler_version, find, require_compiler
 
@@ -43,7 +41,7 @@ def sharing_rules(verilog: str) -> str:
     export says which modules are repeated; other text builds without rules, and more slowly.
     """
     rules = []
-    for module, ports in verilog.shared.items() if isinstance(verilog, Verilog) else ():
+    for module, ports in getattr(verilog, "shared", {}).items():
         inputs = {port.name for port in ports if port.direction == "input"} - {"clk"}
         rules.append(f'no_inline -module "{module}"')
         rules += [f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs)]

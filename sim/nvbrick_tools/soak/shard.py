@@ -7,7 +7,6 @@ from typing import Self
 
 from nvbrick import LinkConfig
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
-from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
 
 from ..batch import Fill, Library, Pair
@@ -87,6 +86,8 @@ class Shard:
         return Tally(*(b - a for a, b in zip(astuple(before), astuple(after), strict=True)))
 
     def _wiring(self, rng: random.Random) -> Wiring:
+        from nvbrick_cocotb import random_skew  # slow to import, since it brings cocotb
+
         lanes = self.config.lanes
         skew = random_skew(rng, self.config.max_skew, lanes)
         return Wiring(lanes, self.point.delay, skew, rng.random() < 0.5, rng.getrandbits(lanes))

@@ -5,14 +5,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import Progress
-
 LOG_SECONDS = 5
 
 
 @contextmanager
 def show_progress(done: Callable[[], int], total: int, unit: str) -> Iterator[None]:
+    # Slow to import, and `nvbrick system` needs no progress for an estimate.
+    from rich.console import Console
+    from rich.progress import Progress
+
     console = Console(stderr=True)
     finished = threading.Event()
 

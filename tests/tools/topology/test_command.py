@@ -1,8 +1,6 @@
 """`nvbrick topology`, and its drawings."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -33,12 +31,6 @@ def test_mistakes_are_told_in_one_line(refuses):
     refuses("topology", "hgx-h100", cause="did you mean hgx-h100-")
     refuses("topology", "dgx1", "-o", "it.jpg", cause=".svg, .png or .pdf")
     refuses("topology", "dgx1v", "--generation", "1", cause="GPU0 has 6 links")
-
-
-def test_other_commands_do_not_wait_for_slow_libraries():
-    code = "import sys, nvbrick_tools.commands.parser\n"
-    code += "print({'networkx', 'matplotlib'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_a_large_machine_is_summarised():

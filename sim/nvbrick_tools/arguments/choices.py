@@ -1,0 +1,31 @@
+"""The limits, defaults and names that the arguments and their help show.
+
+These are copies, because their owners take up to half a second to import. A test holds each to its
+owner.
+"""
+
+LANE_COUNTS = (8, 4, 2, 1)
+DEFAULT_LANES = 8
+MIN_DEPTH, DEFAULT_DEPTH, MAX_DEPTH = 64, 512, 4096
+DEFAULT_MAX_SKEW = 64
+MAX_LINKS, MAX_SWITCH_PORTS, MAX_CLIENTS = 18, 72, 3
+DEFAULT_TIMEOUT, SWITCH_TIMEOUT = 1_000_000, 50_000
+TOPS = ("link", "endpoint", "switch", "node")
+REGISTER_FORMATS = ("c", "markdown")
+DEVICES = ("um5g-85k", "85k")
+
+SIMULATORS = ("icarus", "verilator")
+CASES = (
+    *("traffic", "wiring_reversed", "wiring_inverted_and_skewed", "wiring_longest_and_mixed"),
+    *("reader_stalls", "partner_stalls", "widest_window", "oversize_packets", "bit_errors"),
+    *("payload_like_marks", "phy_restart", "partner_reset", "reset", "abandon"),
+    *("stale_acknowledgements", "illegal_lengths", "wrong_numbers", "false_starts", "silence"),
+    "stranger",
+)
+WAVE_PORTS = ("phy_tx", "phy_rx", "clk", "rx_clk", "rst")
+MIXED = 0
+
+GENERATIONS = (1, 2, 3, 4, 5)
+WORKLOADS = ("copy", "all-reduce", "all-to-all", "atomics")
+DEFAULT_OPERATIONS = 64
+ENGINES = ("rtl", "estimate")

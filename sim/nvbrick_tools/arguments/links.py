@@ -1,0 +1,145 @@
+"""The commands that simulate, check and decode links."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from . import choices
+from .shared import add_link_options, add_output_option, add_reset_option, add_seed_option
+from .values import (
+    cycle_count,
+    error_rate,
+    list_of,
+    packet_size,
+    renaming,
+    whole_number,
+)
+
+MAX_FILE_BYTES = 256 << 20
+TIMEOUT_SECONDS = 20
+
+
+def send(parser: ArgumentParser) -> None:
+    """Send a file between two generated links, over a simulated cable."""
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help=f"any file of up to {MAX_FILE_BYTES >> 20} MiB")
+    add("-o", "--output", type=Path, required=True, metavar="OUT", help="written only on success")
+    add_seed_option(parser)
+    add("--simulator", choices=choices.SIMULATORS, default="verilator", help="default: %(default)s")
+    add("--waves", type=Path, metavar="FILE", help="a .vcd or .fst file, written on failure too")
+
+    add = parser.add_argument_group("the cable, in both directions").add_argument
+    add("--ber", type=error_rate, default=0.0, metavar="RATE", help="bit error rate, such as 1e-5")
+    add("--reverse", action="store_true", help="reverse the order of the lanes")
+    add("--invert", type=whole_number(0, 0xFF), default=0, metavar="MASK", help="lanes to invert")
+    add("--skew", type=whole_number(0, 240), default=0, metavar="BITS", help="between the lanes")
+    add("--delay", type=whole_number(0, 256), default=8, metavar="CYCLES", help="default: 8")
+    add_link_options(parser)
+
+
+def check(parser: ArgumentParser) -> None:
+    """Run the conformance suite on any Verilog that has the link's ports."""
+    add = parser.add_argument
+    add("sources", type=Path, nargs="+", metavar="SOURCE", help="Verilog or SystemVerilog files")
+    add("--top", required=True, metavar="NAME", help="the module to check")
+    add("--junit", type=Path, metavar="FILE", help="results as JUnit XML, written on failure too")
+    add_seed_option(parser)
+    add(
+        "--simulator",
+        choices=choices.SIMULATORS,
+        default="icarus",
+        help="default: icarus, which sees X",
+    )
+    add(
+        "--test",
+        default="",
+        metavar="PATTERN",
+        help=f"a name, part of one or a glob: {', '.join(choices.CASES)}",
+    )
+    add(
+        "--waves",
+        type=Path,
+        metavar="FILE",
+        help="a .vcd or .fst file, of the first failed case or else the last",
+    )
+    add(
+        "--timeout",
+        type=whole_number(1, 86_400),
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="for one cycle, after which the simulator counts as hung (default: %(default)s)",
+    )
+
+    design = parser.add_argument_group("the design")
+    add = design.add_argument
+    add(
+        "--port",
+        type=renaming,
+        action="append",
+        default=[],
+        metavar="DOCUMENTED=ACTUAL",
+        help="a port with another name; may be repeated",
+    )
+    add_reset_option(design)
+    add(
+        "--lanes",
+        type=int,
+        choices=choices.LANE_COUNTS,
+        help="default: the width of lane_polarity, or 8",
+    )
+    add(
+        "--max-skew",
+        type=whole_number(0, 240),
+        metavar="BITS",
+        help="the skew that it tolerates (default: what a generated source states, or 64)",
+    )
+
+
+def decode(parser: ArgumentParser) -> None:
+    """List the training, packets, errors and replays in a waveform file, and any broken rule."""
+    add = parser.add_argument
+    add("waves", type=Path, metavar="WAVES", help="a VCD or FST file that includes the reset")
+    add("--scope", action="append", default=[], help="of a link; may be repeated (default: all)")
+    add(
+        "--lanes",
+        type=int,
+        choices=choices.LANE_COUNTS,
+        help="default: lane_polarity's width, or else 8",
+    )
+    add("--transactions", action="store_true", help="list and check packets as transactions")
+    add_reset_option(parser)
+    add = parser.add_argument_group("signals that have other names").add_argument
+    for port in choices.WAVE_PORTS:
+        add(f"--{port.replace('_', '-')}", metavar="SIGNAL")
+
+
+def vectors(parser: ArgumentParser) -> None:
+    """Write known-answer vectors for the wire format, as JSON."""
+    add_output_option(parser)
+
+
+def soak(parser: ArgumentParser) -> None:
+    """Run two links for a long time on the batch engine, over a sweep of cables and packet
+    sizes.
+    """
+    add = parser.add_argument_group("the sweep: every combination of these lists").add_argument
+    rates, delays = list_of(error_rate), list_of(whole_number(0, 256))
+    default = "(default: %(default)s)"
+    add("--ber", type=rates, default="0,1e-6,1e-5,1e-4,3e-4", help=f"bit error rates {default}")
+    add(
+        "--size",
+        type=list_of(packet_size),
+        default="17",
+        help=f"flits a packet, or mixed {default}",
+    )
+    add("--delay", type=delays, default="8", help=f"cable lengths in cycles {default}")
+
+    add = parser.add_argument
+    add("--cycles", type=cycle_count, default="1e6", help=f"for each combination {default}")
+    add("--faults", action="store_true", help="add cuts, dead lanes, stalls and resets")
+    add_seed_option(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="the results, as .json or .csv")
+    add("--plot", type=Path, metavar="FILE", help="goodput, as .png, .svg or .pdf")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--jobs", type=whole_number(1, 1024), metavar="N", help="processes (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
+    add_link_options(parser)

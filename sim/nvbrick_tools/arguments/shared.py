@@ -1,0 +1,61 @@
+"""Options that commands of several kinds have."""
+
+import random
+from argparse import ArgumentParser, _ActionsContainer
+from pathlib import Path
+
+from ..userio.resets import ACTIVE_LOW_NAMES, LEVELS
+from . import choices
+from .values import (
+    whole_number,
+)
+
+
+def add_seed_option(parser: ArgumentParser, default: int | None = None) -> None:
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, 2**63 - 1),
+        default=random.randrange(1 << 32) if default is None else default,
+        metavar="N",
+        help=f"default: {'a new one' if default is None else default}",
+    )
+
+
+def add_reset_option(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--reset-active",
+        choices=LEVELS,
+        help=f"default: low for a reset named {', '.join(ACTIVE_LOW_NAMES)}, and otherwise high",
+    )
+
+
+def add_link_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the link").add_argument
+    add(
+        "--lanes",
+        type=int,
+        choices=choices.LANE_COUNTS,
+        default=choices.DEFAULT_LANES,
+        help="default: %(default)s",
+    )
+    add(
+        "--buffer-depth",
+        type=int,
+        default=choices.DEFAULT_DEPTH,
+        metavar="FLITS",
+        help=f"of each buffer: a power of two, {choices.MIN_DEPTH} to {choices.MAX_DEPTH}"
+        " (default: %(default)s)",
+    )
+    add(
+        "--max-skew",
+        type=int,
+        default=choices.DEFAULT_MAX_SKEW,
+        metavar="BITS",
+        help="skew between lanes that the receiver tolerates (default: %(default)s)",
+    )
+
+
+def add_output_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+    )

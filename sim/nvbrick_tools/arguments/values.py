@@ -1,0 +1,76 @@
+"""Readers of one argument's text, which say what is wrong with it."""
+
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from ..userio.sizes import parse_size
+from . import choices
+
+MAX_CYCLES = 10**13
+T = TypeVar("T")
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        try:
+            value = int(text, 10 if text.isdecimal() else 0)
+        except ValueError:
+            raise ArgumentTypeError(f"{text!r} is not a whole number") from None
+        if not low <= value <= high:
+            raise ArgumentTypeError(f"{text} is not between {low} and {high}")
+        return value
+
+    return parse
+
+
+def byte_count(text: str) -> int:
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def error_rate(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number such as 1e-5") from None
+    if not 0 <= value <= 0.5:
+        raise ArgumentTypeError(f"{text} is not between 0 and 0.5")
+    return value
+
+
+def address_range(text: str) -> range | Literal["all"]:
+    if text == "all":
+        return "all"
+    base, colon, size = text.partition(":")
+    if not colon:
+        raise ArgumentTypeError(f"{text!r} is neither all nor BASE:SIZE, such as 0x80000000:1GiB")
+    start = byte_count(base)
+    return range(start, start + byte_count(size))
+
+
+def renaming(text: str) -> tuple[str, str]:
+    documented, _, actual = text.partition("=")
+    if not documented or not actual:
+        raise ArgumentTypeError(f"{text!r} is not of the form DOCUMENTED=ACTUAL, such as clk=clock")
+    return documented, actual
+
+
+def list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
+    return lambda text: list(dict.fromkeys(parse(item.strip()) for item in text.split(",")))
+
+
+def packet_size(text: str) -> int:
+    return choices.MIXED if text == "mixed" else whole_number(1, 18)(text)
+
+
+def cycle_count(text: str) -> int:
+    try:
+        value = float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number such as 1e6") from None
+    if not 1 <= value <= MAX_CYCLES:
+        raise ArgumentTypeError(f"{text} is not between 1 and {MAX_CYCLES:.0e}")
+    return int(value)

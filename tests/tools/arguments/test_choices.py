@@ -1,0 +1,61 @@
+"""Each copy in `choices` against its owner."""
+
+from contextlib import suppress
+
+from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick_cocotb.conformance import CASES
+from nvbrick_model.lanes import LANE_COUNTS
+from nvbrick_tools.arguments import choices
+from nvbrick_tools.arguments.parser import make_parser
+from nvbrick_tools.commands.modules import TOPS, link_config
+from nvbrick_tools.commands.registers import FORMATS
+from nvbrick_tools.commands.system import ENGINES
+from nvbrick_tools.eda.simulation import SIMULATORS
+from nvbrick_tools.soak.shard import MIXED
+from nvbrick_tools.synthesis import DEVICES
+from nvbrick_tools.system.job import DEFAULT_OPERATIONS, WORKLOADS
+from nvbrick_tools.topology import GENERATIONS
+from nvbrick_tools.waves.links import PORT_BITS
+
+
+def accepted(config, option, **more):
+    """The values that the hardware can be built with."""
+    values = []
+    for value in {*range(300), *(1 << n for n in range(20))}:
+        with suppress(ValueError):
+            config(**{option: value}, **more)
+            values.append(value)
+    return sorted(values)
+
+
+def test_every_copy_equals_its_owner():
+    link, depths = LinkConfig(), accepted(LinkConfig, "buffer_depth")
+    assert {name: value for name, value in vars(choices).items() if name.isupper()} == {
+        "LANE_COUNTS": tuple(reversed(accepted(LinkConfig, "lanes", max_skew=0))),
+        "DEFAULT_LANES": link.lanes,
+        "MIN_DEPTH": depths[0],
+        "DEFAULT_DEPTH": link.buffer_depth,
+        "MAX_DEPTH": depths[-1],
+        "DEFAULT_MAX_SKEW": link.max_skew,
+        "MAX_LINKS": accepted(EndpointConfig, "links", window="all")[-1],
+        "MAX_SWITCH_PORTS": accepted(SwitchConfig, "ports")[-1],
+        "MAX_CLIENTS": accepted(NodeConfig, "clients", window="all")[-1],
+        "DEFAULT_TIMEOUT": EndpointConfig(window="all").timeout,
+        "SWITCH_TIMEOUT": SwitchConfig().timeout,
+        "TOPS": tuple(TOPS),
+        "REGISTER_FORMATS": tuple(FORMATS),
+        "DEVICES": tuple(DEVICES),
+        "SIMULATORS": tuple(SIMULATORS),
+        "CASES": tuple(CASES),
+        "WAVE_PORTS": tuple(PORT_BITS),
+        "MIXED": MIXED,
+        "GENERATIONS": tuple(GENERATIONS),
+        "WORKLOADS": tuple(WORKLOADS),
+        "DEFAULT_OPERATIONS": DEFAULT_OPERATIONS,
+        "ENGINES": tuple(ENGINES),
+    }
+    assert choices.LANE_COUNTS == LANE_COUNTS
+
+
+def test_no_options_mean_the_default_link():
+    assert link_config(make_parser().parse_args(["verilog"])) == LinkConfig()
