@@ -36,8 +36,13 @@ def test_the_batch_example():
     assert names["pair"].b.packets > 1000
 
 
-def test_the_machine_example():
+def test_the_recording_example():
     exec(examples("The batch engine")[1], names := {})
+    assert names["monitor"].a.packets > 100
+
+
+def test_the_machine_example():
+    exec(examples("The batch engine")[2], names := {})
     assert names["ends"].b.targets[0].bytes_written == 16
 
 
