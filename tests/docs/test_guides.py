@@ -1,7 +1,11 @@
 """The examples in the guides run as they are printed."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 from nvbrick_cocotb.conformance import CASES
 from nvbrick_tools.eda.simulation import Simulation
@@ -49,3 +53,12 @@ def test_the_machine_example():
 def test_every_case_of_the_conformance_suite_is_described():
     described = (GUIDES / "check.md").read_text().partition("## The cases")[2]
     assert [name for name in CASES if f"`{name}`" not in described] == []
+
+
+@pytest.mark.parametrize("page", [GUIDES.parents[1] / "README.md", GUIDES / "benches.md"])
+def test_the_cocotb_command_picks_a_bench(page):
+    ((simulator, name),) = re.findall(r"^make cocotb SIM=(\w+) TEST=(\w+)", page.read_text(), re.M)
+    options = "--collect-only", "--simulator", simulator, "-k", name
+    command = [sys.executable, "-m", "pytest", "tests/benches", *options]
+    # pytest fails if it selects nothing.
+    subprocess.run(command, cwd=GUIDES.parents[1], check=True)
