@@ -18,13 +18,11 @@ def examples(heading):
     return re.findall(r"```python\n(.*?)```", section.partition("\n## ")[0], flags=re.DOTALL)
 
 
-def test_each_part_works_alone(verilog, tmp_path, monkeypatch, seed):
+def test_the_parts_work_without_a_cable(verilog, tmp_path, monkeypatch, seed):
     (tmp_path / "parts.py").write_text("\n".join(examples("Links")))
     monkeypatch.syspath_prepend(tmp_path)
     outcome = Simulation(verilog(), "nvbrick_link", "icarus").run("parts", tmp_path, seed=seed)
-    assert not outcome.failures
-    parts = "partner", "monitor", "channel", "scoreboard"
-    assert outcome.passed == [f"{part}_alone" for part in parts]
+    assert (outcome.failures, outcome.passed) == ({}, ["by_hand"])
 
 
 def test_the_endpoint_example(endpoint_text, tmp_path, monkeypatch, seed):
@@ -39,14 +37,11 @@ def test_the_batch_example():
     exec(examples("The batch engine")[0], names := {})
     assert names["pair"].b.packets > 1000
 
-
-def test_the_recording_example():
-    exec(examples("The batch engine")[1], names := {})
     assert names["monitor"].a.packets > 100
 
 
 def test_the_machine_example():
-    exec(examples("The batch engine")[2], names := {})
+    exec(examples("The batch engine")[1], names := {})
     assert names["ends"].b.targets[0].bytes_written == 16
 
 
