@@ -2,8 +2,8 @@
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from nvbrick.transaction.port.credits import THRESHOLD, Balance, Refund
-from nvbrick.transaction.port.screen import Screen
+from nvbrick.transaction.port.credits import THRESHOLD, CreditBalance, CreditReturn
+from nvbrick.transaction.port.packet_filter import PacketFilter
 from nvbrick.transaction.port.sender import Sender
 
 from .harness import Harness
@@ -18,8 +18,8 @@ def credit_loop() -> Harness:
     """Every credit is in exactly one place, whatever delays the wire and the reader add."""
     h = Harness()
     m = h.m
-    m.submodules.balance = balance = Balance()
-    m.submodules.refund = refund = Refund(SMALLEST_ROOM)
+    m.submodules.balance = balance = CreditBalance()
+    m.submodules.returns = returns = CreditReturn(SMALLEST_ROOM)
 
     # A port takes 2 cycles from `enough` to a header. Its packets may pause, and have any length.
     flits_left, length = Signal(5), h.free(5)
@@ -40,25 +40,25 @@ def credit_loop() -> Harness:
     m.d.comb += [
         balance.spend.eq(spends),
         balance.given.eq(given),
-        refund.read.eq(read),
-        refund.dropped.eq(dropped),
-        refund.sent.eq(h.free()),
+        returns.read.eq(read),
+        returns.dropped.eq(dropped),
+        returns.sent.eq(h.free()),
     ]
     m.d.sync += [
         flits_left.eq(Mux(begins, length, flits_left) - spends),
-        lent.eq(lent + Mux(refund.sent, refund.offer, 0) - freed),
+        lent.eq(lent + Mux(returns.sent, returns.offer, 0) - freed),
         received.eq(received + given - freed),
         used.eq(used + spends - freed),
     ]
 
     held = balance.credits - balance.spent
-    h.claim(Const(1), lent + refund.offer + refund.reserve + sum(refund.freed) == SMALLEST_ROOM)
+    h.claim(Const(1), lent + returns.offer + returns.reserve + sum(returns.freed) == SMALLEST_ROOM)
     h.claim(Const(1), (held + used == received) & (received <= lent))
     h.claim(Const(1), held >= flits_left)
     # With these, the claims of one cycle imply those of the next, and the solver has no search.
     for age, was_enough in enumerate(enough):
         h.claim(was_enough, held >= THRESHOLD - 2 - age)
-    h.claim(Const(1), (refund.reserve >= refund.move) & (refund.offer + refund.move < 62))
+    h.claim(Const(1), (returns.reserve >= returns.move) & (returns.offer + returns.move < 62))
     h.covers["credits_arrive"] = held > 2
     return h
 
@@ -108,19 +108,19 @@ def credits_spent() -> Harness:
 def credits_freed() -> Harness:
     """Whatever arrives, each flit that cost a credit is buffered or dropped, and no other."""
     h = Harness()
-    h.m.submodules.screen = screen = Screen()
-    flit = screen.flit
-    inputs = screen.valid, flit, screen.length, screen.crowded, screen.tags.outstanding
+    h.m.submodules.arrivals = arrivals = PacketFilter()
+    flit = arrivals.flit
+    inputs = arrivals.valid, flit, arrivals.length, arrivals.crowded, arrivals.tags.outstanding
     h.m.d.comb += [port.eq(h.free(len(Value.cast(port)))) for port in inputs]
-    h.m.d.comb += screen.accepting.eq(-1)
-    h.assume(screen.valid | ~h.past(screen.valid & ~flit.last))
+    h.m.d.comb += arrivals.accepting.eq(-1)
+    h.assume(arrivals.valid | ~h.past(arrivals.valid & ~flit.last))
 
-    is_header, costs = _costs(h, screen.valid, flit.data, flit.last)
+    is_header, costs = _costs(h, arrivals.valid, flit.data, flit.last)
     offered = h.past(h.past(Mux(is_header, flit.data[CREDIT_FIELDS], 0)))
-    h.claim(Const(1), screen.credits.as_value() == offered)
+    h.claim(Const(1), arrivals.credits.as_value() == offered)
     for channel, cost in costs.items():
-        fates = h.past(screen.push[channel]) + screen.dropped[channel]
+        fates = h.past(arrivals.push[channel]) + arrivals.dropped[channel]
         h.claim(Const(1), fates == h.past(h.past(h.past(cost))))
-        h.covers[f"a_{channel}_buffered"] = screen.push[channel]
-        h.covers[f"a_{channel}_dropped"] = screen.dropped[channel]
+        h.covers[f"a_{channel}_buffered"] = arrivals.push[channel]
+        h.covers[f"a_{channel}_dropped"] = arrivals.dropped[channel]
     return h

@@ -1,47 +1,8 @@
 """What every proof is built from."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
-
 from amaranth import Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl import Assert, Assume, ClockDomain
-
-from nvbrick.link import ack_tracker, framer, intake, ram, receive_buffer, replay_buffer
-
-NUMBER_BITS = 3
-LONGEST_PACKET = 2
-WINDOW = 8
-SMALLEST_DEPTH = 8
-RECEIVE_DEPTH = 16
-
-SMALL_SIZES = {
-    ram: {"MIN_DEPTH": SMALLEST_DEPTH},
-    intake: {"MAX_PACKET_FLITS": LONGEST_PACKET},
-    framer: {"RUN_MARKS": 5},
-    ack_tracker: {"NUMBER_BITS": NUMBER_BITS, "COUNT_BITS": NUMBER_BITS + 1},
-    replay_buffer: {
-        "NUMBER_BITS": NUMBER_BITS,
-        "COUNT_BITS": NUMBER_BITS + 1,
-        "PACKET_LIMIT": (1 << NUMBER_BITS) - 4,
-        "WINDOW_UNIT": WINDOW,
-    },
-    receive_buffer: {
-        "NUMBER_BITS": NUMBER_BITS,
-        "NOT_OPEN": (1 << NUMBER_BITS) - 1,
-        "MIN_RESERVE": RECEIVE_DEPTH - WINDOW,
-    },
-}
-
-
-@contextmanager
-def small_sizes() -> Iterator[None]:
-    """Shrinks what the protocol fixes, so that every counter wraps within a solver's reach."""
-    with ExitStack() as patches:
-        for module, sizes in SMALL_SIZES.items():
-            patches.enter_context(patch.multiple(module, **sizes))  # type: ignore[call-overload]
-        yield
 
 
 class Harness:

@@ -1,13 +1,22 @@
 """The harness of each proof."""
 
+from dataclasses import replace
+
 from amaranth import Cat, Const, Mux, Signal, Value
 from amaranth.lib import wiring
 
+from nvbrick.dimensions import Dimensions
 from nvbrick.link import CrcDivider, Framer, Intake, ReceiveBuffer, ReplayBuffer
 from nvbrick.link.crc import SLICES
 from nvbrick.link.flit import HEADER, INCOMING
 
-from .harness import LONGEST_PACKET, NUMBER_BITS, RECEIVE_DEPTH, SMALLEST_DEPTH, Harness
+from .harness import Harness
+
+# Every counter of these wraps within a solver's reach.
+SMALL = Dimensions(
+    longest_packet=2, number_bits=3, run_marks=6, window_unit=8, smallest_buffer=8, least_reserve=8
+)
+LONGEST_PACKET, NUMBER_BITS = SMALL.longest_packet, SMALL.number_bits
 
 # From C2, and on purpose not from the hardware.
 GENERATOR = 0x372313B
@@ -66,8 +75,8 @@ class Tracer:
 
 def _transmitter(h: Harness) -> tuple[Intake, ReplayBuffer, Value]:
     """Returns also when a beat is taken. The source pauses at will, and keeps to the size limit."""
-    h.m.submodules.intake = intake = Intake()
-    h.m.submodules.replay = replay = ReplayBuffer(SMALLEST_DEPTH)
+    h.m.submodules.intake = intake = Intake(SMALL)
+    h.m.submodules.replay = replay = ReplayBuffer(SMALL.smallest_buffer, SMALL)
     wiring.connect(h.m, intake.writer, replay.writer)
     source = intake.beats
     h.m.d.comb += [
@@ -123,7 +132,9 @@ def replay_buffer() -> Harness:
 def receive_buffer() -> Harness:
     """Whatever arrives, even past the window, nothing is overwritten or delivered twice."""
     h = Harness()
-    h.m.submodules.receive = receive = ReceiveBuffer(SMALLEST_DEPTH)
+    h.m.submodules.receive = receive = ReceiveBuffer(
+        SMALL.smallest_buffer, replace(SMALL, least_reserve=4)
+    )
     incoming, beats = receive.incoming, receive.beats
     kind = h.free(2)
     h.m.d.comb += [
@@ -183,8 +194,8 @@ def delivery() -> Harness:
     """Over a channel that corrupts at will, packets arrive exactly once and in order."""
     h = Harness()
     intake, replay, taken = _transmitter(h)
-    h.m.submodules.framer = framer = Framer()
-    h.m.submodules.receive = receive = ReceiveBuffer(RECEIVE_DEPTH)
+    h.m.submodules.framer = framer = Framer(SMALL)
+    h.m.submodules.receive = receive = ReceiveBuffer(SMALL.window_unit + SMALL.least_reserve, SMALL)
     wiring.connect(h.m, replay.packets, framer.packets)
     tracer = Tracer(h, taken, intake.beats.payload.last)
     h.m.d.comb += [

@@ -3,14 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from nvbrick_tools.eda.toolchain import YOSYS, find, first_error
 from nvbrick_tools.errors import ToolError
 
-from .harness import Harness, small_sizes
+from .harness import Harness
 
 COVER_DEPTH = 100
 TASK = """\
@@ -43,8 +42,6 @@ INDUCTION = (
 @dataclass(frozen=True)
 class Proof:
     build: Callable[[], Harness]
-    small: bool
-    """Whether the components are shrunk."""
     depth: int | None = None
     """Cycles from reset, or None for all time."""
     inductive: bool = False
@@ -57,17 +54,15 @@ class Proof:
         return self._passes(folder, None, self.depth)
 
     def unreached_covers(self, folder: Path) -> list[str]:
-        with small_sizes() if self.small else nullcontext():
-            harness = self.build()
-            # Amaranth warns of components that are never elaborated.
-            harness.as_rtlil(None)
+        harness = self.build()
+        # Amaranth warns of components that are never elaborated.
+        harness.as_rtlil(None)
         depth = self.depth or COVER_DEPTH
         return [name for name in harness.covers if self._passes(folder / name, name, depth)]
 
     def _write(self, folder: Path, cover: str | None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        with small_sizes() if self.small else nullcontext():
-            (folder / "design.il").write_text(self.build().as_rtlil(cover))
+        (folder / "design.il").write_text(self.build().as_rtlil(cover))
 
     def _passes(self, folder: Path, cover: str | None, depth: int | None) -> bool:
         self._write(folder, cover)

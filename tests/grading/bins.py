@@ -2,7 +2,7 @@
 
 RX, TX = "u.core.receive", "u.core.replay"
 FRAMER, SUPERVISOR = "u.core.framer", "u.core.supervisor"
-BRICK = "u.core.brick"
+BRICK = "u.brick"
 
 BEGINS = f"{FRAMER}.taken && {TX}.first"
 ERROR = f"{RX}.incoming_error"

@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.gates import wire
 from ..phy.keystream import FAR_TAP, continued
-from ..wire import wire
 
 COUNT_BITS = 16
 # Words in a row that must be right to gain the lock, or wrong to lose it.
@@ -21,18 +21,17 @@ def _ones(bits: Value) -> Value:
 class PrbsChecker(wiring.Component):
     """Needs no training, alignment or polarity, so it works on a link that will not come up.
 
-    It seeds itself from the lane and then runs free, so that a wrong bit counts once. `errors`
-    saturates, and counts only while `locked`. A stuck lane never locks.
+    It seeds itself from the lane and then runs free, so that a wrong bit counts once.
     """
-
-    word: Signal
-    clear: Signal
-    locked: Signal
-    errors: Signal
 
     def __init__(self, width: int) -> None:
         super().__init__(
-            {"word": In(width), "clear": In(1), "locked": Out(1), "errors": Out(COUNT_BITS)}
+            {
+                "word": In(width),  # a raw word of the lane
+                "clear": In(1),  # sets `errors` to 0
+                "locked": Out(1),  # the lane carries PRBS31; a stuck one never does
+                "errors": Out(COUNT_BITS),  # wrong bits while `locked`; it saturates
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -56,8 +55,7 @@ class PrbsChecker(wiring.Component):
         m.d.sync += [good.eq(~wrong.any() & history.any()), attempt.eq(attempt + 1)]
         m.d.sync += streak.eq(Mux(good == self.locked, 0, streak + 1))
         limit = Mux(self.locked, LOSE_WORDS, GAIN_WORDS) - 1
-        # The words still in the pipeline have to be right too, or the free run starts from an
-        # error.
+        # The words still in the pipeline must be right too, or a wrong bit would seed the free run.
         seed_is_good = good & ~wrong.any() & (word == expected) & attempt[2:].any()
         with m.If((streak >= limit) & Mux(self.locked, ~good, seed_is_good)):
             m.d.sync += [self.locked.eq(~self.locked), streak.eq(0)]

@@ -1,67 +1,53 @@
 """What the registers show and do."""
 
+from collections.abc import Iterable
+
 from amaranth import Const, DomainRenamer, Module, Mux, ResetInserter, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.counters import COUNTER_BITS
 from ..phy import Keystream, Lanes
 from ..phy.crossing import Crossing, synchronized
-from ..phy.frame import FILL, SYMBOL_BITS, VERSION
-from ..phy.lanes import FLIT_BITS
-from .axi_lite import AXI_LITE, RegisterFile
+from ..phy.training import FILL, SYMBOL_BITS, VERSION, EpochState, Phase
 from .prbs import COUNT_BITS, PrbsChecker
+from .register_file import REGISTER_BUS, RegisterFile
 from .register_map import MAGIC
 
-ERROR_COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
-TRAFFIC = data.StructLayout({"tx_flits": 1, "tx_idles": 1, "rx_flits": 1, "rx_idles": 1})
-# Long enough for any recovered clock that runs to see it.
+# `clear` is stretched to this, so that a recovered clock of any usable rate sees it.
 CLEAR_CYCLES = 8
 
 
 class BringUp(wiring.Component):
-    """Sits between a link's `link_tx` and `link_rx` and the SerDes, and adds a cycle each way.
+    """Sits between a brick and the SerDes, and adds a cycle each way.
 
-    `phy_rx`, `link_rx` and `lane_lead` belong to `rx_domain`. If that is not "sync", loopback would
-    need a clock multiplexer, so `loopback` is left to the SerDes.
+    `counters` and the fields of `traffic` are named as the registers that show them. If `rx_domain`
+    is not "sync", a loopback would need a clock multiplexer, and so is left to the SerDes.
     """
 
-    bus: wiring.PureInterface
-    link_tx: Signal
-    link_rx: Signal
-    phy_tx: Signal
-    phy_rx: Signal
-    link_up: Signal
-    phase: Signal
-    epoch: Signal
-    lane_status: data.View
-    lane_lead: data.View
-    traffic: data.View
-    counters: data.View
-    loopback: Signal
-    abandon: Signal
-    restart: Signal
-    clear: Signal
-
-    def __init__(self, lanes: Lanes, rx_domain: str = "sync") -> None:
+    def __init__(
+        self, lanes: Lanes, counters: Iterable[str], traffic: data.StructLayout, rx_domain: str
+    ) -> None:
         self._lanes, self._rx = lanes, rx_domain
+        counts = data.StructLayout(dict.fromkeys(counters, COUNTER_BITS))
         super().__init__(
             {
-                "bus": In(AXI_LITE),
-                "link_tx": In(FLIT_BITS),
-                "link_rx": Out(FLIT_BITS),
-                "phy_tx": Out(FLIT_BITS),
-                "phy_rx": In(FLIT_BITS),
-                "link_up": In(1),
-                "phase": In(2),
-                "epoch": In(2),
-                "lane_status": In(lanes.status_layout),
-                "lane_lead": In(lanes.lead_layout),
-                "traffic": In(TRAFFIC),
-                "counters": In(data.StructLayout(dict.fromkeys(ERROR_COUNTERS, 16))),
-                "loopback": Out(1),
-                "abandon": Out(1),
-                "restart": Out(1),
-                "clear": Out(1),
+                "bus": In(REGISTER_BUS),  # the registers
+                "link_tx": In(lanes.word_bits),  # from the brick
+                "link_rx": Out(lanes.word_bits),  # to the brick, in `rx_domain`
+                "phy_tx": Out(lanes.word_bits),  # to the SerDes
+                "phy_rx": In(lanes.word_bits),  # from the SerDes, in `rx_domain`
+                "link_up": In(1),  # to show, as are the next five
+                "phase": In(Phase),  # of training
+                "epoch": In(EpochState),  # of this end
+                "lane_status": In(lanes.status_layout),  # from the brick
+                "lane_lead": In(lanes.lead_layout),  # from the brick, in `rx_domain`
+                "counters": In(counts),  # as on the link's ports
+                "traffic": In(traffic),  # pulses, which are counted here
+                "loopback": Out(1),  # the lanes are, or are to be, looped back
+                "abandon": Out(1),  # ends the epoch, when `loopback` changes
+                "restart": Out(1),  # retrains, or keeps the link down for the PRBS test
+                "clear": Out(1),  # pulse: sets the counters to 0
             }
         )
 
@@ -91,13 +77,12 @@ class BringUp(wiring.Component):
     def _route_lanes(self, m: Module, prbs: Signal, inject: Signal) -> None:
         m.submodules.keystream = keystream = Keystream()
         m.d.comb += [keystream.restart.eq(~prbs), keystream.advance.eq(1)]
-        outgoing = Signal(FLIT_BITS)
+        outgoing = Signal.like(self.phy_tx)
         m.d.sync += outgoing.eq(Mux(prbs, self._lanes.stripe(keystream.key), self.link_tx) ^ inject)
 
         inside = self.loopback if self._rx == "sync" else 0
-        # The far end must not take looped packets for its own. Fill keeps its clock recovery
-        # locked.
-        fill = Const(FILL, SYMBOL_BITS).replicate(FLIT_BITS // SYMBOL_BITS)
+        # In a loopback the far end gets no packets, but fill, to keep its clock recovery locked.
+        fill = Const(FILL, SYMBOL_BITS).replicate(len(outgoing) // SYMBOL_BITS)
         m.d.comb += self.phy_tx.eq(Mux(inside, fill, outgoing))
         m.d[self._rx] += self.link_rx.eq(Mux(inside, outgoing, self.phy_rx))
 
@@ -115,9 +100,9 @@ class BringUp(wiring.Component):
         ]
         for name in ("reversed", "version_mismatch", "lanes_mismatch", "far_lanes", "far_version"):
             m.d.comb += status[name].eq(found[name])
-        for name in ERROR_COUNTERS:
+        for name in self.counters.shape().members:
             m.d.comb += readable[name].count.eq(self.counters[name])
-        for name in TRAFFIC.members:
+        for name in self.traffic.shape().members:
             event, count = Signal(name=f"{name}_event"), Signal(32, name=name)
             m.d.sync += [event.eq(self.traffic[name]), count.eq(Mux(self.clear, 0, count + event))]
             m.d.comb += readable[name].count.eq(count)

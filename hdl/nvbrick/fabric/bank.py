@@ -1,16 +1,17 @@
 """One port of a node's memory."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.axi import AXI4, COMMAND, READ_BEAT
+from ..axi import AXI4, COMMAND, READ_BEAT, Status
+from ..lib.arbiter import Arbiter
+from ..lib.streams import SkidBuffer, at_header, moves
 from ..transaction.completer import Completer
 from ..transaction.completer.lock import LOCK_USER
 from ..transaction.config import Window
-from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER, Status
-from ..transaction.port import INBOUND
-from ..transaction.streams import Skid, at_header, moves
+from ..transaction.exchange import INBOUND
+from ..transaction.format import DESTINATION_BITS, DESTINATION_WIDTH, HEADER
 from .config import NodeConfig
 
 # The reader has made room for every beat that it asks for.
@@ -20,29 +21,17 @@ READER = wiring.Signature(
 
 
 class Bank(wiring.Component):
-    """Serves a completer on ID 0 and a copy channel's reads on ID 1, in turn.
+    """Serves a completer on ID 0 and a copy channel's reads on ID 1, in turn."""
 
-    Addresses on `m_axi` are those within the node. A node does not forward, so a request for
-    another gets DECERR.
-    """
-
-    inbound: wiring.PureInterface
-    reader: wiring.PureInterface
-    m_axi: wiring.PureInterface
-    lock: wiring.PureInterface
-    node_id: Signal
+    inbound: In(INBOUND)  # requests from a link or the clients
+    reader: In(READER)  # the copy channel's reads
+    m_axi: Out(AXI4)  # to the memory, with the addresses within the node
+    lock: Out(LOCK_USER)  # shared with the other banks
+    node_id: In(DESTINATION_WIDTH)  # a node does not forward, so a request for another gets DECERR
 
     def __init__(self, config: NodeConfig, window: Window) -> None:
         self._config, self._window = config, window
-        super().__init__(
-            {
-                "inbound": In(INBOUND),
-                "reader": In(READER),
-                "m_axi": Out(AXI4),
-                "lock": Out(LOCK_USER),
-                "node_id": In(DESTINATION_WIDTH),
-            }
-        )
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -53,7 +42,7 @@ class Bank(wiring.Component):
             sole_writer=config.sole_writer,
             timeout=config.timeout,
         )
-        m.submodules.commands = commands = Skid(stream.Signature(COMMAND))
+        m.submodules.commands = commands = SkidBuffer(stream.Signature(COMMAND))
         own, copy, axi = completer.m_axi, self.reader, wiring.flipped(self.m_axi)
         wiring.connect(m, wiring.flipped(self.inbound), completer.inbound)
         wiring.connect(m, completer.lock, wiring.flipped(self.lock))
@@ -68,13 +57,13 @@ class Bank(wiring.Component):
             with m.If(given.address[DESTINATION_BITS] != self.node_id):
                 m.d.comb += passed.status.eq(Status.DECERR)
 
-        copy_went_last = Signal()
-        copies = copy.ar.valid & ~(own.ar.valid & copy_went_last)
-        with m.If(moves(commands.i)):
-            m.d.sync += copy_went_last.eq(copies)
+        m.submodules.arbiter = arbiter = Arbiter(2)
+        copies = arbiter.winner
         beat = self.m_axi.r
         m.d.comb += [
-            commands.i.valid.eq(own.ar.valid | copy.ar.valid),
+            arbiter.wants.eq(Cat(own.ar.valid, copy.ar.valid)),
+            arbiter.advance.eq(moves(commands.i)),
+            commands.i.valid.eq(arbiter.wants.any()),
             commands.i.payload.eq(Mux(copies, copy.ar.payload, own.ar.payload)),
             commands.i.payload.id.eq(copies),
             own.ar.ready.eq(commands.i.ready & ~copies),

@@ -1,41 +1,35 @@
 """A node's local client: AXI4 in, and each request on its way to the right node."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.axi import AXI4_WITH_ATOMICS
-from ..transaction.choice import lowest
-from ..transaction.crossbar import connect_exchange, routed_exchange
+from ..axi import AXI4_WITH_ATOMICS
+from ..lib.gates import lowest
+from ..lib.interfaces import connect_common
+from ..transaction.exchange import hold_route, routed_exchange
 from ..transaction.format import DESTINATION_WIDTH
 from ..transaction.requester import Requester
 from ..transaction.steering import Turnstile
-from .routes import Lookup, hold_route, route_updates
+from .routes import Lookup, route_updates
 
 
 class Client(wiring.Component):
-    """Routes to one of the `links`, or after them to local memory, or after that to a refuser.
+    """Sends each request on the lowest usable link of those that the table gives for its node.
 
-    It takes the lowest usable link of those in the table. So that accesses keep their order, it
-    takes note of a link's coming or going only when nothing is outstanding (G2).
+    So that accesses keep their order, it takes note of a link's coming or going only when nothing
+    is outavailability (G2).
     """
-
-    s_axi: wiring.PureInterface
-    routed: wiring.PureInterface
-    updates: stream.Interface
-    node_id: Signal
-    usable: Signal
-    dead: Signal
 
     def __init__(self, links: int) -> None:
         super().__init__(
             {
-                "s_axi": In(AXI4_WITH_ATOMICS),
-                "routed": Out(routed_exchange(links + 2)),
-                "updates": In(route_updates(links)),
-                "node_id": In(DESTINATION_WIDTH),
-                "usable": In(links),
-                "dead": In(links),
+                "s_axi": In(AXI4_WITH_ATOMICS),  # the client's bursts
+                "routed": Out(routed_exchange(links + 2)),  # the links, local memory, a refuser
+                "updates": In(route_updates(links)),  # the links that lead to a node, as a mask
+                "node_id": In(DESTINATION_WIDTH),  # this node's
+                "usable": In(links),  # of each link's `AVAILABILITY`
+                "dead": In(links),  # the same
             }
         )
 
@@ -50,16 +44,16 @@ class Client(wiring.Component):
         wiring.connect(m, requester.exchange.requests, lookup.i)
         wiring.connect(m, lookup.o, turnstile.i.requests)
         wiring.connect(m, turnstile.i.responses, requester.exchange.responses)
-        connect_exchange(m, turnstile.o, wiring.flipped(self.routed))
+        connect_common(m, turnstile.o, wiring.flipped(self.routed))
 
-        standing = Cat(self.usable, self.dead)
-        noted = Signal(len(standing))
+        availability = Cat(self.usable, self.dead)
+        noted = Signal(len(availability))
         with m.If(turnstile.quiet):
-            m.d.sync += noted.eq(standing)
+            m.d.sync += noted.eq(availability)
         is_local, mapped = lookup.destination == self.node_id, lookup.entry.any()
         live, dead = lookup.entry & noted[:links], lookup.entry & noted[links:]
         link = lowest(m, Mux(live.any(), live, Mux(dead.any(), dead, lookup.entry)))
         hold_route(m, self.routed, Mux(is_local, links, Mux(mapped, link, links + 1)))
         has_a_way = is_local | ~mapped | (live | dead).any()
-        m.d.comb += turnstile.open.eq((noted == standing) & has_a_way)
+        m.d.comb += turnstile.open.eq((noted == availability) & has_a_way)
         return m

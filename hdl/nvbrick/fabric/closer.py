@@ -1,35 +1,32 @@
 """Finishing the chains that the end of an epoch left open beyond a switch (S5)."""
 
 from amaranth import Module, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.streams import moves
 from ..transaction.format import FULL_SIZE, HEADER, PACKETS, Kind
-from ..transaction.streams import moves
 
 
 def is_own(header: data.View) -> Signal:
-    """Of a closer's flush, or its response. The tags that come by a link have only 8 bits."""
+    """The top bit of the tag marks a closer's flush. A link's 8-bit tags never set it."""
     return header.tag[-1]
 
 
 class ChainCloser(wiring.Component):
-    """When `void` rises, offers a chained FLUSH for each of the first `sources`.
+    """At the end of an epoch, offers a chained FLUSH for each of the first `sources`.
 
-    A POSTED has no response, so only these can show that those already sent on are finished. It is
-    `waiting` until each has been `answered`.
+    A POSTED has no response, so only these can show that those already sent on are finished.
     """
 
-    void: Signal
-    flushes: stream.Interface
-    answered: Signal
-    waiting: Signal
+    void: In(1)  # the epoch has ended
+    flushes: Out(PACKETS)  # from its rise
+    answered: In(1)  # pulse: one of them has its response
+    waiting: Out(1)  # until all have
 
     def __init__(self, sources: int) -> None:
         self._sources = sources
-        super().__init__(
-            {"void": In(1), "flushes": Out(PACKETS), "answered": In(1), "waiting": Out(1)}
-        )
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -14,7 +14,7 @@ from ..transaction.config import (
 from ..transaction.format import DESTINATION_BITS
 
 MAX_SWITCH_PORTS = 72
-# With a copy channel, they take 2 bits of `source`, and leave 7 for the largest switch.
+# Three clients and a copy channel take 2 bits of `source`, which leaves 7 for the largest switch.
 MAX_CLIENTS = 3
 # A port that is down holds up its senders, so a switch gives up sooner than an endpoint.
 SWITCH_TIMEOUT = 50_000

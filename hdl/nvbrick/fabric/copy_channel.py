@@ -4,21 +4,13 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.axi import Burst
-from ..transaction.format import (
-    ADDRESS_BITS,
-    DESTINATION_BITS,
-    FULL_SIZE,
-    HEADER,
-    PAGE_BITS,
-    Kind,
-    as_status,
-)
-from ..transaction.port import EXCHANGE
+from ..axi import Burst, as_status
+from ..lib.gates import smaller, wire
+from ..lib.streams import SkidBuffer, moves
+from ..transaction.exchange import EXCHANGE
+from ..transaction.format import ADDRESS_BITS, DESTINATION_BITS, FULL_SIZE, HEADER, PAGE_BITS, Kind
 from ..transaction.read_buffer import ReadBuffer
 from ..transaction.requester.slots import SLOT_BITS, Slots
-from ..transaction.streams import Skid, moves
-from ..wire import wire
 from .bank import READER
 
 # Copies count in lines of 16 bytes.
@@ -26,17 +18,13 @@ LOCAL_LINE_BITS = DESTINATION_BITS.start - FULL_SIZE
 GLOBAL_LINE_BITS = ADDRESS_BITS - FULL_SIZE
 PAGE_LINE_BITS = PAGE_BITS - FULL_SIZE
 
-# It lies within one 4 KiB at its destination. `lines` is less one.
+# A part of a copy that lies within one 4 KiB at its destination. `lines` is less one.
 BLOCK = data.StructLayout(
     {"source": LOCAL_LINE_BITS, "destination": GLOBAL_LINE_BITS, "lines": PAGE_LINE_BITS}
 )
 PIECE = data.StructLayout(
     {"destination": GLOBAL_LINE_BITS, "beats": 4, "chained": 1, "last": 1, "slot": SLOT_BITS}
 )
-
-
-def smaller(m: Module, a: Value, b: Value) -> Value:
-    return wire(m, "smaller", Mux(a < b, a, b))
 
 
 def _write_header(m: Module, piece: data.View, status: Value) -> Value:
@@ -55,29 +43,19 @@ def _write_header(m: Module, piece: data.View, status: Value) -> Value:
 
 
 class CopyChannel(wiring.Component):
-    """Reads each block from local memory, and writes it as one chain. `outcomes` keep their order.
+    """Reads each block from local memory, and writes it as one chain.
 
     It reads some 440 lines ahead, which hides that many cycles of the memory's latency.
     """
 
-    blocks: stream.Interface
-    outcomes: stream.Interface
-    memory: wiring.PureInterface
-    exchange: wiring.PureInterface
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "blocks": In(stream.Signature(BLOCK)),
-                "outcomes": Out(stream.Signature(2)),
-                "memory": Out(READER),
-                "exchange": Out(EXCHANGE),
-            }
-        )
+    blocks: In(stream.Signature(BLOCK))  # from the dispatcher
+    outcomes: Out(stream.Signature(2))  # the status of each, in order
+    memory: Out(READER)  # to a bank
+    exchange: Out(EXCHANGE)  # towards the link
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.waiting = waiting = Skid(stream.Signature(BLOCK))
+        m.submodules.waiting = waiting = SkidBuffer(stream.Signature(BLOCK))
         m.submodules.buffer = buffer = ReadBuffer(PIECE, _write_header)
         m.submodules.slots = slots = Slots(1)
         wiring.connect(m, wiring.flipped(self.blocks), waiting.i)

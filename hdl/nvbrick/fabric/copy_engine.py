@@ -4,16 +4,14 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..transaction.choice import lowest, select
-from ..transaction.format import (
-    ADDRESS_BITS,
-    DESTINATION_BITS,
-    DESTINATION_WIDTH,
-    FULL_SIZE,
-    Status,
-)
-from ..transaction.streams import Gauge, Queue, moves
-from .copy_channel import BLOCK, GLOBAL_LINE_BITS, LOCAL_LINE_BITS, PAGE_LINE_BITS, smaller
+from ..axi import Status
+from ..lib.arbiter import Arbiter
+from ..lib.counters import InFlight
+from ..lib.gates import select, smaller
+from ..lib.queue import Queue
+from ..lib.streams import moves
+from ..transaction.format import ADDRESS_BITS, DESTINATION_BITS, DESTINATION_WIDTH, FULL_SIZE
+from .copy_channel import BLOCK, GLOBAL_LINE_BITS, LOCAL_LINE_BITS, PAGE_LINE_BITS
 from .routes import RouteTable, route_updates
 
 LENGTH_BITS = 32
@@ -30,42 +28,34 @@ class Dispatcher(wiring.Component):
     """Cuts each copy at its destination's multiples of 4 KiB, and deals out the blocks.
 
     They go in turn to the usable links that lead there and have room, so a slow link gets fewer.
-    Copies overlap, and are `done` in order. One waits while its links are down, and fails if one is
-    dead.
+    A copy waits while its links are down, and fails if one is dead.
     """
-
-    copies: stream.Interface
-    done: stream.Interface
-    updates: stream.Interface
-    node_id: Signal
-    usable: Signal
-    dead: Signal
-    blocks: list[stream.Interface]
-    outcomes: list[stream.Interface]
 
     def __init__(self, links: int) -> None:
         super().__init__(
             {
-                "copies": In(stream.Signature(COPY)),
-                "done": Out(stream.Signature(OUTCOME)),
-                "updates": In(route_updates(links)),
-                "node_id": In(DESTINATION_WIDTH),
-                "usable": In(links),
-                "dead": In(links),
-                "blocks": Out(stream.Signature(BLOCK)).array(links),
-                "outcomes": In(stream.Signature(2)).array(links),
+                "copies": In(stream.Signature(COPY)),  # they overlap
+                "done": Out(stream.Signature(OUTCOME)),  # one for each copy, in order
+                "updates": In(route_updates(links)),  # the links that lead to a node, as a mask
+                "node_id": In(DESTINATION_WIDTH),  # this node's, to which no copy may go
+                "usable": In(links),  # of each link's `AVAILABILITY`
+                "dead": In(links),  # the same
+                "blocks": Out(stream.Signature(BLOCK)).array(links),  # to each link's channel
+                "outcomes": In(stream.Signature(2)).array(links),  # the status of each block
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         links = len(self.blocks)
-        chosen = Signal(range(max(links, 2)))
-        # A step that is not `dealt` has its `status` already.
+        # The links to each node are a group, whose turns a copy to another node must not disturb.
+        m.submodules.arbiter = arbiter = Arbiter(links, groups=True)
+        chosen = arbiter.winner
+        # A step is a block that was `dealt` to a channel, or else ends its copy with `status`.
         step = data.StructLayout({"channel": len(chosen), "dealt": 1, "status": 2, "last": 1})
         m.submodules.table = table = RouteTable(links)
         m.submodules.steps = steps = Queue(step, BLOCKS_IN_FLIGHT)
-        m.submodules.count = count = Gauge(BLOCKS_IN_FLIGHT)
+        m.submodules.count = count = InFlight(BLOCKS_IN_FLIGHT)
         wiring.connect(m, wiring.flipped(self.updates), table.updates)
 
         copy = self.copies.payload
@@ -98,15 +88,13 @@ class Dispatcher(wiring.Component):
         ends_here = failed | (left == 0)
         last = ends_here | (left - 1 == lines)
         steps_on = prepared & count.room & (ends_here | takers.any())
-        # Those that have had their turn. Links to other nodes keep theirs.
-        served = Signal(links)
-        due = takers & ~served
         m.d.sync += [
             lines.eq(smaller(m, (left - 1)[: len(left)], ~destination[:PAGE_LINE_BITS])),
             prepared.eq(busy & ~steps_on),
         ]
         m.d.comb += [
-            chosen.eq(lowest(m, Mux(due.any(), due, takers))),
+            arbiter.wants.eq(takers),
+            arbiter.advance.eq(steps_on),
             count.up.eq(steps_on),
             steps.push.eq(steps_on),
             steps.entry.channel.eq(chosen),
@@ -123,7 +111,6 @@ class Dispatcher(wiring.Component):
             ]
         with m.If(steps_on):
             m.d.sync += [
-                served.eq(Mux(due.any(), served, served & ~takers) | 1 << chosen),
                 busy.eq(~last),
                 source.eq(source + lines + 1),
                 destination.eq(destination + lines + 1),

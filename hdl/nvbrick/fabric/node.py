@@ -1,14 +1,15 @@
 """A node, as in a GPU: clients, a copy engine and banked memory, around a crossbar."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..axi import AXI4, AXI4_WITH_ATOMICS
+from ..lib.interfaces import connect_common
+from ..lib.repeat import repeat
 from ..link.partner import TAG_BITS, link_identity
-from ..repeat import repeat
-from ..transaction.axi import AXI4, AXI4_WITH_ATOMICS
 from ..transaction.completer import Lock
-from ..transaction.crossbar import Crossbar, connect_exchange
+from ..transaction.crossbar import Crossbar
 from ..transaction.format import DESTINATION_WIDTH
 from ..transaction.port import Port, service_signature
 from .bank import Bank
@@ -21,33 +22,21 @@ from .routes import broadcast, route_updates
 
 
 class Node(wiring.Component):
-    """Address bits 47:41 name a node, and this one is `node_id`.
-
-    An update on `routes` gives the links that lead to a node, as a mask; after a reset none do.
-    `m_axi` has a port of the local memory for each link, and a last one for the clients on `s_axi`.
-    """
-
-    node_id: Signal
-    identity: Signal
-    routes: stream.Interface
-    copies: stream.Interface
-    done: stream.Interface
-    s_axi: list[wiring.PureInterface]
-    m_axi: list[wiring.PureInterface]
-    links: list[wiring.PureInterface]
+    """Address bits 47:41 name a node. After a reset, no link leads to any other."""
 
     def __init__(self, config: NodeConfig) -> None:
-        self.config = config
+        self.config, links = config, config.links
+        services = service_signature(config.link, metered=True)
         super().__init__(
             {
-                "node_id": In(DESTINATION_WIDTH),
-                "identity": In(TAG_BITS),
-                "routes": In(route_updates(config.links)),
-                "copies": In(stream.Signature(COPY)),
-                "done": Out(stream.Signature(OUTCOME)),
-                "s_axi": In(AXI4_WITH_ATOMICS).array(config.clients),
-                "m_axi": Out(AXI4).array(config.links + 1),
-                "links": Out(service_signature(config.link, metered=True)).array(config.links),
+                "node_id": In(DESTINATION_WIDTH),  # this node's
+                "identity": In(TAG_BITS),  # tells this chip from its twins; may be 0
+                "routes": In(route_updates(links)),  # the links that lead to a node, as a mask
+                "copies": In(stream.Signature(COPY)),  # from local memory to another node's
+                "done": Out(stream.Signature(OUTCOME)),  # one for each copy, in order
+                "s_axi": In(AXI4_WITH_ATOMICS).array(config.clients),  # the local clients
+                "m_axi": Out(AXI4).array(links + 1),  # local memory: for each link, and the clients
+                "links": Out(services).array(links),  # SerDes and status
             }
         )
 
@@ -72,7 +61,7 @@ class Node(wiring.Component):
         local = list(range(config.clients))
         reach = [*([*local, config.clients + n] for n in range(links)), local, local]
         m.submodules.crossbar = crossbar = Crossbar(config.clients + links, links + 2, reach)
-        connect_exchange(m, crossbar.targets[links], banks[links].inbound)
+        connect_common(m, crossbar.targets[links], banks[links].inbound)
         wiring.connect(m, crossbar.targets[links + 1], refuser.exchange)
 
         for n, (port, channel) in enumerate(zip(ports, channels, strict=True)):
@@ -83,10 +72,10 @@ class Node(wiring.Component):
             wiring.connect(m, dispatcher.blocks[n], channel.blocks)
             wiring.connect(m, channel.outcomes, dispatcher.outcomes[n])
             wiring.connect(m, channel.memory, banks[n].reader)
-            connect_exchange(m, channel.exchange, source)
+            connect_common(m, channel.exchange, source)
             m.d.comb += [
                 source.route.eq(n),
-                port.standing.wanted.eq(1),
+                port.availability.wanted.eq(1),
                 port.identity.eq(link_identity(self.identity, n)),
             ]
         for n, bank in enumerate(banks):
@@ -102,8 +91,8 @@ class Node(wiring.Component):
         broadcast(m, self.routes, [router.updates for router in routers])
         for router in routers:
             m.d.comb += [
-                router.usable.eq(Cat(port.standing.usable for port in ports)),
-                router.dead.eq(Cat(port.standing.dead for port in ports)),
+                router.usable.eq(Cat(port.availability.usable for port in ports)),
+                router.dead.eq(Cat(port.availability.dead for port in ports)),
             ]
         addressed: list[wiring.Component] = [*banks, *routers]
         m.d.comb += [part.node_id.eq(self.node_id) for part in addressed]

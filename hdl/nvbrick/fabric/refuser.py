@@ -4,18 +4,16 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from ..transaction.format import HEADER, Kind, Status, response_header, return_path
-from ..transaction.port import EXCHANGE
-from ..transaction.streams import at_header, moves
+from ..axi import Status
+from ..lib.streams import at_header, moves
+from ..transaction.exchange import EXCHANGE
+from ..transaction.format import HEADER, Kind, response_header, return_path
 
 
 class Refuser(wiring.Component):
     """Drops every request, and answers DECERR a cycle later to those that want an answer."""
 
-    exchange: wiring.PureInterface
-
-    def __init__(self) -> None:
-        super().__init__({"exchange": In(EXCHANGE)})
+    exchange: In(EXCHANGE)  # from the crossbar
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

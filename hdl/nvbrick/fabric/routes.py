@@ -7,19 +7,19 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..axi import Status
+from ..lib.gates import wire
+from ..lib.ram import block_ram, each_address
+from ..lib.streams import at_header, moves
 from ..link.flit import BEAT
-from ..link.ram import block_ram, each_address
 from ..transaction.format import (
     DESTINATION_BITS,
     DESTINATION_WIDTH,
     HEADER,
     PACKETS,
     Kind,
-    Status,
     in_chain,
 )
-from ..transaction.streams import at_header, moves
-from ..wire import wire
 
 Default = Callable[[Value], Value | int]
 
@@ -29,30 +29,22 @@ def route_updates(entry: Any) -> stream.Signature:
 
 
 def broadcast(m: Module, updates: stream.Interface, tables: list[stream.Interface]) -> None:
-    """All tables are ready together."""
+    """The tables are reset together, so the first one's `ready` serves for all."""
     m.d.comb += updates.ready.eq(tables[0].ready)
     for table in tables:
         m.d.comb += [table.valid.eq(updates.valid), table.payload.eq(updates.payload)]
 
 
 class RouteTable(wiring.Component):
-    """Gives the `entry` for `destination` with no latency.
-
-    After a reset it takes a cycle for each destination to load `default`, and is then
-    `updates.ready`.
-    """
-
-    updates: stream.Interface
-    destination: Signal
-    entry: Any
+    """After a reset it takes a cycle for each destination to load `default`. It has no latency."""
 
     def __init__(self, entry: Any, default: Default = lambda _: 0) -> None:
         self._entry, self._default = entry, default
         super().__init__(
             {
-                "updates": In(route_updates(entry)),
-                "destination": In(DESTINATION_WIDTH),
-                "entry": Out(entry),
+                "updates": In(route_updates(entry)),  # ready once the defaults are loaded
+                "destination": In(DESTINATION_WIDTH),  # the one to look up
+                "entry": Out(entry),  # its route
             }
         )
 
@@ -76,32 +68,23 @@ class RouteTable(wiring.Component):
 
 
 class Lookup(wiring.Component):
-    """A stage that shows each header with its `destination` and `entry`.
+    """A stage that shows each header with its route. `source_bits` of that field are in use.
 
-    A header that `continues` a chain gets those of the chain's first, so that the response follows
-    the chain's writes. It is made void once the table says otherwise (S2). One that is `refused`
-    leaves its chain as it was. `source_bits` says how much of that field is in use.
+    A chain keeps the route of its first header, so that the response follows the chain's writes.
+    Its packets are made void once the table says otherwise (S2).
     """
-
-    updates: stream.Interface
-    i: stream.Interface
-    o: stream.Interface
-    destination: Signal
-    entry: Any
-    continues: Signal
-    refused: Signal
 
     def __init__(self, entry: Any, source_bits: int, default: Default = lambda _: 0) -> None:
         self._entry, self._source_bits, self._default = entry, source_bits, default
         super().__init__(
             {
-                "updates": In(route_updates(entry)),
-                "i": In(PACKETS),
-                "o": Out(PACKETS),
-                "destination": Out(DESTINATION_WIDTH),
-                "entry": Out(entry),
-                "continues": Out(1),
-                "refused": In(1),
+                "updates": In(route_updates(entry)),  # for its `RouteTable`
+                "i": In(PACKETS),  # requests
+                "o": Out(PACKETS),  # the same, a cycle later
+                "destination": Out(DESTINATION_WIDTH),  # of a header on `o`
+                "entry": Out(entry),  # its route
+                "continues": Out(1),  # it belongs to a chain that is open
+                "refused": In(1),  # it will go nowhere, and so leaves its chain as it was
             }
         )
 
@@ -121,8 +104,7 @@ class Lookup(wiring.Component):
         with m.If(i.ready):
             m.d.sync += [o.valid.eq(i.valid), flit.eq(i.payload), looked_up.eq(table.entry)]
 
-        # A chain's headers have data between them, so the last one is filed before the next reads
-        # it.
+        # A POSTED has data after its header, so its entry is written before the next one is read.
         past = data.StructLayout(
             {"open": 1, "rerouted": 1, "destination": DESTINATION_WIDTH, "entry": self._entry}
         )
@@ -159,12 +141,3 @@ class Lookup(wiring.Component):
         with m.Else():
             m.d.comb += [write.addr.eq(cursor), write.en.eq(1)]
         return m
-
-
-def hold_route(m: Module, routed: wiring.PureInterface, choice: Value) -> Signal:
-    """Follows `choice` until a header is taken. Returns whether the next flit is a header."""
-    first = at_header(m, routed.requests)
-    kept = Signal.like(routed.route)
-    m.d.comb += routed.route.eq(Mux(first, choice, kept))
-    m.d.sync += kept.eq(routed.route)
-    return first

@@ -1,21 +1,24 @@
 """A switch, in the role of NVSwitch (S1 to S5)."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from ..lib.counters import InFlight
+from ..lib.queue import Queue
+from ..lib.repeat import repeat
+from ..lib.streams import at_header, merge, moves
 from ..link.flit import BEAT
 from ..link.partner import TAG_BITS, link_identity
-from ..repeat import repeat
-from ..transaction.crossbar import Crossbar, routed_exchange
+from ..transaction.crossbar import Crossbar
+from ..transaction.exchange import EXCHANGE, hold_route, routed_exchange
 from ..transaction.format import DESTINATION_WIDTH, HEADER, SOURCE_BITS
-from ..transaction.port import EXCHANGE, Port, service_signature
-from ..transaction.streams import Gauge, Merge, Queue, at_header, moves
+from ..transaction.port import Port, service_signature
 from .closer import ChainCloser, is_own
 from .config import SwitchConfig
 from .refuser import Refuser
-from .routes import Lookup, broadcast, hold_route, route_updates
+from .routes import Lookup, broadcast, route_updates
 
 ROUTE = data.StructLayout({"port": DESTINATION_WIDTH, "mapped": 1})
 # More than all that one requester can have outstanding.
@@ -29,21 +32,15 @@ class SwitchPort(wiring.Component):
     nobody's responses in the crossbar.
     """
 
-    link: wiring.PureInterface
-    updates: stream.Interface
-    ingress: wiring.PureInterface
-    egress: wiring.PureInterface
-    identity: Signal
-
     def __init__(self, config: SwitchConfig) -> None:
         self._config = config
         super().__init__(
             {
-                "link": Out(service_signature(config.link, metered=True)),
-                "updates": In(route_updates(ROUTE)),
-                "ingress": Out(routed_exchange(config.ports + 1)),
-                "egress": In(EXCHANGE),
-                "identity": In(TAG_BITS),
+                "link": Out(service_signature(config.link, metered=True)),  # SerDes and status
+                "updates": In(route_updates(ROUTE)),  # for its table
+                "ingress": Out(routed_exchange(config.ports + 1)),  # to any port, or the refuser
+                "egress": In(EXCHANGE),  # the requests that leave by it
+                "identity": In(TAG_BITS),  # tells this link from its twins
             }
         )
 
@@ -55,7 +52,6 @@ class SwitchPort(wiring.Component):
         # The crossbar needs the highest bits of `source` to add its own.
         source_bits = SOURCE_BITS - ceil_log2(ports)
         m.submodules.closer = closer = ChainCloser(1 << source_bits)
-        m.submodules.merge = merge = Merge()
         m.submodules.lookup = lookup = Lookup(
             ROUTE, source_bits, lambda node: Cat(node, node < ports)
         )
@@ -63,9 +59,7 @@ class SwitchPort(wiring.Component):
         wiring.connect(m, port.link, wiring.flipped(self.link))
         wiring.connect(m, wiring.flipped(self.updates), lookup.updates)
         wiring.connect(m, wiring.flipped(self.egress), port.outbound)
-        wiring.connect(m, inbound.requests, merge.a)
-        wiring.connect(m, closer.flushes, merge.b)
-        wiring.connect(m, merge.o, lookup.i)
+        merge(m, "requests", [inbound.requests, closer.flushes], lookup.i, favour_first=True)
         wiring.connect(m, lookup.o, wiring.flipped(requests))
         wiring.connect(m, responses.head, inbound.responses)
 
@@ -81,19 +75,20 @@ class SwitchPort(wiring.Component):
             m.d.comb += [requests.valid.eq(0), lookup.o.ready.eq(0)]
 
         room = Signal()
-        m.d.sync += room.eq(responses.level < RESPONSE_FLITS - Gauge.LAG)
+        m.d.sync += room.eq(responses.level < RESPONSE_FLITS - InFlight.LAG)
         answers = self.ingress.responses
         for_the_closer = at_header(m, answers) & is_own(HEADER(answers.payload.data))
         m.d.comb += [
             port.identity.eq(self.identity),
-            port.standing.wanted.eq(1),
+            port.availability.wanted.eq(1),
             answers.ready.eq(room),
             responses.push.eq(moves(answers) & ~for_the_closer),
             responses.entry.eq(answers.payload),
             closer.void.eq(inbound.void),
             closer.answered.eq(moves(answers) & for_the_closer),
             inbound.holding.eq(closer.waiting),
-            # Whatever waits here, waits for a port that has a time-out of its own.
+            # A request here can only be waiting for another port, which has a time-out of its own.
+            # So the requester is always told `busy`.
             inbound.progress.eq(1),
         ]
         return m
@@ -102,23 +97,18 @@ class SwitchPort(wiring.Component):
 class Switch(wiring.Component):
     """Forwards each request by its destination, and brings its response back.
 
-    After a reset, destination *n* is port *n*. An update on `routes` changes one destination's
-    entry in the tables of the ports that `route_ingress` has a bit for.
+    After a reset, destination *n* is port *n*.
     """
-
-    links: list[wiring.PureInterface]
-    routes: stream.Interface
-    route_ingress: Signal
-    identity: Signal
 
     def __init__(self, config: SwitchConfig | None = None) -> None:
         self.config = config = config or SwitchConfig()
+        services = service_signature(config.link, metered=True)
         super().__init__(
             {
-                "links": Out(service_signature(config.link, metered=True)).array(config.ports),
-                "routes": In(route_updates(ROUTE)),
-                "route_ingress": In(config.ports),
-                "identity": In(TAG_BITS),
+                "links": Out(services).array(config.ports),  # SerDes and status
+                "routes": In(route_updates(ROUTE)),  # changes one destination's entry
+                "route_ingress": In(config.ports),  # the ports in whose tables it changes
+                "identity": In(TAG_BITS),  # tells this chip from its twins; may be 0
             }
         )
 

@@ -3,19 +3,18 @@
 from .ack_tracker import AckTracker
 from .config import LinkConfig
 from .core import LinkCore
-from .counter import SaturatingCounter
 from .crc import CrcDivider, CrcGenerator
 from .deframer import Deframer
 from .elastic_buffer import ElasticBuffer
 from .epoch import Epoch
 from .framer import Framer
-from .frames import Reassembler, Segmenter
 from .intake import Intake
 from .link import Link
 from .mark import MarkMatcher
 from .partner import PartnerCheck, TagSource
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
+from .segments import Reassembler, Segmenter
 from .supervisor import Supervisor
 
 __all__ = [
@@ -35,7 +34,6 @@ __all__ = [
     "Reassembler",
     "ReceiveBuffer",
     "ReplayBuffer",
-    "SaturatingCounter",
     "Segmenter",
     "Supervisor",
     "TagSource",

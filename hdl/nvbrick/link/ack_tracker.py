@@ -4,47 +4,35 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .flit import NUMBER_BITS
-from .ram import block_ram
-
-# One bit more than on the wire, so that "behind" and "far ahead" differ.
-COUNT_BITS = NUMBER_BITS + 1
+from ..dimensions import STANDARD, Dimensions
+from ..lib.ram import block_ram
 
 
 class AckTracker(wiring.Component):
-    """Follows `far_ack`, a level, and ignores values that go back or pass `unsent`.
+    """Follows the far end's `ack`, and ignores values that go back or pass `unsent`.
 
-    Pulse `sent` when a packet begins to leave for the first time, with the address just after it.
-    `oldest` and `oldest_address` name the first unacknowledged packet, 5 to 7 cycles after the
-    `far_ack`. `opened` says that the epoch's first acknowledgement has come.
+    Its counts have one bit more than the wire's numbers, so that "behind" and "far ahead" differ.
+    Latency: 5 to 7 cycles.
     """
 
-    far_ack: Signal
-    far_ack_valid: Signal
-    sent: Signal
-    sent_end: Signal
-    unsent: Signal
-    opened: Signal
-    oldest: Signal
-    oldest_address: Signal
-
-    def __init__(self, pointer_bits: int) -> None:
+    def __init__(self, pointer_bits: int, dimensions: Dimensions = STANDARD) -> None:
+        number_bits = dimensions.number_bits
         super().__init__(
             {
-                "far_ack": In(NUMBER_BITS),
-                "far_ack_valid": In(1),
-                "sent": In(1),
-                "sent_end": In(pointer_bits),
-                "unsent": Out(COUNT_BITS),
-                "opened": Out(1),
-                "oldest": Out(COUNT_BITS),
-                "oldest_address": Out(pointer_bits),
+                "far_ack": In(number_bits),  # a level: the latest that has arrived
+                "far_ack_valid": In(1),  # one has arrived
+                "sent": In(1),  # pulse: a packet begins to leave for the first time
+                "sent_end": In(pointer_bits),  # the address just after that packet
+                "unsent": Out(number_bits + 1),  # the first packet that has never been sent
+                "opened": Out(1),  # the epoch's first acknowledgement has come
+                "oldest": Out(number_bits + 1),  # the first packet that is not acknowledged
+                "oldest_address": Out(pointer_bits),  # where that packet begins
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.starts = starts = block_ram(len(self.sent_end), 1 << NUMBER_BITS)
+        m.submodules.starts = starts = block_ram(len(self.sent_end), 1 << len(self.far_ack))
         write, read = starts.write_port(), starts.read_port()
 
         # The write enable is set at reset, to enter address 0 for packet 0.
@@ -54,12 +42,12 @@ class AckTracker(wiring.Component):
             m.d.sync += self.unsent.eq(self.unsent + 1)
         m.d.comb += [write.addr.eq(self.unsent), write.en.eq(record)]
 
-        # One acknowledgement at a time is measured, judged and applied, so each sees the last's
-        # result.
-        acked = Signal(COUNT_BITS)
-        advance = Signal(NUMBER_BITS, reset_less=True)
-        outstanding = Signal(NUMBER_BITS, reset_less=True)
-        candidate = Signal(COUNT_BITS, reset_less=True)
+        # An acknowledgement takes a cycle each to be measured, judged and applied. Only one is
+        # under way at a time, so that each is measured from where the one before left `acked`.
+        acked = Signal.like(self.oldest)
+        advance = Signal.like(self.far_ack, reset_less=True)
+        outstanding = Signal.like(self.far_ack, reset_less=True)
+        candidate = Signal.like(acked, reset_less=True)
         measured, judged, plausible = Signal(), Signal(), Signal()
         m.d.sync += [
             advance.eq(self.far_ack - acked),
@@ -72,7 +60,7 @@ class AckTracker(wiring.Component):
         with m.If(judged & plausible):
             m.d.sync += [acked.eq(candidate), self.opened.eq(1)]
 
-        looked_up = Signal(COUNT_BITS)
+        looked_up = Signal.like(acked)
         m.d.comb += read.addr.eq(acked)
         m.d.sync += looked_up.eq(acked)
         with m.If(self.opened):

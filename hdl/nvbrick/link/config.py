@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..dimensions import STANDARD, Dimensions
 from ..phy.lanes import Lanes
-from .ram import address_bits
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,13 @@ class LinkConfig:
     """The streams carry frames of any length with `keep`, rather than packets."""
 
     def __post_init__(self) -> None:
-        address_bits(self.buffer_depth)
+        self.dimensions.address_bits(self.buffer_depth)
         Lanes(self.lanes).skew_cycles(self.max_skew)
+
+    @property
+    def dimensions(self) -> Dimensions:
+        """The sizes and timers that follow from the options."""
+        return STANDARD
 
     @property
     def rx_domain(self) -> str:

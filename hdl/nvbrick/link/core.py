@@ -1,20 +1,21 @@
-"""The link layer on its brick: the part that every configuration has."""
+"""The link layer: the part that every configuration has, above any physical layer."""
 
-from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal
+from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..bringup.tools import ERROR_COUNTERS, TRAFFIC
-from ..phy import Brick, Lanes
+from ..lib.gates import wire
+from ..lib.streams import moves
+from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
 from ..phy.crossing import synchronized
-from ..phy.frame import WINDOW_UNIT, EpochState, Phase
-from ..phy.lanes import FLIT_BITS
-from ..wire import wire
+from ..phy.interface import phy_signature, ticks_of
+from ..phy.lanes import Lanes
+from ..phy.training import EpochState, Phase
 from .config import LinkConfig
 from .deframer import Deframer
 from .elastic_buffer import ElasticBuffer
 from .epoch import Epoch
-from .flit import BEAT, DELIVERED_BEAT, LENGTH_BITS
+from .flit import BEAT, DELIVERED_BEAT, INCOMING, LENGTH_BITS, labels
 from .framer import Framer
 from .intake import Intake
 from .partner import TAG_BITS, PartnerCheck, TagSource
@@ -22,209 +23,213 @@ from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
 from .supervisor import Supervisor
 
-# What the transaction layer needs beyond the ports of `nvbrick_link`: whether an epoch is RUNNING,
-# whether good headers are arriving, whether the far end set `identify`, and, with a packet's first
-# beat on `m_axis`, its length in flits.
+# A pulse for each counter of the same name.
+ERRORS = data.StructLayout(
+    dict.fromkeys(("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets"), 1)
+)
+TRAFFIC = data.StructLayout(dict.fromkeys(("tx_flits", "tx_idles", "rx_flits", "rx_idles"), 1))
+
+# What the transaction layer needs beyond the ports of `nvbrick_link`.
 SIDEBAND = {
-    "in_epoch": Out(1),
-    "hearing": Out(1),
-    "tagged": Out(1),
-    "m_axis_length": Out(LENGTH_BITS),
+    "tick": Out(1),  # a flit time passes
+    "in_epoch": Out(1),  # an epoch is RUNNING
+    "hearing": Out(1),  # good headers are arriving
+    "tagged": Out(1),  # the far end has set `identify`
+    "m_axis_length": Out(LENGTH_BITS),  # a packet's flits, with its first beat on `m_axis`
 }
 
 
 class LinkCore(wiring.Component):
-    """`Link` without its counters and optional parts. `errors` and `traffic` pulse what they count.
+    """`Link` without its brick, counters and optional parts.
 
-    `restart` retrains and loses nothing. `phy_rx` and `lane_lead` belong to `config.rx_domain`.
+    With `ticks`, the wire may be slower than the clock. The framer and the deframer then move with
+    it, while the buffers and the user's streams still move in every cycle.
     """
 
-    s_axis: stream.Interface
-    m_axis: stream.Interface
-    phy_tx: Signal
-    phy_rx: Signal
-    restart: Signal
-    abandon: Signal
-    identity: Signal
-    link_up: Signal
-    brick_up: Signal
-    epoch_ended: Signal
-    phase: Signal
-    epoch: Signal
-    lane_status: data.View
-    lane_lead: data.View
-    errors: data.View
-    traffic: data.View
-    in_epoch: Signal
-    hearing: Signal
-    tagged: Signal
-    m_axis_length: Signal
-
-    def __init__(self, config: LinkConfig, *, sideband: bool = False) -> None:
+    def __init__(self, config: LinkConfig, *, sideband: bool = False, ticks: bool = False) -> None:
         self._config, self._sideband = config, sideband
-        self._lanes = lanes = Lanes(config.lanes)
+        lanes, dimensions, depth = Lanes(config.lanes), config.dimensions, config.buffer_depth
         super().__init__(
             {
-                "s_axis": In(stream.Signature(BEAT)),
-                "m_axis": Out(stream.Signature(DELIVERED_BEAT)),
-                "phy_tx": Out(FLIT_BITS),
-                "phy_rx": In(FLIT_BITS),
-                "restart": In(1),
-                "abandon": In(1),
-                "identity": In(TAG_BITS),
-                "link_up": Out(1),
-                "brick_up": Out(1),
-                "epoch_ended": Out(1),
-                "phase": Out(2),
-                "epoch": Out(2),
-                "lane_status": Out(lanes.status_layout),
-                "lane_lead": Out(lanes.lead_layout),
-                "errors": Out(data.StructLayout(dict.fromkeys(ERROR_COUNTERS, 1))),
-                "traffic": Out(TRAFFIC),
+                "s_axis": In(stream.Signature(BEAT)),  # packets to send
+                "m_axis": Out(stream.Signature(DELIVERED_BEAT)),  # the far end's packets
+                "phy": In(phy_signature(lanes, dimensions, ticks=ticks)),  # to a `Brick`
+                "restart": In(1),  # retrains, and loses nothing
+                "abandon": In(1),  # retrains, and ends the epoch
+                "identity": In(TAG_BITS),  # tells this chip from its twins
+                "link_up": Out(1),  # both ends are trained
+                "epoch": Out(EpochState),  # this end's state
+                "epoch_ended": Out(1),  # pulse: nothing taken earlier on `s_axis` will be sent
+                "errors": Out(ERRORS),  # pulses to count
+                "traffic": Out(TRAFFIC),  # the same
                 **(SIDEBAND if sideband else {}),
             }
         )
+        self._tx_tick, self._rx_tick = ticks_of(self.phy)
+        self._intake = Intake(dimensions)
+        self._replay = ReplayBuffer(depth, dimensions, slow_reader=ticks)
+        self._framer = Framer(dimensions)
+        self._receive = ReceiveBuffer(depth, dimensions, sideband=sideband)
+        self._supervisor = Supervisor(lanes, dimensions)
+        self._epoch = Epoch()
+        self._partner = PartnerCheck()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config, lanes = self._config, self._lanes
-
-        m.submodules.brick = brick = Brick(lanes, config.max_skew, config.rx_domain)
-        m.submodules.epochs = epoch = Epoch()
-        m.submodules.partner = partner = PartnerCheck()
         # What follows a stranger's tag is kept out for the cycles that a restart takes.
-        trusted = wire(m, "trusted", brick.up & ~partner.stranger)
-        m.submodules.supervisor = supervisor = ResetInserter(~trusted)(Supervisor(lanes))
-        m.submodules.intake = intake = Intake()
+        trusted = wire(m, "trusted", self.phy.up & ~self._partner.stranger)
         no_epoch = Signal(init=1)
-        m.submodules.replay = replay = ResetInserter(no_epoch)(ReplayBuffer(config.buffer_depth))
-        m.submodules.framer = framer = Framer()
-        m.submodules.deframer = deframer = DomainRenamer(config.rx_domain)(Deframer())
-        m.submodules.receive = receive = ReceiveBuffer(config.buffer_depth, sideband=self._sideband)
+        m.d.sync += no_epoch.eq(self._epoch.state != EpochState.RUNNING)
+        m.submodules.epochs = self._epoch
+        m.submodules.partner = self._partner
+        m.submodules.supervisor = ResetInserter(~trusted)(self._supervisor)
+        m.submodules.intake = self._intake
+        m.submodules.replay = ResetInserter(no_epoch)(self._replay)
+        m.submodules.framer = on_ticks(self._tx_tick, self._framer)
+        m.submodules.receive = self._receive
 
-        # From the user to the lanes.
-        wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
-        wiring.connect(m, intake.writer, replay.writer)
-        wiring.connect(m, replay.packets, framer.packets)
-        m.d.comb += [
-            replay.rewind.eq(framer.rewind),
-            framer.unsent_number.eq(replay.unsent_number),
-            framer.up.eq(brick.up),
-            brick.tx_flit.eq(framer.flit),
-            self.phy_tx.eq(brick.phy_tx),
-        ]
-
-        # From the lanes to the user.
-        incoming, upcoming = deframer.incoming, deframer.upcoming
-        if config.rx_clock:
-            m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
-            m.d.comb += elastic.i.eq(deframer.incoming)
-            incoming, upcoming = elastic.o, elastic.upcoming
-        wiring.connect(m, receive.beats, wiring.flipped(self.m_axis))
-        m.d.comb += [
-            brick.phy_rx.eq(self.phy_rx),
-            deframer.flit.eq(brick.rx_flit),
-            deframer.enable.eq(brick.rx_started),
-            receive.incoming.eq(incoming),
-            receive.up.eq(trusted),
-        ]
-
-        # Acknowledgements, replay and retraining.
-        m.d.comb += [
-            supervisor.incoming.eq(incoming),
-            supervisor.progress.eq(receive.progress),
-            supervisor.overrun.eq(receive.overrun),
-            supervisor.round_trip.eq(brick.round_trip),
-            replay.far_ack.eq(supervisor.far_ack),
-            replay.far_ack_valid.eq(supervisor.alive),
-            framer.ack.eq(receive.ack),
-            framer.ask_replay.eq(supervisor.ask_replay),
-            framer.run_request.eq(supervisor.run_request),
-            framer.may_send.eq(supervisor.may_send),
-            brick.restart.eq(supervisor.give_up | epoch.restart | self.restart | self.abandon),
-        ]
-
-        # Epochs, and what the ends tell each other in training.
-        m.d.sync += no_epoch.eq(epoch.state != EpochState.RUNNING)
-        with m.If(brick.heard):
-            m.d.sync += [
-                replay.far_window.eq(brick.far_greeting.window),
-                framer.skip.eq(brick.far_greeting.skip),
-                framer.tagged.eq(brick.far_greeting.identify),
-            ]
-        m.d.comb += [
-            brick.greeting.epoch.eq(epoch.state),
-            brick.greeting.window.eq(receive.window // WINDOW_UNIT),
-            brick.greeting.skip.eq(config.rx_clock),
-            brick.greeting.identify.eq(1),
-            brick.hold.eq(epoch.hold),
-            epoch.heard.eq(brick.heard),
-            epoch.far_state.eq(brick.far_greeting.epoch),
-            epoch.good_header.eq(incoming.header & trusted),
-            epoch.abandon.eq(self.abandon),
-            intake.end_epoch.eq(epoch.ended),
-            receive.end_epoch.eq(epoch.ended),
-            self.epoch_ended.eq(intake.epoch_ended),
-        ]
-
-        # Epoch tags.
-        own_tag = self._draw_tag(m, brick, epoch)
-        m.d.comb += [
-            framer.tag.eq(own_tag),
-            framer.echo.eq(partner.partner_tag),
-            framer.echoes.eq(partner.known),
-            deframer.tagged.eq(synchronized(m, framer.tagged, "sync", config.rx_domain)),
-            partner.upcoming.eq(upcoming),
-            partner.arrives.eq(incoming.tag_idle),
-            partner.arriving_tag.eq(incoming.data),
-            partner.listening.eq(brick.phase == Phase.READY),
-            partner.running.eq(epoch.state == EpochState.RUNNING),
-            partner.own_tag.eq(own_tag),
-            epoch.stranger.eq(partner.stranger),
-            epoch.another_kind.eq(brick.far_greeting.identify != framer.tagged),
-        ]
-
+        self._send(m)
+        incoming, upcoming = self._deframe(m)
+        wiring.connect(m, self._receive.beats, wiring.flipped(self.m_axis))
+        m.d.comb += [self._receive.incoming.eq(incoming), self._receive.up.eq(trusted)]
+        self._recover(m, incoming)
+        self._keep_epochs(m, incoming.header & trusted)
+        self._know_partner(m, incoming, upcoming)
+        self._report(m, incoming, trusted)
         if self._sideband:
             m.d.comb += [
+                self.tick.eq(self._tx_tick),
                 self.in_epoch.eq(~no_epoch),
-                self.hearing.eq(supervisor.may_send),
-                self.tagged.eq(framer.tagged),
-                self.m_axis_length.eq(receive.length),
-            ]
-
-        # Status.
-        sent_packet_flit = replay.packets.valid & replay.packets.ready
-        got_idle = (incoming.header & incoming.empty) | incoming.tag_idle
-        m.d.comb += [
-            self.link_up.eq(supervisor.alive),
-            self.brick_up.eq(brick.up),
-            self.phase.eq(brick.phase),
-            self.epoch.eq(epoch.state),
-            self.lane_status.eq(brick.lane_status),
-            self.lane_lead.eq(brick.lane_lead),
-            self.errors.crc_errors.eq(incoming.error & trusted),
-            self.errors.replays.eq(framer.run_begins & supervisor.alive),
-            self.errors.recoveries.eq(supervisor.alive & ~trusted & ~epoch.ended),
-            self.errors.peer_resets.eq(epoch.peer_reset),
-            self.errors.oversize_packets.eq(intake.oversize),
-        ]
-        with m.If(brick.up):
-            m.d.comb += [
-                self.traffic.tx_flits.eq(sent_packet_flit),
-                self.traffic.tx_idles.eq(~sent_packet_flit),
-                self.traffic.rx_flits.eq((incoming.header | incoming.payload) & ~got_idle),
-                self.traffic.rx_idles.eq(got_idle),
+                self.hearing.eq(self._supervisor.may_send),
+                self.tagged.eq(self._framer.tagged),
+                self.m_axis_length.eq(self._receive.length),
             ]
         return m
 
-    def _draw_tag(self, m: Module, brick: Brick, epoch: Epoch) -> Signal:
-        """It is fixed from READY, since the framer's pipeline fills before the end is up (I1)."""
-        found = brick.lane_status
+    def _send(self, m: Module) -> None:
+        """From the user to the lanes."""
+        intake, replay, framer = self._intake, self._replay, self._framer
+        wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
+        wiring.connect(m, intake.writer, replay.writer)
+        m.d.comb += [
+            framer.packets.valid.eq(replay.packets.valid),
+            framer.packets.payload.eq(replay.packets.payload),
+            replay.packets.ready.eq(at_tick(self._tx_tick, framer.packets.ready)),
+            replay.rewind.eq(framer.rewind),
+            framer.unsent_number.eq(replay.unsent_number),
+            framer.up.eq(self.phy.up),
+            self.phy.tx_flit.eq(framer.flit),
+        ]
+
+    def _deframe(self, m: Module) -> tuple[data.View, Signal]:
+        """Returns the received flits in `sync`: labelled for one cycle each, and a cycle early."""
+        config, tick = self._config, self._rx_tick
+        deframer = Deframer(config.dimensions)
+        m.submodules.deframer = DomainRenamer(config.rx_domain)(on_ticks(tick, deframer))
+        m.d.comb += [
+            deframer.flit.eq(self.phy.rx_flit),
+            deframer.enable.eq(self.phy.rx_started),
+            deframer.tagged.eq(synchronized(m, self._framer.tagged, "sync", config.rx_domain)),
+        ]
+        incoming = deframer.incoming
+        if tick is not ALWAYS:
+            incoming, is_new = Signal(INCOMING), Signal()
+            m.d[config.rx_domain] += is_new.eq(tick)
+            m.d.comb += incoming.eq(deframer.incoming)
+            with m.If(~is_new):
+                m.d.comb += labels(incoming).eq(0)
+        if not config.rx_clock:
+            return incoming, deframer.upcoming
+        m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
+        m.d.comb += elastic.i.eq(incoming)
+        return elastic.o, elastic.upcoming
+
+    def _recover(self, m: Module, incoming: data.View) -> None:
+        """Acknowledgements, replay and retraining."""
+        supervisor, receive, framer = self._supervisor, self._receive, self._framer
+        retrains = supervisor.give_up | self._epoch.restart | self.restart | self.abandon
+        m.d.comb += [
+            supervisor.tick.eq(self._tx_tick),
+            supervisor.incoming.eq(incoming),
+            supervisor.progress.eq(receive.progress),
+            supervisor.overrun.eq(receive.overrun),
+            supervisor.round_trip.eq(self.phy.round_trip),
+            self._replay.far_ack.eq(supervisor.far_ack),
+            self._replay.far_ack_valid.eq(supervisor.alive),
+            framer.ack.eq(receive.ack),
+            framer.ask_replay.eq(until_tick(m, self._tx_tick, supervisor.ask_replay)),
+            framer.run_request.eq(until_tick(m, self._tx_tick, supervisor.run_request)),
+            framer.may_send.eq(supervisor.may_send),
+            self.phy.restart.eq(retrains),
+        ]
+
+    def _keep_epochs(self, m: Module, good_header: Value) -> None:
+        """Epochs, and what the ends tell each other in training."""
+        phy, epoch, framer = self.phy, self._epoch, self._framer
+        with m.If(phy.heard):
+            m.d.sync += [
+                self._replay.far_window.eq(phy.far_greeting.window),
+                framer.skip.eq(phy.far_greeting.skip),
+                framer.tagged.eq(phy.far_greeting.identify),
+            ]
+        m.d.comb += [
+            phy.greeting.epoch.eq(epoch.state),
+            phy.greeting.window.eq(self._receive.window // self._config.dimensions.window_unit),
+            phy.greeting.skip.eq(self._config.rx_clock),
+            phy.greeting.identify.eq(1),
+            phy.hold.eq(epoch.hold),
+            epoch.heard.eq(phy.heard),
+            epoch.far_state.eq(phy.far_greeting.epoch),
+            epoch.another_kind.eq(phy.far_greeting.identify != framer.tagged),
+            epoch.good_header.eq(good_header),
+            epoch.stranger.eq(self._partner.stranger),
+            epoch.abandon.eq(self.abandon),
+            self._intake.end_epoch.eq(epoch.ended),
+            self._receive.end_epoch.eq(epoch.ended),
+            self.epoch.eq(epoch.state),
+            self.epoch_ended.eq(self._intake.epoch_ended),
+        ]
+
+    def _know_partner(self, m: Module, incoming: data.View, upcoming: Signal) -> None:
+        """Epoch tags (I1 to I6)."""
+        epoch, partner, framer = self._epoch, self._partner, self._framer
+        found, ready = self.phy.lane_status, self.phy.phase == Phase.READY
         findings = Cat(found.offsets, found.polarity, found.reversed)
         m.submodules.tag_source = source = TagSource(len(findings))
-        m.d.comb += [source.identity.eq(self.identity), source.findings.eq(findings)]
+        # The tag is fixed from READY, since the framer's pipeline fills before the end is up.
         with m.If(epoch.ended | (epoch.state == EpochState.NEW)):
             m.d.sync += source.hold.eq(0)
-        with m.Elif(brick.phase == Phase.READY):
+        with m.Elif(ready):
             m.d.sync += source.hold.eq(1)
-        return source.tag
+        m.d.comb += [
+            source.identity.eq(self.identity),
+            source.findings.eq(findings),
+            framer.tag.eq(source.tag),
+            framer.echo.eq(partner.partner_tag),
+            framer.echoes.eq(partner.known),
+            partner.upcoming.eq(upcoming),
+            partner.arrives.eq(incoming.tag_idle),
+            partner.arriving_tag.eq(incoming.data),
+            partner.listening.eq(ready),
+            partner.running.eq(epoch.state == EpochState.RUNNING),
+            partner.own_tag.eq(source.tag),
+        ]
+
+    def _report(self, m: Module, incoming: data.View, trusted: Signal) -> None:
+        alive, tick, packets = self._supervisor.alive, self._tx_tick, self._replay.packets
+        m.d.comb += [
+            self.link_up.eq(alive),
+            self.errors.crc_errors.eq(incoming.error & trusted),
+            self.errors.replays.eq(at_tick(tick, self._framer.run_begins) & alive),
+            self.errors.recoveries.eq(alive & ~trusted & ~self._epoch.ended),
+            self.errors.peer_resets.eq(self._epoch.peer_reset),
+            self.errors.oversize_packets.eq(self._intake.oversize),
+        ]
+        got_idle = (incoming.header & incoming.empty) | incoming.tag_idle
+        with m.If(self.phy.up):
+            m.d.comb += [
+                self.traffic.tx_flits.eq(moves(packets)),
+                self.traffic.tx_idles.eq(at_tick(tick, ~moves(packets))),
+                self.traffic.rx_flits.eq((incoming.header | incoming.payload) & ~got_idle),
+                self.traffic.rx_idles.eq(got_idle),
+            ]

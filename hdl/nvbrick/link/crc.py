@@ -10,14 +10,15 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
-from ..wire import wire
+from ..dimensions import FLIT_BITS
+from ..lib.shaping import kept
+from ..lib.xor_matrix import multiply
 from .flit import CRC_BITS, HEADER
-from .xor_matrix import multiply
 
 POLYNOMIAL = 0x372313B
 
-# A flit is reduced in slices, each two LUTs deep. The last has the CRC field, which is nearly free.
+# A flit is reduced in slices, each two LUTs deep. The last can be wider, since each bit of the CRC
+# field goes to only one bit of the remainder.
 SLICES = ((0, 26), (26, 52), (52, 78), (78, FLIT_BITS))
 
 
@@ -46,20 +47,14 @@ def _reduce(m: Module, bits: Value, top_exponent: int) -> Value:
 
 
 class CrcDivider(wiring.Component):
-    """The remainder of a codeword, 2 cycles after its last flit.
+    """Divides each codeword by the polynomial. Latency: 2 cycles from its last flit.
 
-    `ends_codeword` follows that flit by 1 cycle. The remainder is zero for a good codeword, and is
-    the CRC for one whose CRC field is zero. Only the 25 x 25 half of the matrix is in the loop.
+    Only the 25 x 25 half of the matrix is in the feedback loop.
     """
 
-    flit: Signal
-    ends_codeword: Signal
-    remainder: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {"flit": In(FLIT_BITS), "ends_codeword": In(1), "remainder": Out(CRC_BITS)}
-        )
+    flit: In(FLIT_BITS)  # one in every cycle
+    ends_codeword: In(1)  # said of the flit of the cycle before
+    remainder: Out(CRC_BITS)  # 0 for a good codeword; the CRC for one whose CRC field is 0
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -71,7 +66,7 @@ class CrcDivider(wiring.Component):
             of_slice = Signal(CRC_BITS, name=f"of_bits_from_{low}", reset_less=True)
             m.d.sync += of_slice.eq(_reduce(m, self.flit[low:high], FLIT_BITS - 1 - low))
             of_slices.append(of_slice)
-        of_flit = wire(m, "of_flit", reduce(xor, of_slices), keep=True)
+        of_flit = kept(m, "of_flit", reduce(xor, of_slices))
         carried = Mux(afresh, _preset_term(), _reduce(m, remainder, FLIT_BITS + CRC_BITS - 1))
         m.d.sync += [remainder.eq(carried ^ of_flit), afresh.eq(self.ends_codeword)]
         m.d.comb += self.remainder.eq(remainder)
@@ -79,25 +74,12 @@ class CrcDivider(wiring.Component):
 
 
 class CrcGenerator(wiring.Component):
-    """XORs the CRC of each header into its CRC field. Latency: 2 cycles.
+    """XORs the CRC of each header into its CRC field. Latency: 2 cycles."""
 
-    `sealed` is zero after a cycle without `enable`.
-    """
-
-    flit: Signal
-    is_header: Signal
-    enable: Signal
-    sealed: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "flit": In(FLIT_BITS),
-                "is_header": In(1),
-                "enable": In(1, init=1),
-                "sealed": Out(FLIT_BITS),
-            }
-        )
+    flit: In(FLIT_BITS)  # one in every cycle
+    is_header: In(1)  # `flit` is a header, and so ends a codeword
+    enable: In(1, init=1)  # without it, the next `sealed` is 0
+    sealed: Out(FLIT_BITS)  # `flit`, with the CRC
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -1,14 +1,14 @@
 """Finding and checking the headers among received flits (F8, F9, I3, I5)."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
-from ..wire import are_equal
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.shaping import are_equal
 from .crc import CrcDivider
-from .flit import HEADER, INCOMING, LENGTH_BITS, MAX_PACKET_FLITS
-from .mark import MARK_LIKENESS, RUN_MARKS, MarkMatcher
+from .flit import HEADER, INCOMING, LENGTH_BITS
+from .mark import MARK_LIKENESS, MarkMatcher
 from .partner import SHORT_TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
 
@@ -22,29 +22,21 @@ class Deframer(wiring.Component):
     """Labels each flit while framed, and nothing while lost. Latency: 3 cycles, no back-pressure.
 
     A header comes out only after its CRC has passed. Payload comes out unchecked: the next `header`
-    vouches for it, and an `error` condemns it. The deframer is lost while not `enable`.
+    vouches for it, and an `error` condemns it.
 
     When `tagged`, it first becomes framed at a tag idle with `echoes`, and from then only that
-    sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say,
-    which sees each flit a cycle early in `upcoming`.
+    sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say.
     """
 
-    flit: Signal
-    enable: Signal
-    tagged: Signal
-    incoming: data.View
-    upcoming: Signal
+    flit: In(FLIT_BITS)  # one in every cycle
+    enable: In(1)  # without it the deframer is lost, and forgets the sender
+    tagged: In(1)  # the far end sends epoch tags (I1)
+    incoming: Out(INCOMING)  # the flit and its labels
+    upcoming: Out(FLIT_BITS)  # the flit of the next `incoming`, not yet checked
 
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "flit": In(FLIT_BITS),
-                "enable": In(1),
-                "tagged": In(1),
-                "incoming": Out(INCOMING),
-                "upcoming": Out(FLIT_BITS),
-            }
-        )
+    def __init__(self, dimensions: Dimensions = STANDARD) -> None:
+        self._dimensions = dimensions
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -57,16 +49,18 @@ class Deframer(wiring.Component):
         m.d.comb += [divider.flit.eq(self.flit), matcher.flit.eq(self.flit)]
         m.d.sync += [flit_1.eq(self.flit), flit_2.eq(flit_1)]
 
-        marks = Signal(range(RUN_MARKS))
+        run_marks = self._dimensions.run_marks
+        marks = Signal(range(run_marks))
         one_mark_short = Signal()
         with m.If(~matcher.alike | ~self.enable):
             m.d.sync += [marks.eq(0), one_mark_short.eq(0)]
         with m.Elif(~one_mark_short):
-            m.d.sync += [marks.eq(marks + 1), one_mark_short.eq(marks == RUN_MARKS - 2)]
+            m.d.sync += [marks.eq(marks + 1), one_mark_short.eq(marks == run_marks - 2)]
         follows_run_1 = matcher.alike & one_mark_short
 
-        # Lengths are followed before they are checked, but nothing that a bad one leads to gets
-        # out. While lost, each flit is a codeword, so that the one after a run can be checked.
+        # A length is followed before its CRC is known. If that then fails, framing is lost before
+        # any flit after it is labelled. While lost, each flit counts as a codeword of its own, so
+        # that the one after a run can be checked.
         framed, stays_lost = Signal(), Signal()
         follows_run_2 = Signal()
         is_header_1 = Signal(init=1)
@@ -106,7 +100,7 @@ class Deframer(wiring.Component):
         salt_2 = Signal(SHORT_TAG_BITS, reset_less=True)
         m.d.sync += [
             ends_codeword_2.eq(divider.ends_codeword),
-            is_legal_header_2.eq(is_header_1 & (length <= MAX_PACKET_FLITS)),
+            is_legal_header_2.eq(is_header_1 & (length <= self._dimensions.longest_packet)),
             is_last_2.eq(is_last_1),
             follows_run_2.eq(follows_run_1),
             is_tag_idle_2.eq(is_tag_idle_1),

@@ -1,38 +1,32 @@
 """The deframer's output, moved from the recovered clock to the flit clock (L6, F6)."""
 
-from amaranth import Cat, Module, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth import Module, Signal
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..dimensions import FLIT_BITS
 from ..phy.crossing import Crossing
-from ..phy.lanes import FLIT_BITS
-from .flit import INCOMING
+from .flit import INCOMING, labels
 
 DEPTH = 16
-# Above what the synchronisers alone keep in the FIFO.
+# Idles are dropped from this level, which is above what the synchronisers' delay alone causes.
 HIGH_WATER = 8
 
 
-def _contents(incoming: data.View) -> Value:
-    """The labels which say that there is something to use."""
-    return Cat(incoming.header, incoming.tag_idle, incoming.payload)
-
-
 class ElasticBuffer(wiring.Component):
-    """`i` belongs to `domain` and `o` to `sync`, where it may have gaps. Latency: about 5 cycles.
+    """Takes up the difference between two clocks. Latency: about 5 cycles.
 
     If the far clock is the faster, marks and plain idles are dropped; the next header repeats all
     that they say. Should the FIFO overflow all the same, that becomes an `error`, and so a replay.
-    `upcoming` is the deframer's.
     """
 
-    i: data.View
-    o: data.View
-    upcoming: Signal
+    i: In(INCOMING)  # from the deframer, in `domain`
+    o: Out(INCOMING)  # in `sync`, with no label in the gaps
+    upcoming: Out(FLIT_BITS)  # the flit of `o`, a cycle early
 
     def __init__(self, domain: str) -> None:
         self._domain = domain
-        super().__init__({"i": In(INCOMING), "o": Out(INCOMING), "upcoming": Out(FLIT_BITS)})
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -48,9 +42,9 @@ class ElasticBuffer(wiring.Component):
         ]
         m.d.comb += [crossing.i.eq(self.i), crossing.i_valid.eq(needed | overflowed)]
         with m.If(overflowed):
-            m.d.comb += [_contents(crossing.i).eq(0), crossing.i.error.eq(1)]
+            m.d.comb += [labels(crossing.i).eq(0), crossing.i.error.eq(1)]
 
         m.d.comb += [self.o.eq(crossing.o), self.upcoming.eq(crossing.o_next.data)]
         with m.If(~crossing.o_valid):
-            m.d.comb += [_contents(self.o).eq(0), self.o.error.eq(0)]
+            m.d.comb += labels(self.o).eq(0)
         return m

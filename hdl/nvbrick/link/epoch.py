@@ -1,49 +1,30 @@
 """The handshake that tells a reset of the far end from an outage (E1 to E5, I6)."""
 
 from amaranth import Module, Signal
-from amaranth.lib import enum, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.frame import EpochState
+from ..phy.training import EpochState
 
 
 class Epoch(wiring.Component):
-    """Follows the far end's state in each frame `heard`.
+    """Keeps this end's epoch state, from the far end's state in each training frame.
 
-    `hold` keeps training back while the far end is still in an epoch that this end has lost.
-    `ended` pulses for a peer reset, and for each rise of `abandon`, whether or not an epoch was
-    running. A `stranger`, or a frame from an end of `another_kind` than the partner, counts as a
-    peer reset too; it makes this end NEW, and `restart` then asks for training.
+    A stranger, or a frame from another kind of end than the partner, counts as a peer reset. It
+    also makes this end NEW, so that the stranger learns that it has no epoch here.
     """
 
-    heard: Signal
-    far_state: enum.EnumView
-    good_header: Signal
-    abandon: Signal
-    stranger: Signal
-    another_kind: Signal
-    restart: Signal
-    state: enum.EnumView
-    hold: Signal
-    ended: Signal
-    peer_reset: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "heard": In(1),
-                "far_state": In(EpochState),
-                "good_header": In(1),
-                "abandon": In(1),
-                "stranger": In(1),
-                "another_kind": In(1),
-                "restart": Out(1),
-                "state": Out(EpochState),
-                "hold": Out(1),
-                "ended": Out(1),
-                "peer_reset": Out(1),
-            }
-        )
+    heard: In(1)  # pulse: a training frame has come
+    far_state: In(EpochState)  # in that frame
+    another_kind: In(1)  # that frame's `identify` is not the partner's
+    good_header: In(1)  # pulse: one has come, so the far end is up
+    stranger: In(1)  # the far end's tag is not the partner's (I6)
+    abandon: In(1)  # ends the epoch, and keeps this end NEW
+    state: Out(EpochState)  # for this end's frames
+    hold: Out(1)  # keeps training back while the far end is in an epoch that this end has lost
+    restart: Out(1)  # asks for training, after a stranger
+    ended: Out(1)  # pulses for a peer reset, and for each rise of `abandon`, epoch or none
+    peer_reset: Out(1)  # pulse: the far end has lost a running epoch
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

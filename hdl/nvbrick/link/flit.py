@@ -3,9 +3,8 @@
 from amaranth import Cat, Value
 from amaranth.lib import data
 
-from ..phy.lanes import FLIT_BITS
+from ..dimensions import FLIT_BITS
 
-MAX_PACKET_FLITS = 18
 TRANSACTION_BITS = 83
 LENGTH_BITS = 5
 NUMBER_BITS = 7
@@ -25,23 +24,21 @@ OUTGOING = data.StructLayout(
     {"data": FLIT_BITS, "first": 1, "length": LENGTH_BITS, "number": NUMBER_BITS}
 )
 
-# From the deframer. At most one of `header` (a good one), `tag_idle` (a sound one), `payload` and
-# `error` is set. A header has its link field in `link`, and only its transaction field in `data`,
-# and is `empty` if it is an idle or a mark.
+# From the deframer. At most one of `header`, `tag_idle`, `payload` and `error` is set.
 INCOMING = data.StructLayout(
     {
-        "data": FLIT_BITS,
-        "link": LINK_FIELD,
-        "header": 1,
-        "tag_idle": 1,
-        "payload": 1,
-        "last": 1,
-        "error": 1,
-        "empty": 1,
+        "data": FLIT_BITS,  # of a header, only the transaction field
+        "link": LINK_FIELD,  # of a header
+        "header": 1,  # a header whose CRC has passed
+        "tag_idle": 1,  # a tag idle whose CRC has passed (I2)
+        "payload": 1,  # a payload flit, which the next header or error decides on
+        "last": 1,  # this flit ends its packet
+        "error": 1,  # framing is lost
+        "empty": 1,  # this header is an idle or a mark
     }
 )
 
 
-def only_bytes(flit: Value, mask: Value) -> Value:
-    """The others become 0, since they may be private, or X, which would reach the CRC."""
-    return flit & Cat(bit.replicate(8) for bit in mask)
+def labels(incoming: data.View) -> Value:
+    """With none of these set, there is no flit."""
+    return Cat(incoming.header, incoming.tag_idle, incoming.payload, incoming.error)

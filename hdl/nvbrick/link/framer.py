@@ -4,68 +4,46 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.states import States
+from ..lib.timer import Timer
 from .crc import CrcGenerator
 from .flit import HEADER, NUMBER_BITS, OUTGOING
-from .mark import MARK, RUN_MARKS, SUSPECT_LIKENESS, MarkMatcher
+from .mark import MARK, SUSPECT_LIKENESS, MarkMatcher
 from .partner import SHORT_TAG_BITS, TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
-# With the longest packet on top, this stays inside the 2,100 flits of F6.
-SKIP_INTERVAL = 2048
+# `rewind` ends this many marks before a run does, which the source takes to find its place.
+SEEK_TIME = 3
 
 
 class Framer(wiring.Component):
     """Turns packets into a flit in every cycle. Latency: 3 cycles.
 
-    A packet begins only if `may_send`, and must then have no gap. `first` must be set whenever no
-    packet is under way. Idles and marks carry `unsent_number`, and every header `ack`.
-    `ask_replay` inverts `nak` in the next header (R7).
-
-    `run_request` sends a run after the current packet, and `run_begins` pulses for it. While not
-    `up` `flit` is zero, and the pipeline behind it fills with marks, so that coming up begins with
-    a run. The source goes back to its oldest packet during `rewind` (R6).
-
-    When `tagged`, headers are salted with `tag`, and a tag idle closes each run. Once `echoes` is
-    set, one that carries `echo` is sent, after a run of its own if need be; that is no replay, and
-    has no `run_begins`.
+    While not `up`, the pipeline behind `flit` fills with marks, so that coming up begins with a
+    run. Once `echoes` is set, a tag idle that carries `echo` is sent, after a run of its own if
+    need be.
     """
 
-    packets: stream.Interface
-    unsent_number: Signal
-    ack: Signal
-    ask_replay: Signal
-    up: Signal
-    may_send: Signal
-    skip: Signal
-    tagged: Signal
-    tag: Signal
-    echo: Signal
-    echoes: Signal
-    run_request: Signal
-    run_begins: Signal
-    rewind: Signal
-    flit: Signal
+    # A packet that has begun must have no gap, and `first` must be set while none is under way.
+    packets: In(stream.Signature(OUTGOING))
+    unsent_number: In(NUMBER_BITS)  # for idles and marks to carry
+    ack: In(NUMBER_BITS)  # for every header to carry
+    ask_replay: In(1)  # pulse: inverts `nak` in the next header (R7)
+    up: In(1)  # without it, `flit` is 0
+    may_send: In(1)  # a packet may begin (R9)
+    skip: In(1)  # the far end has asked for spare idles (F6)
+    tagged: In(1)  # salts headers with `tag`, and closes each run with a tag idle
+    tag: In(TAG_BITS)  # this end's
+    echo: In(SHORT_TAG_BITS)  # the partner's tag
+    echoes: In(1)  # `echo` is valid
+    run_request: In(1)  # pulse: sends a run after the current packet
+    run_begins: Out(1)  # pulses for a run, unless it is only for the echo
+    rewind: Out(1)  # the source is to go back to its oldest packet (R6)
+    flit: Out(FLIT_BITS)  # with its CRC, if it is a header
 
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "packets": In(stream.Signature(OUTGOING)),
-                "unsent_number": In(NUMBER_BITS),
-                "ack": In(NUMBER_BITS),
-                "ask_replay": In(1),
-                "up": In(1),
-                "may_send": In(1),
-                "skip": In(1),
-                "tagged": In(1),
-                "tag": In(TAG_BITS),
-                "echo": In(SHORT_TAG_BITS),
-                "echoes": In(1),
-                "run_request": In(1),
-                "run_begins": Out(1),
-                "rewind": Out(1),
-                "flit": Out(FLIT_BITS),
-            }
-        )
+    def __init__(self, dimensions: Dimensions = STANDARD) -> None:
+        self._dimensions = dimensions
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -73,9 +51,10 @@ class Framer(wiring.Component):
         offered = self.packets.payload
 
         may_begin = Signal()
-        marking = Signal(init=1)
-        marks_sent = Signal(range(RUN_MARKS))
-        at_last_mark = marking & (marks_sent == RUN_MARKS - 1)
+        state = States(m, "MARKING", "SENDING", "RUN_WANTED")
+        marking, run_marks = state["MARKING"], self._dimensions.run_marks
+        marks_sent = Signal(range(run_marks))
+        at_last_mark = marking & (marks_sent == run_marks - 1)
         tag_idle = self._tag_idle(m, self.tagged & at_last_mark)
         salted = Signal()
         taken = Signal()
@@ -100,7 +79,6 @@ class Framer(wiring.Component):
             ]
         m.d.comb += [crc.flit.eq(flit), crc.enable.eq(self.up), self.flit.eq(crc.sealed)]
 
-        run_wanted = Signal()
         echoed = Signal()
         m.d.sync += [
             salted.eq(self.tagged & ~at_last_mark),
@@ -108,30 +86,33 @@ class Framer(wiring.Component):
             self.run_begins.eq(0),
         ]
         echo_owed = self.echoes & ~echoed & ~tag_idle.echoes
-        # It ends early by the time that the source takes to find its place.
-        m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < RUN_MARKS - 3)))
+        m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < run_marks - SEEK_TIME)))
         with m.If(~self.up):
-            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
-        with m.Elif(marking):
-            # A request that arrives now is for a loss that this run will mend.
-            m.d.sync += [marking.eq(~at_last_mark), marks_sent.eq(marks_sent + 1)]
-        with m.Elif(run_wanted & offered.first & ~may_begin):
-            m.d.sync += [marking.eq(1), marks_sent.eq(0), run_wanted.eq(0)]
-            m.d.sync += self.run_begins.eq(echoed | ~self.tagged)
-        with m.Elif(self.run_request | echo_owed):
-            m.d.sync += run_wanted.eq(1)
+            m.d.sync += marks_sent.eq(0)
+            state.go("MARKING")
+        with m.Else():
+            # A request that arrives during a run is for a loss that this run will mend.
+            with state.during("MARKING"):
+                m.d.sync += marks_sent.eq(marks_sent + 1)
+                with m.If(at_last_mark):
+                    state.go("SENDING")
+            with state.during("SENDING"), m.If(self.run_request | echo_owed):
+                state.go("RUN_WANTED")
+            with state.during("RUN_WANTED"), m.If(offered.first & ~may_begin):
+                m.d.sync += [marks_sent.eq(0), self.run_begins.eq(echoed | ~self.tagged)]
+                state.go("MARKING")
 
         idle_owed = Signal()
         idle_due = self._looks_like_a_mark(m, flit, marking) | self._skip_due(m)
         still_owed = idle_due | (idle_owed & ~offered.first)
         m.d.sync += [
             idle_owed.eq(still_owed),
-            may_begin.eq(self.may_send & ~run_wanted & ~marking & ~still_owed),
+            may_begin.eq(self.may_send & state["SENDING"] & ~still_owed),
         ]
         return m
 
     def _tag_idle(self, m: Module, is_next: Value) -> data.View:
-        """It is 0 outside its cycle, which keeps the packet's way from the RAM to one gate."""
+        """It is 0 outside its cycle, so that it joins the slow RAM's output in a single LUT."""
         contents = Signal(TAG_IDLE, init={"fixed": TAG_IDLE_FIXED})
         idle = Signal(TAG_IDLE, reset_less=True)
         m.d.comb += [
@@ -155,10 +136,10 @@ class Framer(wiring.Component):
         return nak
 
     def _looks_like_a_mark(self, m: Module, flit: Signal, marking: Signal) -> Signal:
-        """Stops packets from beginning 4 flits after a suspect one.
+        """Asks for an idle after a flit that resembles a mark, so that no run is forged (F5).
 
-        One that begins just before then makes 3 + 18 suspect flits in a row, one short of a run
-        (F5).
+        Three more flits go before the answer is known, and the last may begin a packet of 18. That
+        makes at most 21 suspect flits in a row, one short of a run.
         """
         m.submodules.matcher = matcher = MarkMatcher(SUSPECT_LIKENESS)
         was_mark = Signal(3)
@@ -168,7 +149,7 @@ class Framer(wiring.Component):
         return suspect
 
     def _skip_due(self, m: Module) -> Signal:
-        elapsed = Signal(range(SKIP_INTERVAL))
+        timer = Timer(m, "since_skip", self._dimensions.skip_interval - 1, then="repeat")
         due = Signal()
-        m.d.sync += [elapsed.eq(elapsed + 1), due.eq(self.skip & (elapsed == 0))]
+        m.d.sync += due.eq(self.skip & (timer.count == 0))
         return due

@@ -4,47 +4,33 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
-from .flit import BEAT, LENGTH_BITS, MAX_PACKET_FLITS
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from .flit import BEAT, LENGTH_BITS
 
-# A beat is written with `store`; `length` counts its packet so far. `commit` (with the last
-# `store`) makes the packet final, and `discard` takes it back. After `room`, one more beat still
-# fits.
 PACKET_WRITER = wiring.Signature(
     {
-        "data": Out(FLIT_BITS),
-        "length": Out(LENGTH_BITS),
-        "store": Out(1),
-        "commit": Out(1),
-        "discard": Out(1),
-        "room": In(1),
+        "data": Out(FLIT_BITS),  # a beat
+        "length": Out(LENGTH_BITS),  # of its packet so far, with this beat
+        "store": Out(1),  # writes the beat
+        "commit": Out(1),  # with the last `store`: makes the packet final
+        "discard": Out(1),  # takes back what has been stored of the packet
+        "room": In(1),  # after this falls, one more beat still fits
     }
 )
 
 
 class Intake(wiring.Component):
-    """Passes on packets of 1 to 18 beats, and drops longer ones whole. Adds no latency.
+    """Passes on packets of 1 to 18 beats, and drops longer ones whole. Adds no latency."""
 
-    The source may pause anywhere, and `ready` is a register. After `end_epoch`, a packet that has
-    begun is read to its end and dropped; `epoch_ended` then pulses in a cycle that takes no beat.
-    """
+    beats: In(stream.Signature(BEAT))  # the source may pause anywhere; `ready` is a register
+    writer: Out(PACKET_WRITER)  # to the replay buffer
+    end_epoch: In(1)  # pulse: a packet that has begun is to be read to its end, and dropped
+    epoch_ended: Out(1)  # pulses when that is done, in a cycle that takes no beat
+    oversize: Out(1)  # pulse: a packet was dropped for its length
 
-    beats: stream.Interface
-    writer: wiring.PureInterface
-    end_epoch: Signal
-    epoch_ended: Signal
-    oversize: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "beats": In(stream.Signature(BEAT)),
-                "writer": Out(PACKET_WRITER),
-                "end_epoch": In(1),
-                "epoch_ended": Out(1),
-                "oversize": Out(1),
-            }
-        )
+    def __init__(self, dimensions: Dimensions = STANDARD) -> None:
+        self._longest = dimensions.longest_packet
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -69,7 +55,7 @@ class Intake(wiring.Component):
             m.d.sync += [
                 in_packet.eq(~last),
                 length.eq(Mux(last, 1, length + 1)),
-                too_long.eq(~last & (too_long | (length == MAX_PACKET_FLITS))),
+                too_long.eq(~last & (too_long | (length == self._longest))),
             ]
         m.d.sync += self.oversize.eq(taken & last & too_long)
 

@@ -5,23 +5,23 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer, ResetSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from ..bringup import AXI_LITE, BringUp
-from ..bringup.tools import ERROR_COUNTERS
-from ..phy import Lanes, SerdesWatchdog
-from ..phy.lanes import FLIT_BITS
+from ..bringup import REGISTER_BUS, BringUp
+from ..lib.counters import COUNTER_BITS, SaturatingCounter
+from ..lib.interfaces import connect_common
+from ..phy import Brick, Lanes, SerdesWatchdog
 from .config import LinkConfig
-from .core import SIDEBAND, LinkCore
-from .counter import COUNTER_BITS, SaturatingCounter
+from .core import ERRORS, SIDEBAND, TRAFFIC, LinkCore
 from .flit import BEAT, DELIVERED_BEAT
-from .frames import DELIVERED_FRAME_BEAT, FRAME_BEAT, Reassembler, Segmenter
 from .partner import TAG_BITS
+from .segments import DELIVERED_FRAME_BEAT, FRAME_BEAT, Reassembler, Segmenter
 
 
 def service_members(config: LinkConfig) -> dict[str, wiring.Member]:
-    """The members that run the link, whatever it carries: SerDes, status and registers."""
+    """The members that run the link, whatever it carries. `verilog/ports.py` has their meanings."""
+    word_bits = Lanes(config.lanes).word_bits
     members = {
-        "phy_tx": Out(FLIT_BITS),
-        "phy_rx": In(FLIT_BITS),
+        "phy_tx": Out(word_bits),
+        "phy_rx": In(word_bits),
         "phy_restart": In(1),
         "phy_reset_request": Out(1),
         "link_up": Out(1),
@@ -30,12 +30,12 @@ def service_members(config: LinkConfig) -> dict[str, wiring.Member]:
         "lane_polarity": Out(config.lanes),
         "version_mismatch": Out(1),
         "lanes_mismatch": Out(1),
-        **{name: Out(COUNTER_BITS) for name in ERROR_COUNTERS if name != "oversize_packets"},
+        **{name: Out(COUNTER_BITS) for name in ERRORS.members if name != "oversize_packets"},
     }
     if config.rx_clock:
         members["rx_clk"] = In(1)
     if config.registers:
-        members["s_axil"] = In(AXI_LITE)
+        members["s_axil"] = In(REGISTER_BUS)
     if config.rx_clock and config.registers:
         members["phy_loopback"] = Out(1)
     return members
@@ -49,61 +49,39 @@ class Link(wiring.Component):
     `SIDEBAND` only with `sideband`.
     """
 
-    s_axis: stream.Interface
-    m_axis: stream.Interface
-    phy_tx: Signal
-    phy_rx: Signal
-    phy_restart: Signal
-    phy_reset_request: Signal
-    link_up: Signal
-    epoch_ended: Signal
-    abandon: Signal
-    identity: Signal
-    lane_reversed: Signal
-    lane_polarity: Signal
-    version_mismatch: Signal
-    lanes_mismatch: Signal
-    crc_errors: Signal
-    replays: Signal
-    recoveries: Signal
-    peer_resets: Signal
-    oversize_packets: Signal
-    rx_clk: Signal
-    s_axil: wiring.PureInterface
-    phy_loopback: Signal
-    in_epoch: Signal
-    hearing: Signal
-    tagged: Signal
-    m_axis_length: Signal
-
     def __init__(self, config: LinkConfig | None = None, *, sideband: bool = False) -> None:
         self.config = config = config or LinkConfig()
         self._sideband = SIDEBAND if sideband else {}
+        given, delivered = (
+            (FRAME_BEAT, DELIVERED_FRAME_BEAT) if config.frames else (BEAT, DELIVERED_BEAT)
+        )
         members = {
-            "s_axis": In(stream.Signature(FRAME_BEAT if config.frames else BEAT)),
-            "m_axis": Out(
-                stream.Signature(DELIVERED_FRAME_BEAT if config.frames else DELIVERED_BEAT)
-            ),
-            "identity": In(TAG_BITS),
-            "epoch_ended": Out(1),
-            "oversize_packets": Out(COUNTER_BITS),
-            **self._sideband,
+            "s_axis": In(stream.Signature(given)),  # packets or frames to send
+            "m_axis": Out(stream.Signature(delivered)),  # those of the far end
+            "identity": In(TAG_BITS),  # tells this chip from its twins; may be 0
+            "epoch_ended": Out(1),  # pulse: nothing taken earlier will be sent
+            "oversize_packets": Out(COUNTER_BITS),  # packets of over 18 beats, dropped
         }
-        super().__init__(members | service_members(config))
+        super().__init__(members | self._sideband | service_members(config))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = LinkCore(self.config, sideband=bool(self._sideband))
+        config = self.config
+        m.submodules.brick = brick = Brick(
+            Lanes(config.lanes), config.max_skew, config.rx_domain, config.dimensions
+        )
+        m.submodules.core = core = LinkCore(config, sideband=bool(self._sideband))
         m.submodules.watchdog = watchdog = SerdesWatchdog()
+        connect_common(m, brick, core.phy)
 
         phy_restart = Signal()
         m.submodules.restart_synchronizer = FFSynchronizer(self.phy_restart, phy_restart)
         restart, abandon, clear = phy_restart, self.abandon, Const(0)
-        if self.config.registers:
-            tools = self._add_registers(m, core)
+        if config.registers:
+            tools = self._add_registers(m, brick, core)
             restart, abandon, clear = restart | tools.restart, abandon | tools.abandon, tools.clear
         else:
-            m.d.comb += [self.phy_tx.eq(core.phy_tx), core.phy_rx.eq(self.phy_rx)]
+            m.d.comb += [self.phy_tx.eq(brick.phy_tx), brick.phy_rx.eq(self.phy_rx)]
         m.d.sync += core.abandon.eq(abandon)
         m.d.comb += [
             core.restart.eq(restart),
@@ -111,20 +89,20 @@ class Link(wiring.Component):
             watchdog.excused.eq(core.link_up | restart | abandon),
         ]
 
-        if self.config.rx_clock:
-            self._add_rx_domain(m, core, phy_restart)
+        if config.rx_clock:
+            self._add_rx_domain(m, brick.up, phy_restart)
         self._connect_streams(m, core)
         m.d.comb += [getattr(self, name).eq(getattr(core, name)) for name in self._sideband]
 
         m.d.comb += [
             self.link_up.eq(core.link_up),
             self.phy_reset_request.eq(watchdog.request),
-            self.lane_reversed.eq(core.lane_status.reversed),
-            self.lane_polarity.eq(core.lane_status.polarity),
-            self.version_mismatch.eq(core.lane_status.version_mismatch),
-            self.lanes_mismatch.eq(core.lane_status.lanes_mismatch),
+            self.lane_reversed.eq(brick.lane_status.reversed),
+            self.lane_polarity.eq(brick.lane_status.polarity),
+            self.version_mismatch.eq(brick.lane_status.version_mismatch),
+            self.lanes_mismatch.eq(brick.lane_status.lanes_mismatch),
         ]
-        for name in ERROR_COUNTERS:
+        for name in ERRORS.members:
             counter = SaturatingCounter()
             m.submodules[f"{name}_counter"] = ResetInserter(clear)(counter)
             m.d.comb += [counter.event.eq(core.errors[name]), getattr(self, name).eq(counter.count)]
@@ -138,37 +116,38 @@ class Link(wiring.Component):
             wiring.connect(m, segmenter.packets, s_axis)
             wiring.connect(m, m_axis, reassembler.packets)
             m.d.comb += segmenter.link_epoch_ended.eq(epoch_ended)
-            s_axis, m_axis, epoch_ended = (
-                segmenter.frames,
-                reassembler.frames,
-                segmenter.epoch_ended,
-            )
+            s_axis, m_axis = segmenter.frames, reassembler.frames
+            epoch_ended = segmenter.epoch_ended
         wiring.connect(m, wiring.flipped(self.s_axis), s_axis)
         wiring.connect(m, m_axis, wiring.flipped(self.m_axis))
         m.d.comb += self.epoch_ended.eq(epoch_ended)
 
-    def _add_rx_domain(self, m: Module, core: LinkCore, phy_restart: Signal) -> None:
-        """Nothing in it outlasts training, so it is reset whenever its clock is in doubt."""
+    def _add_rx_domain(self, m: Module, up: Signal, phy_restart: Signal) -> None:
+        """Training rebuilds all the state in it, so it is reset whenever its clock is in doubt."""
         m.domains += (rx := ClockDomain(self.config.rx_domain))
         was_up = Signal()
         reset = Signal(init=1)
         m.d.comb += rx.clk.eq(self.rx_clk)
-        m.d.sync += [was_up.eq(core.brick_up), reset.eq(phy_restart | (was_up & ~core.brick_up))]
+        m.d.sync += [was_up.eq(up), reset.eq(phy_restart | (was_up & ~up))]
         m.submodules.rx_reset_synchronizer = ResetSynchronizer(reset, domain=rx.name, stages=3)
 
-    def _add_registers(self, m: Module, core: LinkCore) -> BringUp:
-        m.submodules.tools = tools = BringUp(Lanes(self.config.lanes), self.config.rx_domain)
+    def _add_registers(self, m: Module, brick: Brick, core: LinkCore) -> BringUp:
+        lanes, rx_domain = Lanes(self.config.lanes), self.config.rx_domain
+        m.submodules.tools = tools = BringUp(lanes, ERRORS.members, TRAFFIC, rx_domain)
         wiring.connect(m, wiring.flipped(self.s_axil), tools.bus)
         m.d.comb += [
-            tools.link_tx.eq(core.phy_tx),
+            tools.link_tx.eq(brick.phy_tx),
             tools.phy_rx.eq(self.phy_rx),
-            core.phy_rx.eq(tools.link_rx),
+            brick.phy_rx.eq(tools.link_rx),
             self.phy_tx.eq(tools.phy_tx),
+            tools.phase.eq(brick.phase),
+            tools.lane_status.eq(brick.lane_status),
+            tools.lane_lead.eq(brick.lane_lead),
+            tools.link_up.eq(core.link_up),
+            tools.epoch.eq(core.epoch),
+            tools.traffic.eq(core.traffic),
+            *(tools.counters[name].eq(getattr(self, name)) for name in ERRORS.members),
         ]
-        for name in ("link_up", "phase", "epoch", "lane_status", "lane_lead", "traffic"):
-            m.d.comb += getattr(tools, name).eq(getattr(core, name))
-        for name in ERROR_COUNTERS:
-            m.d.comb += tools.counters[name].eq(getattr(self, name))
         if self.config.rx_clock:
             m.d.comb += self.phy_loopback.eq(tools.loopback)
         return tools

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..wire import are_equal
+from ..lib.shaping import are_equal
 
 TAG_BITS = 32
 # The part of a tag that is echoed, and that goes into each header's CRC.
@@ -28,23 +28,18 @@ def link_identity(identity: Value, link: int) -> Value:
 
 
 class TagSource(wiring.Component):
-    """Stirs `identity` and `findings` into `tag` in every cycle, until `hold`.
+    """Stirs its inputs into `tag` in every cycle.
 
     The tag thus also depends on how long training took, and differs from one epoch to the next.
     """
 
-    identity: Signal
-    findings: Signal
-    hold: Signal
-    tag: Signal
-
     def __init__(self, findings_bits: int) -> None:
         super().__init__(
             {
-                "identity": In(TAG_BITS),
-                "findings": In(findings_bits),
-                "hold": In(1),
-                "tag": Out(TAG_BITS, init=1),
+                "identity": In(TAG_BITS),  # tells this chip from its twins
+                "findings": In(findings_bits),  # what training found on the lanes
+                "hold": In(1),  # keeps `tag` as it is
+                "tag": Out(TAG_BITS, init=1),  # this end's, for the epoch
             }
         )
 
@@ -61,35 +56,18 @@ class TagSource(wiring.Component):
 class PartnerCheck(wiring.Component):
     """Learns the partner from the first tag idle, and holds later ones to it (I4, I6).
 
-    A tag idle is in `upcoming` a cycle before it `arrives`. If it is not the partner's, or does not
-    echo `own_tag`, `stranger` rises in time for the next flit, and stays until `listening` falls.
-    The partner is forgotten then, unless `running`.
+    `stranger` rises in time for the flit after the idle.
     """
 
-    upcoming: data.View
-    arrives: Signal
-    arriving_tag: Signal
-    listening: Signal
-    running: Signal
-    own_tag: Signal
-    known: Signal
-    partner_tag: Signal
-    stranger: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "upcoming": In(TAG_IDLE),
-                "arrives": In(1),
-                "arriving_tag": In(TAG_BITS),
-                "listening": In(1),
-                "running": In(1),
-                "own_tag": In(TAG_BITS),
-                "known": Out(1),
-                "partner_tag": Out(TAG_BITS),
-                "stranger": Out(1),
-            }
-        )
+    upcoming: In(TAG_IDLE)  # each flit, a cycle before it may arrive
+    arrives: In(1)  # pulse: that flit was a sound tag idle
+    arriving_tag: In(TAG_BITS)  # the tag in it
+    own_tag: In(TAG_BITS)  # what the idle has to echo
+    listening: In(1)  # when it falls, `stranger` is cleared
+    running: In(1)  # an epoch is; otherwise the partner is forgotten when `listening` falls
+    known: Out(1)  # the partner has been learnt
+    partner_tag: Out(TAG_BITS)  # valid during `known`
+    stranger: Out(1)  # an idle had another tag or a wrong echo
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

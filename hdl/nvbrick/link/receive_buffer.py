@@ -3,18 +3,14 @@
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import exact_log2
 
-from ..wire import are_equal, wire
-from .flit import DELIVERED_BEAT, INCOMING, LENGTH_BITS, NUMBER_BITS
-from .ram import address_bits, block_ram
+from ..dimensions import STANDARD, Dimensions
+from ..lib.gates import at_least
+from ..lib.ram import block_ram
+from ..lib.shaping import are_equal, kept
+from .flit import DELIVERED_BEAT, INCOMING, LENGTH_BITS
 
-NOT_OPEN = 127
-
-# A prompt reader leaves up to one longest packet waiting, which must not hold up `ack`.
-MIN_RESERVE = 32
-
-# The test for a full buffer is 2 cycles old and so errs early. No promise includes these flits.
+# The test for a full buffer is 2 cycles old and so errs early. No window counts on these flits.
 SPARE_FLITS = 4
 
 
@@ -23,37 +19,27 @@ class ReceiveBuffer(wiring.Component):
 
     Packets are acknowledged on arrival while a whole `window` of flits would still fit behind them,
     and otherwise once the reader has made that room. So the reader may stall for ever.
-
-    `incoming` is ignored while not `up`. `end_epoch`, given while not `up`, restarts the numbering
-    and keeps what is stored. For R10, `progress` pulses, and `overrun` holds until `up` falls.
-
-    With `sideband`, `length` is the packet's flits while its first beat is offered.
     """
 
-    incoming: data.View
-    up: Signal
-    end_epoch: Signal
-    beats: stream.Interface
-    ack: Signal
-    progress: Signal
-    overrun: Signal
-    length: Signal
-
-    def __init__(self, depth: int, *, sideband: bool = False) -> None:
+    def __init__(
+        self, depth: int, dimensions: Dimensions = STANDARD, *, sideband: bool = False
+    ) -> None:
         self._depth = depth
         self._sideband = {"length": LENGTH_BITS} if sideband else {}
-        self._pointer_bits = address_bits(depth) + 1
-        self.window = depth - max(depth // 4, MIN_RESERVE)
+        self._pointer_bits = dimensions.address_bits(depth) + 1
+        self.window = depth - max(depth // 4, dimensions.least_reserve)
+        not_open = (1 << dimensions.number_bits) - 1
         super().__init__(
             {
-                "incoming": In(INCOMING),
-                "up": In(1),
-                "end_epoch": In(1),
-                "beats": Out(stream.Signature(DELIVERED_BEAT)),
-                "ack": Out(NUMBER_BITS, init=NOT_OPEN),
-                "progress": Out(1),
-                "overrun": Out(1),
-                **{name: Out(width) for name, width in self._sideband.items()},
+                "incoming": In(INCOMING),  # from the deframer
+                "up": In(1),  # without it, `incoming` is ignored
+                "end_epoch": In(1),  # pulse, while not `up`: numbers start again; packets stay
+                "beats": Out(stream.Signature(DELIVERED_BEAT)),  # to the reader
+                "ack": Out(dimensions.number_bits, init=not_open),  # for the far end (R3)
+                "progress": Out(1),  # pulse: a header has shown that packets get through (R10)
+                "overrun": Out(1),  # the far end broke the window; holds until `up` falls
+                # With `sideband`: the packet's flits, while its first beat is offered.
+                **({"length": Out(LENGTH_BITS)} if sideband else {}),
             }
         )
 
@@ -67,19 +53,17 @@ class ReceiveBuffer(wiring.Component):
         fetched = Signal(self._pointer_bits)
         committed = Signal(self._pointer_bits)
         written = Signal(self._pointer_bits)
-        accepted = Signal(NUMBER_BITS)
+        accepted = Signal(len(self.ack))
         commits = self._write(m, flits, fetched, committed, written, accepted)
         self._read(m, flits, fetched, committed, commits)
 
         waiting = Signal(self._pointer_bits)
-        accepted_then = Signal(NUMBER_BITS)
+        accepted_then = Signal.like(accepted)
         m.d.sync += [waiting.eq(committed - fetched), accepted_then.eq(accepted)]
-        with m.If(
-            waiting[exact_log2(SPARE_FLITS) :] < (self._depth - self.window) // SPARE_FLITS - 1
-        ):
+        with m.If(~at_least(waiting, self._depth - self.window - SPARE_FLITS)):
             m.d.sync += self.ack.eq(accepted_then)
         with m.If(self.end_epoch):
-            m.d.sync += [accepted_then.eq(0), self.ack.eq(NOT_OPEN)]
+            m.d.sync += [accepted_then.eq(0), self.ack.eq(self.ack.init)]
         return m
 
     def _write(
@@ -96,7 +80,7 @@ class ReceiveBuffer(wiring.Component):
         write = flits.write_port()
 
         # `expected` runs one ahead of `accepted` while a payload awaits its check.
-        expected = Signal(NUMBER_BITS)
+        expected = Signal.like(accepted)
         keeping = Signal()
         after_payload = Signal()
         new_epoch = Signal(init=1)
@@ -104,18 +88,16 @@ class ReceiveBuffer(wiring.Component):
         full = Signal()
         commits = Signal()
 
-        in_order = wire(
-            m, "in_order", are_equal(m, "number", incoming.link.number, expected), keep=True
-        )
+        in_order = kept(m, "in_order", are_equal(m, "number", incoming.link.number, expected))
         is_packet = ~incoming.empty
-        may_begin = wire(m, "may_begin", incoming.header & is_packet & ~full, keep=True)
+        may_begin = kept(m, "may_begin", incoming.header & is_packet & ~full)
         begins = may_begin & in_order
         store = begins | (incoming.payload & keeping & ~full)
 
-        nearly_all = stored[exact_log2(SPARE_FLITS) : -1].all()
+        nearly_all = at_least(stored[:-1], self._depth - SPARE_FLITS)
         m.d.sync += [stored.eq(written - fetched), full.eq(nearly_all)]
         m.d.comb += [
-            # The address is always free, so what is not kept can be written as well.
+            # Nothing is stored at `written` yet, so the write need not wait for the late `store`.
             write.en.eq(1),
             write.addr.eq(written),
             write.data.data.eq(incoming.data),
@@ -138,7 +120,7 @@ class ReceiveBuffer(wiring.Component):
                 accepted.eq(Mux(whole, expected + 1, expected)),
                 new_epoch.eq(new_epoch & ~keeping & ~whole),
             ]
-        # A header that is refused has stored nothing, so there is no hurry to say so.
+        # A refused header has stored nothing, so `overrun` can follow it a cycle late.
         refused = Signal()
         m.d.sync += refused.eq(incoming.header & is_packet & in_order & full)
         with m.If(refused | (incoming.payload & keeping & full)):

@@ -5,47 +5,46 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..phy.frame import GREETING, WINDOW_UNIT
-from ..wire import are_equal, wire
-from .ack_tracker import COUNT_BITS, AckTracker
-from .flit import BEAT, LENGTH_BITS, NUMBER_BITS, OUTGOING
+from ..dimensions import STANDARD, Dimensions
+from ..lib.gates import at_least
+from ..lib.ram import block_ram
+from ..lib.shaping import are_equal, kept
+from ..phy.training import GREETING
+from .ack_tracker import AckTracker
+from .flit import BEAT, LENGTH_BITS, OUTGOING
 from .intake import PACKET_WRITER
-from .ram import address_bits, block_ram
 
-# Both limits act a few cycles late, and leave room for what passes meanwhile.
-PACKET_LIMIT = 124
+# The limits on packets and on flits act a few cycles late. These are for what passes meanwhile.
+SPARE_NUMBERS = 4
 SPARE_FLITS = 4
 
 
 class ReplayBuffer(wiring.Component):
     """Offers each packet 2 cycles after its last beat is written, and then without a gap.
 
-    It holds at most `depth` flits, and at most the far end's window. During `rewind` it goes back
-    to the oldest unacknowledged packet; when an acknowledgement overtakes a replay, it skips ahead.
-    Reset it to end an epoch.
+    It holds at most `depth` flits, and at most the far end's window. When an acknowledgement
+    overtakes a replay, it skips ahead. Reset it to end an epoch.
+
+    The reader of `packets` may pause inside a packet only with `slow_reader`, which keeps a longest
+    packet's worth of `depth` free.
     """
 
-    writer: wiring.PureInterface
-    packets: stream.Interface
-    unsent_number: Signal
-    rewind: Signal
-    far_ack: Signal
-    far_ack_valid: Signal
-    far_window: Signal
-
-    def __init__(self, depth: int) -> None:
-        self._depth = depth
+    def __init__(
+        self, depth: int, dimensions: Dimensions = STANDARD, *, slow_reader: bool = False
+    ) -> None:
+        self._depth, self._dimensions = depth, dimensions
+        self._usable = depth - slow_reader * dimensions.longest_packet
         # The extra bit tells a full buffer from an empty one.
-        self._pointer_bits = address_bits(depth) + 1
+        self._pointer_bits = dimensions.address_bits(depth) + 1
         super().__init__(
             {
-                "writer": In(PACKET_WRITER),
-                "packets": Out(stream.Signature(OUTGOING)),
-                "unsent_number": Out(NUMBER_BITS),
-                "rewind": In(1),
-                "far_ack": In(NUMBER_BITS),
-                "far_ack_valid": In(1),
-                "far_window": In(GREETING["window"].shape),
+                "writer": In(PACKET_WRITER),  # from the intake
+                "packets": Out(stream.Signature(OUTGOING)),  # to the framer
+                "unsent_number": Out(dimensions.number_bits),  # the first packet never yet sent
+                "rewind": In(1),  # goes back to the oldest unacknowledged packet
+                "far_ack": In(dimensions.number_bits),  # the latest acknowledgement
+                "far_ack_valid": In(1),  # there has been one
+                "far_window": In(GREETING["window"].shape),  # as the far end announced it
             }
         )
 
@@ -54,7 +53,7 @@ class ReplayBuffer(wiring.Component):
         m.submodules.flits = flits = block_ram(BEAT, self._depth)
         extent = data.StructLayout({"length": LENGTH_BITS, "end": self._pointer_bits})
         m.submodules.extents = extents = block_ram(extent, self._depth)
-        m.submodules.acks = acks = AckTracker(self._pointer_bits)
+        m.submodules.acks = acks = AckTracker(self._pointer_bits, self._dimensions)
         m.d.comb += [
             acks.far_ack.eq(self.far_ack),
             acks.far_ack_valid.eq(self.far_ack_valid),
@@ -112,7 +111,7 @@ class ReplayBuffer(wiring.Component):
         fetched = Signal(self._pointer_bits)
         loaded = Signal()
         first = Signal(init=1)
-        number = Signal(COUNT_BITS)
+        number = Signal.like(acks.oldest)
         held_back = Signal(init=1)
         seek = Signal()
 
@@ -136,7 +135,7 @@ class ReplayBuffer(wiring.Component):
         newest = Signal(self._pointer_bits, reset_less=True)
         with m.If(self.writer.commit):
             m.d.sync += newest.eq(written)
-        at_newest = wire(m, "at_newest", are_equal(m, "newest", fetched, newest), keep=True)
+        at_newest = kept(m, "at_newest", are_equal(m, "newest", fetched, newest))
         left = Mux(more, ~(fetch & at_newest), ~are_equal(m, "end", fetched, committed))
         m.d.sync += more.eq(self.writer.commit | left)
         with m.If(fetch):
@@ -156,30 +155,34 @@ class ReplayBuffer(wiring.Component):
                 first.eq(1),
             ]
 
-        in_flight = Signal(COUNT_BITS)
+        # It is negative when the next packet to offer has been acknowledged already.
+        in_flight = Signal.like(number)
+        numbers_run_out = at_least(in_flight[:-1], (1 << len(self.far_ack)) - SPARE_NUMBERS)
         overtaken = Signal()
         m.d.comb += overtaken.eq(in_flight[-1])
         m.d.sync += [
             in_flight.eq(number - acks.oldest),
-            held_back.eq(overtaken | (in_flight & PACKET_LIMIT == PACKET_LIMIT) | ~acks.opened),
+            held_back.eq(overtaken | numbers_run_out | ~acks.opened),
             seek.eq(self.rewind | (overtaken & held_back & first)),
         ]
         return overtaken
 
     def _find_room(self, m: Module, written: Signal, acks: AckTracker, overtaken: Signal) -> None:
-        own_window = self._depth // WINDOW_UNIT
+        unit = self._dimensions.window_unit
+        own_window = self._usable // unit
         window = Signal(range(own_window + 1))
         m.d.sync += window.eq(Mux(self.far_window < own_window, self.far_window, own_window))
 
-        # Delayed to match `overtaken`: acknowledged packets stay until the reader has left them, or
-        # is inside the last, where it never stops and so outruns the writer.
+        # Acknowledged packets are not written over while the reader has yet to pass them. It may
+        # still be inside the last one: it then outruns the writer, or has the `slow_reader`'s room.
+        # `oldest_address` is delayed by a cycle, as `overtaken` is.
         oldest_address = Signal(self._pointer_bits)
         ceiling = Signal(self._pointer_bits)
         room = Signal(self._pointer_bits)
         m.d.sync += [oldest_address.eq(acks.oldest_address), room.eq(ceiling - written)]
         with m.If(acks.opened & ~overtaken):
-            unit_bits = exact_log2(WINDOW_UNIT)
+            unit_bits = exact_log2(unit)
             m.d.sync += ceiling.eq(
                 Cat(oldest_address[:unit_bits], oldest_address[unit_bits:] + window)
             )
-        m.d.comb += self.writer.room.eq(room[exact_log2(SPARE_FLITS) :].any())
+        m.d.comb += self.writer.room.eq(at_least(room, SPARE_FLITS))

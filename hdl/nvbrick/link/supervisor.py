@@ -1,66 +1,49 @@
 """What a link that is up does about errors and silence (R7 to R10, T11)."""
 
 from amaranth import Module, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..dimensions import STANDARD, Dimensions
+from ..lib.timer import Timer
 from ..phy.lanes import Lanes
-from ..phy.trainer import ROUND_TRIP_LIMIT
 from .flit import INCOMING, NUMBER_BITS
-
-MUTE_CYCLES = 256
-TIME_OUT_CYCLES = 2048
-FRUITLESS_LOSSES = 32
-
-# What an answer takes beyond the cable and the bricks: a wait for a header slot at each end, the
-# run, and the pipelines.
-ANSWER_CYCLES = 72
 
 
 class Supervisor(wiring.Component):
     """Asks for replays, answers the far end's requests, and gives up on a dead link.
 
-    Hold it in reset while the brick is not up. `alive` rises with the first good header, and from
-    then `far_ack` holds the latest acknowledgement.
+    Hold it in reset while the brick is not up.
     """
 
-    incoming: data.View
-    progress: Signal
-    overrun: Signal
-    round_trip: Signal
-    alive: Signal
-    far_ack: Signal
-    ask_replay: Signal
-    run_request: Signal
-    may_send: Signal
-    give_up: Signal
-
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes = lanes
+    def __init__(self, lanes: Lanes, dimensions: Dimensions = STANDARD) -> None:
+        self._lanes, self._dimensions = lanes, dimensions
         super().__init__(
             {
-                "incoming": In(INCOMING),
-                "progress": In(1),
-                "overrun": In(1),
-                "round_trip": In(range(ROUND_TRIP_LIMIT + 1)),
-                "alive": Out(1),
-                "far_ack": Out(NUMBER_BITS),
-                "ask_replay": Out(1),
-                "run_request": Out(1),
-                "may_send": Out(1),
-                "give_up": Out(1),
+                "tick": In(1, init=1),  # a flit time passes
+                "incoming": In(INCOMING),  # from the deframer
+                "progress": In(1),  # pulse: packets get through (R10)
+                "overrun": In(1),  # the far end broke the window
+                "round_trip": In(range(dimensions.longest_round_trip + 1)),  # from training
+                "alive": Out(1),  # a good header has come
+                "far_ack": Out(NUMBER_BITS),  # the latest acknowledgement, once `alive`
+                "ask_replay": Out(1),  # pulse: this end has lost framing (R7)
+                "run_request": Out(1),  # pulse: the far end has, or may have (R7, R8)
+                "may_send": Out(1),  # a good header has come lately (R9)
+                "give_up": Out(1),  # asks for training (R10, T11)
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        incoming = self.incoming
+        incoming, limits = self.incoming, self._dimensions
 
         far_nak = Signal()
         lost = Signal(init=1)
-        silence = Signal(range(TIME_OUT_CYCLES + 1))
-        m.d.sync += silence.eq(silence + 1)
-        with m.If((silence & MUTE_CYCLES).any()):
+        silence = Timer(
+            m, "silence", limits.link_silence, restart=incoming.header, run=self.tick, then="run on"
+        )
+        with m.If(silence.reaches(limits.mute_time)):
             m.d.sync += self.may_send.eq(0)
         with m.If(incoming.header):
             m.d.sync += [
@@ -69,12 +52,11 @@ class Supervisor(wiring.Component):
                 self.far_ack.eq(incoming.link.ack),
                 far_nak.eq(incoming.link.nak),
                 lost.eq(0),
-                silence.eq(0),
             ]
         with m.If(incoming.error):
             m.d.sync += lost.eq(1)
 
-        retry = self._retry_timer(m, lost)
+        retry = self._retry(m, lost)
         m.d.sync += self.run_request.eq(retry | (incoming.header & (incoming.link.nak != far_nak)))
 
         # Runs rarely fail, so at the first retry the far end has most likely not heard the request.
@@ -83,21 +65,27 @@ class Supervisor(wiring.Component):
         m.d.sync += retried.eq(lost & (retried ^ retry))
         m.d.comb += self.ask_replay.eq(incoming.error | (retry & retried))
 
-        losses = Signal(range(FRUITLESS_LOSSES + 1))
-        with m.If(self.progress):
-            m.d.sync += losses.eq(0)
-        with m.Elif(incoming.error):
-            m.d.sync += losses.eq(losses + 1)
-        m.d.sync += self.give_up.eq(silence[-1] | losses[-1] | self.overrun)
+        losses = Timer(
+            m,
+            "losses",
+            limits.fruitless_losses,
+            restart=self.progress,
+            run=incoming.error,
+            then="run on",
+        )
+        m.d.sync += self.give_up.eq(silence.expired | losses.expired | self.overrun)
         return m
 
-    def _retry_timer(self, m: Module, lost: Signal) -> Signal:
+    def _retry(self, m: Module, lost: Signal) -> Signal:
         """Pulses each time that the receiver has stayed lost for as long as an answer takes."""
-        # `round_trip` already includes at least one training frame.
-        head_start = ANSWER_CYCLES - self._lanes.frame_cycles
-        elapsed = Signal(len(self.round_trip), init=-head_start % (1 << len(self.round_trip)))
+        # The count begins below 0 by the time to be added to `round_trip`, which has a frame in it.
+        added = self._dimensions.answer_time - self._lanes.frame_cycles
+        bits = (self._dimensions.longest_round_trip + abs(added)).bit_length()
+        elapsed = Signal(bits, init=-added % (1 << bits))
         retry = Signal()
-        m.d.sync += [elapsed.eq(elapsed + 1), retry.eq(lost & (elapsed == self.round_trip))]
+        m.d.sync += retry.eq(lost & self.tick & (elapsed == self.round_trip))
         with m.If(retry | ~lost):
             m.d.sync += elapsed.eq(elapsed.init)
+        with m.Elif(self.tick):
+            m.d.sync += elapsed.eq(elapsed + 1)
         return retry

@@ -4,6 +4,7 @@ from .aligner import Aligner
 from .brick import Brick
 from .crossing import Crossing
 from .deskew import Deskew
+from .interface import phy_signature
 from .keystream import Keystream
 from .lanes import Lanes
 from .message_reader import MessageReader
@@ -24,4 +25,5 @@ __all__ = [
     "SerdesWatchdog",
     "Trainer",
     "Transmitter",
+    "phy_signature",
 ]

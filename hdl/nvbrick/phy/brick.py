@@ -1,78 +1,67 @@
 """The physical layer."""
 
-from amaranth import DomainRenamer, Module, Signal
-from amaranth.lib import data, enum, wiring
+from amaranth import DomainRenamer, Module
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..dimensions import STANDARD, Dimensions
+from ..lib.ticks import at_tick, on_ticks
 from .crossing import Crossing, synchronized
-from .frame import GREETING, MESSAGE, Phase
-from .lanes import FLIT_BITS, Lanes
+from .interface import phy_signature, ticks_of
+from .lanes import Lanes
 from .receiver import Receiver
-from .trainer import ROUND_TRIP_LIMIT, Trainer
+from .trainer import Trainer
+from .training import MESSAGE
 from .transmitter import Transmitter
 
 
 class Brick(wiring.Component):
-    """Trains by itself, and then carries one flit a cycle each way, with no back-pressure.
+    """Trains by itself, and then carries flits. Its other members are those of `phy_signature`.
 
-    `tx_flit` must be zero unless `up` was high in the cycle before. `greeting` goes out in every
-    training frame, and `heard` pulses when `far_greeting` has come in. `restart`, `hold` and
-    `round_trip` are the `Trainer`'s.
-
-    `phy_rx`, `rx_flit`, `rx_started` and `lane_lead` belong to `rx_domain`, which may run on a
-    recovered clock. `rx_flit` is valid while `rx_started`.
+    The receiver runs in `rx_domain`, which may have a recovered clock. Latency: 1 flit time to the
+    lanes, and 3 from the slowest lane.
     """
 
-    phy_tx: Signal
-    phy_rx: Signal
-    tx_flit: Signal
-    rx_flit: Signal
-    rx_started: Signal
-    restart: Signal
-    hold: Signal
-    up: Signal
-    round_trip: Signal
-    greeting: data.View
-    far_greeting: data.View
-    heard: Signal
-    phase: enum.EnumView
-    lane_status: data.View
-    lane_lead: data.View
-
-    def __init__(self, lanes: Lanes, max_skew: int, rx_domain: str = "sync") -> None:
-        self._lanes, self._rx = lanes, rx_domain
+    def __init__(
+        self,
+        lanes: Lanes,
+        max_skew: int,
+        rx_domain: str = "sync",
+        dimensions: Dimensions = STANDARD,
+        *,
+        ticks: bool = False,
+    ) -> None:
+        self._lanes, self._rx, self._dimensions = lanes, rx_domain, dimensions
         self._receiver = Receiver(lanes, max_skew)
+        pace = {
+            "phy_tx_ready": In(1),  # the SerDes takes `phy_tx`; this is `tx_tick`
+            "phy_rx_valid": In(1),  # the SerDes gives `phy_rx`; this is `rx_tick`
+        }
         super().__init__(
             {
-                "phy_tx": Out(FLIT_BITS),
-                "phy_rx": In(FLIT_BITS),
-                "tx_flit": In(FLIT_BITS),
-                "rx_flit": Out(FLIT_BITS),
-                "rx_started": Out(1),
-                "restart": In(1),
-                "hold": In(1),
-                "up": Out(1),
-                "round_trip": Out(range(ROUND_TRIP_LIMIT + 1)),
-                "greeting": In(GREETING),
-                "far_greeting": Out(GREETING),
-                "heard": Out(1),
-                "phase": Out(Phase),
-                "lane_status": Out(lanes.status_layout),
-                "lane_lead": Out(lanes.lead_layout),
+                "phy_tx": Out(lanes.word_bits),  # a word for each lane
+                "phy_rx": In(lanes.word_bits),  # the same, at any bit offset, in `rx_domain`
+                **(pace if ticks else {}),
+                **phy_signature(lanes, dimensions, ticks=ticks).members,
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         rx = self._rx
-        m.submodules.trainer = trainer = Trainer()
-        m.submodules.transmitter = transmitter = Transmitter(self._lanes)
-        m.submodules.receiver = receiver = DomainRenamer(rx)(self._receiver)
+        tx_tick, rx_tick = ticks_of(self)
+        if "tx_tick" in self.signature.members:
+            m.d.comb += [tx_tick.eq(self.phy_tx_ready), rx_tick.eq(self.phy_rx_valid)]
+        # The trainer runs in every cycle, so that `restart` works while the ticks have stopped.
+        m.submodules.trainer = trainer = Trainer(self._dimensions)
+        m.submodules.transmitter = transmitter = on_ticks(tx_tick, Transmitter(self._lanes))
+        m.submodules.receiver = receiver = DomainRenamer(rx)(on_ticks(rx_tick, self._receiver))
 
         m.d.comb += [
+            trainer.tick.eq(tx_tick),
             trainer.restart.eq(self.restart),
             trainer.hold.eq(self.hold),
-            trainer.frame_end.eq(transmitter.frame_end),
+            trainer.frame_end.eq(at_tick(tx_tick, transmitter.frame_end)),
             trainer.started.eq(transmitter.started),
             self.phase.eq(trainer.phase),
             self.up.eq(trainer.up),
@@ -96,12 +85,12 @@ class Brick(wiring.Component):
         # Messages repeat, so the crossing may drop some.
         m.submodules.message_crossing = messages = Crossing(MESSAGE, rx)
         m.submodules.status_crossing = status = Crossing(self._lanes.status_layout, rx)
-        # A receiver whose clock has stopped goes on showing `started`.
+        # A receiver whose clock has stopped would go on showing `started` after a restart.
         far_started = synchronized(m, receiver.started, rx, "sync") & trainer.armed
         m.d.comb += [
             receiver.armed.eq(synchronized(m, trainer.armed, "sync", rx)),
             messages.i.eq(receiver.message),
-            messages.i_valid.eq(receiver.heard),
+            messages.i_valid.eq(at_tick(rx_tick, receiver.heard)),
             trainer.frame_heard.eq(messages.o_valid),
             trainer.far_phase.eq(messages.o.phase),
             trainer.far_started.eq(far_started),

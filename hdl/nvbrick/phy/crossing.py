@@ -10,32 +10,22 @@ from amaranth.lib.wiring import In, Out
 
 
 class Crossing(wiring.Component):
-    """Carries `i` from `domain` to `sync`, through an `AsyncFIFO` that is always being read.
+    """Carries values from `domain` to `sync`, through an `AsyncFIFO` that is always being read.
 
-    A value offered without `i_ready` is dropped. `o` holds the latest value, and is 0 while
-    `domain` is in reset, which also empties the FIFO. If `domain` is "sync", this is only wires.
-    Otherwise `o_next` has each value a cycle before `o`.
+    A reset of `domain` empties the FIFO and clears `o`. If `domain` is "sync", this is only wires.
     """
-
-    i: Any
-    i_valid: Signal
-    i_ready: Signal
-    i_level: Signal
-    o: Any
-    o_valid: Signal
-    o_next: Any
 
     def __init__(self, shape: Any, domain: str, depth: int = 4) -> None:
         self._width, self._domain, self._depth = Shape.cast(shape).width, domain, depth
         super().__init__(
             {
-                "i": In(shape),
-                "i_valid": In(1, init=1),
-                "i_ready": Out(1, init=1),
-                "i_level": Out(range(depth + 1)),
-                "o": Out(shape),
-                "o_valid": Out(1),
-                "o_next": Out(shape),
+                "i": In(shape),  # in `domain`, as are the next three
+                "i_valid": In(1, init=1),  # offers `i`
+                "i_ready": Out(1, init=1),  # a value that is offered without this is dropped
+                "i_level": Out(range(depth + 1)),  # the values in the FIFO
+                "o": Out(shape),  # holds the latest value
+                "o_valid": Out(1),  # pulse: `o` is new
+                "o_next": Out(shape),  # each value a cycle before `o`, unless `domain` is "sync"
             }
         )
 

@@ -15,29 +15,21 @@ class Deskew(wiring.Component):
     """Delays each lane's words until they are in step with the slowest lane's.
 
     Each lane writes a ring at its own place in the frame, and all rings are read at the slowest
-    lane's. `complete` pulses for each frame that began on all lanes within `max_skew` bit times,
-    and `position` is then the place of `deskewed` in its frame. Latency of the slowest lane: 1
-    cycle, and of the others `delays` more.
+    lane's. Latency of that lane: 1 cycle.
     """
-
-    words: data.View
-    sync: Signal
-    deskewed: data.View
-    position: Signal
-    complete: Signal
-    delays: data.View
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
         self._lanes = lanes
         self._max_cycles = lanes.skew_cycles(max_skew)
+        in_frame = range(lanes.frame_cycles)
         super().__init__(
             {
-                "words": In(lanes.layout),
-                "sync": In(lanes.count),
-                "deskewed": Out(lanes.layout),
-                "position": Out(range(lanes.frame_cycles)),
-                "complete": Out(1),
-                "delays": Out(data.ArrayLayout(range(lanes.frame_cycles), lanes.count)),
+                "words": In(lanes.layout),  # from the `Aligner`
+                "sync": In(lanes.count),  # the same
+                "deskewed": Out(lanes.layout),  # words that were sent together
+                "position": Out(in_frame),  # the place of `deskewed` in its frame
+                "complete": Out(1),  # pulse: a frame began on all lanes within `max_skew` bits
+                "delays": Out(data.ArrayLayout(in_frame, lanes.count)),  # cycles added to each lane
             }
         )
 
@@ -48,7 +40,8 @@ class Deskew(wiring.Component):
         arrived = Signal(lanes.count)
         waited = Signal(range(self._max_cycles + 2))
         m.d.comb += self.complete.eq(arrived.all())
-        # A wait that began among the late lanes runs out before the next frame's first lane.
+        # A wait may begin at a late lane, when the early ones have been missed. It then runs out
+        # before the next frame, so that lanes of two frames are never taken for one.
         with m.If(self.complete | (arrived.any() & (waited == self._max_cycles))):
             m.d.sync += [arrived.eq(0), waited.eq(0)]
         with m.Else():

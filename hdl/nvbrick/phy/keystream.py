@@ -4,15 +4,15 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..wire import wire
-from .lanes import FLIT_BITS
+from ..dimensions import FLIT_BITS
+from ..lib.gates import wire
 
 SEED = 0x5A3C96E1
 FAR_TAP = 31
 NEAR_TAP = 28
 
-# From 66 bits, each of a flit's other bits is the XOR of just two, by the squared polynomial: 56
-# lie ahead and 6 behind. Those XORs then fit into the LUTs that use the key.
+# The register holds only these 66 bits of the key. By the squared polynomial, each of the 6 before
+# them and the 56 after is the XOR of just two, which fits into the LUT that uses that bit.
 STATE = slice(6, 72)
 
 
@@ -34,18 +34,11 @@ def _first_state() -> int:
 
 
 class Keystream(wiring.Component):
-    """PRBS31, one flit a cycle. XOR with `key` scrambles a flit, and descrambles it.
+    """PRBS31, one flit a cycle. XOR with `key` scrambles a flit, and descrambles it."""
 
-    `key` is the first flit of the keystream in the cycle after `restart`, and moves on in every
-    cycle with `advance`. After a cycle with neither it is zero, which spares its user a mux.
-    """
-
-    restart: Signal
-    advance: Signal
-    key: Signal
-
-    def __init__(self) -> None:
-        super().__init__({"restart": In(1), "advance": In(1), "key": Out(FLIT_BITS)})
+    restart: In(1)  # the next `key` is the keystream's first flit
+    advance: In(1)  # the next `key` is the flit after this one
+    key: Out(FLIT_BITS)  # 0 after a cycle with neither, which spares its user a multiplexer
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

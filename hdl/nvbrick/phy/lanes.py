@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from amaranth import Cat, Value
 from amaranth.lib import data
 
-FLIT_BITS = 128
+from ..dimensions import FLIT_BITS
+
 FRAME_BITS = 512
 LANE_COUNTS = (8, 4, 2, 1)
 
@@ -22,8 +23,13 @@ class Lanes:
 
     @property
     def width(self) -> int:
-        """Bits that one lane carries in a cycle."""
+        """Bits that one lane carries in a flit time."""
         return FLIT_BITS // self.count
+
+    @property
+    def word_bits(self) -> int:
+        """Of a SerDes port: a word for each lane."""
+        return self.count * self.width
 
     @property
     def frame_cycles(self) -> int:
@@ -31,7 +37,7 @@ class Lanes:
 
     @property
     def layout(self) -> data.ArrayLayout:
-        """A 128-bit port, as one word for each lane."""
+        """A SerDes port, by lane."""
         return data.ArrayLayout(self.width, self.count)
 
     @property

@@ -4,35 +4,24 @@ from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..wire import are_equal
-from .frame import MESSAGE, SYMBOL_BITS
+from ..lib.shaping import are_equal
 from .lanes import Lanes
+from .training import MESSAGE, SYMBOL_BITS
 
 
 class MessageReader(wiring.Component):
-    """Takes `word`, `sync` and `inverted` of one lane of an `Aligner`.
-
-    `done` pulses once in each frame's time. `valid` pulses with it if the frame began with SYNC and
-    had four well coded and equal copies; `message` holds the last such.
-    """
-
-    word: Signal
-    sync: Signal
-    inverted: Signal
-    done: Signal
-    valid: Signal
-    message: data.View
+    """Gives a frame's message if the frame began with SYNC, and has four sound and equal copies."""
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
         super().__init__(
             {
-                "word": In(lanes.width),
-                "sync": In(1),
-                "inverted": In(1),
-                "done": Out(1),
-                "valid": Out(1),
-                "message": Out(MESSAGE),
+                "word": In(lanes.width),  # of one lane of an `Aligner`, as are the next two
+                "sync": In(1),  # a frame began 2 cycles ago
+                "inverted": In(1),  # `word` has to be inverted
+                "done": Out(1),  # pulses once in each frame's time
+                "valid": Out(1),  # pulses with `done` if the frame was good
+                "message": Out(MESSAGE),  # that of the last good frame
             }
         )
 

@@ -1,50 +1,41 @@
 """The receiving half of the brick: from raw lanes to messages and descrambled flits."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..wire import wire
+from ..dimensions import FLIT_BITS
+from ..lib.gates import wire
 from .aligner import Aligner
 from .deskew import Deskew
-from .frame import MESSAGE, VERSION
 from .keystream import Keystream
-from .lanes import FLIT_BITS, Lanes
+from .lanes import Lanes
 from .message_reader import MessageReader
+from .training import MESSAGE, VERSION
 
 # This many descrambled zeros in one flit show the start. Any flit of the first frame will do.
 START_BITS = 32
 
 
 class Receiver(wiring.Component):
-    """Finds the lanes by itself, and pulses `heard` for each frame (T3).
+    """Finds the lanes by itself, hears frames (T3), and then finds the far end's start (T9).
 
-    While `armed` it also looks for the far end's start (T9). From there, until `armed` falls, it is
-    `started`: it hears no frames, and `flit` is valid. Latency of the slowest lane: 3 cycles.
+    Latency of the slowest lane: 3 cycles.
     """
-
-    phy_rx: Signal
-    armed: Signal
-    heard: Signal
-    message: data.View
-    started: Signal
-    flit: Signal
-    status: data.View
-    lead: data.View
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
         self._lanes = lanes
         self._deskew = Deskew(lanes, max_skew)
         super().__init__(
             {
-                "phy_rx": In(FLIT_BITS),
-                "armed": In(1),
-                "heard": Out(1),
-                "message": Out(MESSAGE),
-                "started": Out(1),
-                "flit": Out(FLIT_BITS),
-                "status": Out(lanes.status_layout),
-                "lead": Out(lanes.lead_layout),
+                "phy_rx": In(lanes.word_bits),  # a raw word for each lane
+                "armed": In(1),  # looks for the start; when it falls, so does `started`
+                "heard": Out(1),  # pulses for each good frame, until `started`
+                "message": Out(MESSAGE),  # of the latest frame
+                "started": Out(1),  # the far end sends flits
+                "flit": Out(FLIT_BITS),  # descrambled; valid during `started`
+                "status": Out(lanes.status_layout),  # what has been found on the lanes
+                "lead": Out(lanes.lead_layout),  # the bit times by which each lane is delayed
             }
         )
 

@@ -1,42 +1,43 @@
 """The sending half of the brick: training frames, then scrambled and striped flits."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..wire import wire
-from .frame import FILL, GREETING, MESSAGE, QUARTER_BITS, SYMBOL_BITS, SYNC, VERSION, Phase, encode
+from ..dimensions import FLIT_BITS
+from ..lib.gates import wire
 from .keystream import Keystream
-from .lanes import FLIT_BITS, Lanes
+from .lanes import Lanes
+from .training import (
+    FILL,
+    GREETING,
+    MESSAGE,
+    QUARTER_BITS,
+    SYMBOL_BITS,
+    SYNC,
+    VERSION,
+    Phase,
+    encode,
+)
 
 
 class Transmitter(wiring.Component):
-    """Sends frames until `start`, and then `flit`, which must be zero until `started` (T1, T9).
+    """Sends training frames until `start`, and then flits (T1, T9). Latency: 1 cycle.
 
-    `phase` and `greeting` are sampled, with `start`, in a cycle with `frame_end`. The frame or the
-    start that they choose reaches the lanes 3 cycles later. When `start` falls, zeros follow at
-    once, and then frames. Latency: 1 cycle.
+    The frame or the start that is chosen at `frame_end` reaches the lanes 3 cycles later.
     """
-
-    phase: enum.EnumView
-    greeting: data.View
-    start: Signal
-    flit: Signal
-    frame_end: Signal
-    started: Signal
-    phy_tx: Signal
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
         super().__init__(
             {
-                "phase": In(Phase),
-                "greeting": In(GREETING),
-                "start": In(1),
-                "flit": In(FLIT_BITS),
-                "frame_end": Out(1),
-                "started": Out(1),
-                "phy_tx": Out(FLIT_BITS),
+                "phase": In(Phase),  # for the next frame
+                "greeting": In(GREETING),  # the same
+                "start": In(1),  # when it falls, zeros follow at once, and then frames
+                "flit": In(FLIT_BITS),  # must be 0 until `started`
+                "frame_end": Out(1),  # pulse: `phase`, `greeting` and `start` are sampled
+                "started": Out(1),  # `flit` is being sent
+                "phy_tx": Out(lanes.word_bits),  # a word for each lane
             }
         )
 
@@ -101,4 +102,4 @@ class Transmitter(wiring.Component):
             common.eq(Mux(composing, quarter.word_select(index, lanes.width), 0)),
             at_number.eq(composing & (index == number_word)),
         ]
-        return common.replicate(lanes.count) ^ Mux(at_number, Const(swaps, FLIT_BITS), 0)
+        return common.replicate(lanes.count) ^ Mux(at_number, Const(swaps, lanes.word_bits), 0)

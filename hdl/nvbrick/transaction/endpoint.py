@@ -1,41 +1,40 @@
 """Remote memory over one link or a gang."""
 
-from amaranth import Array, Cat, Const, Module, Signal
+from amaranth import Array, Cat, Const, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..axi import AXI4, AXI4_WITH_ATOMICS
+from ..lib.interfaces import connect_common
+from ..lib.repeat import repeat
 from ..link.partner import TAG_BITS, link_identity
-from ..repeat import repeat
-from .axi import AXI4, AXI4_WITH_ATOMICS
 from .completer import Completer, Lock
 from .config import EndpointConfig
-from .crossbar import Crossbar, connect_exchange
+from .crossbar import Crossbar
+from .exchange import EXCHANGE
 from .native import NativeRequester
-from .port import EXCHANGE, Port, service_signature
+from .port import Port, service_signature
 from .requester import Requester
 from .steering import Steering
 
 
 class Endpoint(wiring.Component):
-    """Each member but `identity` is a list, with an entry for each link.
+    """Bursts on `s_axi` come out of the far end's `m_axi`: that of the link which carried them.
 
-    Bursts on `s_axi` come out of the far end's `m_axi`: that of the link which carried them. With
-    `config.native`, the member `native` takes the place of `s_axi`. `links` has the SerDes and
-    status.
+    With `config.native`, the member `native` takes the place of `s_axi`.
     """
 
-    s_axi: list[wiring.PureInterface]
-    native: list[wiring.PureInterface]
-    m_axi: list[wiring.PureInterface]
-    links: list[wiring.PureInterface]
-    identity: Signal
-
     def __init__(self, config: EndpointConfig) -> None:
-        self.config = config
-        local = {"native": In(EXCHANGE)} if config.native else {"s_axi": In(AXI4_WITH_ATOMICS)}
-        members = local | {"m_axi": Out(AXI4), "links": Out(service_signature(config.link))}
-        lists = {name: member.array(config.links) for name, member in members.items()}
-        super().__init__(lists | {"identity": In(TAG_BITS)})
+        self.config, count = config, config.links
+        name, local = ("native", EXCHANGE) if config.native else ("s_axi", AXI4_WITH_ATOMICS)
+        super().__init__(
+            {
+                name: In(local).array(count),  # this end's requests
+                "m_axi": Out(AXI4).array(count),  # the far end's, from each link
+                "links": Out(service_signature(config.link)).array(count),  # SerDes and status
+                "identity": In(TAG_BITS),  # tells this chip from its twins; may be 0
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -73,7 +72,7 @@ class Endpoint(wiring.Component):
 
         if count == 1:
             wiring.connect(m, requesters[0].exchange, ports[0].outbound)
-            m.d.comb += ports[0].standing.wanted.eq(requesters[0].exchange.requests.valid)
+            m.d.comb += ports[0].availability.wanted.eq(requesters[0].exchange.requests.valid)
         else:
             self._gang(m, platform, [requester.exchange for requester in requesters], ports)
         return m
@@ -89,11 +88,11 @@ class Endpoint(wiring.Component):
             choices = [(n + step) % count for step in range(count)]
             source, routed = crossbar.sources[n], steering.routed
             wiring.connect(m, senders[n], steering.sender)
-            connect_exchange(m, routed, source)
+            connect_common(m, routed, source, but=["route"])
             wiring.connect(m, crossbar.targets[n], ports[n].outbound)
             m.d.comb += [
                 source.route.eq(Array(map(Const, choices))[routed.route]),
-                steering.usable.eq(Cat(ports[link].standing.usable for link in choices)),
-                steering.dead.eq(Cat(ports[link].standing.dead for link in choices)),
-                ports[n].standing.wanted.eq(steering.waiting & (routed.route == 0)),
+                steering.usable.eq(Cat(ports[link].availability.usable for link in choices)),
+                steering.dead.eq(Cat(ports[link].availability.dead for link in choices)),
+                ports[n].availability.wanted.eq(steering.waiting & (routed.route == 0)),
             ]

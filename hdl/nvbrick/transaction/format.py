@@ -3,11 +3,10 @@
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, enum, stream
 
+from ..dimensions import FLIT_BITS, FLIT_BYTES
 from ..link.flit import BEAT
-from ..phy.lanes import FLIT_BITS
 
 ADDRESS_BITS = 48
-FLIT_BYTES = FLIT_BITS // 8
 ALL_BYTES = (1 << FLIT_BYTES) - 1
 FULL_SIZE = 4
 MAX_BEATS = 16
@@ -34,14 +33,6 @@ class Kind(enum.IntEnum, shape=3):  # type: ignore[call-arg]
     WRITE = 5
     ATOMIC = 6
     RESERVED = 7
-
-
-class Status(enum.IntEnum, shape=2):  # type: ignore[call-arg]
-    """AXI's codes. The worse of two is their OR."""
-
-    OKAY = 0
-    SLVERR = 2
-    DECERR = 3
 
 
 class Operation(enum.IntEnum, shape=4):  # type: ignore[call-arg]
@@ -129,11 +120,6 @@ def has_legal_shape(header: data.View) -> Value:
         & (~header.be | (is_write(header) & (header.beats < MAX_BEATS_WITH_ENABLES)))
         & (~is_kind(header, Kind.ATOMIC) | good_atomic)
     )
-
-
-def as_status(code: Value) -> Value:
-    """Reads 1, which is AXI's EXOKAY, as OKAY."""
-    return Cat(code.all(), code[1])
 
 
 def return_path(m: Module, header: data.View) -> data.View:

@@ -1,17 +1,20 @@
 """The native streams, made safe for a user's own requester."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..link.flit import LENGTH_BITS, only_bytes
-from ..phy.lanes import FLIT_BITS
-from ..wire import wire
+from ..axi import Status
+from ..dimensions import FLIT_BITS, FLIT_BYTES
+from ..lib.gates import only_bytes, wire
+from ..lib.queue import Queue
+from ..lib.streams import at_header, moves
+from ..link.flit import LENGTH_BITS
+from .exchange import EXCHANGE
 from .format import (
     ALL_BYTES,
     DESTINATION_BITS,
     DESTINATION_WIDTH,
-    FLIT_BYTES,
     FULL_SIZE,
     HEADER,
     MAX_BEATS,
@@ -19,7 +22,6 @@ from .format import (
     PACKETS,
     Kind,
     Operation,
-    Status,
     covered_bytes,
     has_legal_shape,
     in_chain,
@@ -27,12 +29,10 @@ from .format import (
     is_request,
     is_write,
 )
-from .port import EXCHANGE
-from .streams import Queue, at_header, moves
 
 # One longest request is gathered while another is sent.
 QUEUED_FLITS = 4 * MAX_BEATS
-# The levels are a few cycles old.
+# It stops short of that, since a queue's `level` is a few cycles old.
 FULL_LEVEL = QUEUED_FLITS - 8
 
 
@@ -48,17 +48,14 @@ def _first_beat_bytes(header: data.View) -> Value:
 
 
 class Gatherer(wiring.Component):
-    """Offers each request 3 cycles after its last flit, with no gap and nothing but its meaning.
+    """Stores each request whole, and checks it. Latency: 3 cycles from its last flit.
 
     The far end would drop one that breaks P6 and never answer. So such a request goes on as a void
-    one of a legal shape, which gets its SLVERR in order. Bytes that mean nothing become 0 (P7).
+    one of a legal shape, which gets its SLVERR in order.
     """
 
-    i: stream.Interface
-    o: stream.Interface
-
-    def __init__(self) -> None:
-        super().__init__({"i": In(PACKETS), "o": Out(PACKETS)})
+    i: In(PACKETS)  # from the user, who may pause anywhere
+    o: Out(PACKETS)  # with no gap in a packet, and 0 in the bytes that mean nothing (P7)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -148,11 +145,8 @@ class NativeRequester(wiring.Component):
     another is made void, so that the chain ends in an error. Its latency is the `Gatherer`'s.
     """
 
-    user: wiring.PureInterface
-    exchange: wiring.PureInterface
-
-    def __init__(self) -> None:
-        super().__init__({"user": In(EXCHANGE), "exchange": Out(EXCHANGE)})
+    user: In(EXCHANGE)  # requests of any shape
+    exchange: Out(EXCHANGE)  # legal ones, for a port
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

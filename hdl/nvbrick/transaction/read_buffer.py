@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..link.flit import only_bytes
-from ..phy.lanes import FLIT_BITS
-from .format import ALL_BYTES, FLIT_BYTES, MAX_BEATS, PACKETS
-from .streams import Gauge, Queue, at_header, moves
+from ..dimensions import FLIT_BITS, FLIT_BYTES
+from ..lib.counters import InFlight
+from ..lib.gates import only_bytes
+from ..lib.queue import Queue
+from ..lib.streams import at_header, moves
+from .format import ALL_BYTES, MAX_BEATS, PACKETS
 
 IN_FLIGHT = 32
 
@@ -18,39 +20,25 @@ IN_FLIGHT = 32
 class ReadBuffer(wiring.Component):
     """Sends a read's beats as a packet once all are here, from 2 cycles after its `outcome`.
 
-    `book` a read only while there is `room`. Then its beats always fit, however long the link
-    stalls. `header` makes the packet's first flit from the booking's `note` and the outcome's
-    `status`. Bytes outside the first beat's `cover` become 0, and so does all of a read that failed
-    (P7). During `keep`, a `beat` takes the `flit` from before.
+    The beats of a read that was booked always fit, however long the link stalls. `header` makes the
+    packet's first flit from `note` and `status`. A read that failed is sent as zeros (P7).
     """
-
-    book: Signal
-    note: data.View
-    beats: Signal
-    cover: Signal
-    room: Signal
-    beat: Signal
-    flit: Signal
-    keep: Signal
-    outcome: Signal
-    status: Signal
-    packets: stream.Interface
 
     def __init__(self, note: Any, header: Callable[[Module, data.View, Value], Value]) -> None:
         self._note, self._header = note, header
         super().__init__(
             {
-                "book": In(1),
-                "note": In(note),
-                "beats": In(4),
-                "cover": In(FLIT_BYTES, init=ALL_BYTES),
-                "room": Out(1),
-                "beat": In(1),
-                "flit": In(FLIT_BITS),
-                "keep": In(1),
-                "outcome": In(1),
-                "status": In(2),
-                "packets": Out(PACKETS),
+                "room": Out(1),  # another read may be booked
+                "book": In(1),  # pulse: a read is issued, which the next three describe
+                "note": In(note),  # for its header
+                "beats": In(4),  # its length, less one
+                "cover": In(FLIT_BYTES, init=ALL_BYTES),  # other bytes of its first beat become 0
+                "beat": In(1),  # pulse: `flit` is the next beat
+                "flit": In(FLIT_BITS),  # from the R channel
+                "keep": In(1),  # makes `beat` take the last `flit` from before it rose
+                "outcome": In(1),  # pulse: the oldest unfinished read has all its beats
+                "status": In(2),  # of that read
+                "packets": Out(PACKETS),  # one for each read, in order
             }
         )
 
@@ -60,7 +48,7 @@ class ReadBuffer(wiring.Component):
         m.submodules.bookings = bookings = Queue(booking, IN_FLIGHT)
         m.submodules.outcomes = outcomes = Queue(2, IN_FLIGHT)
         m.submodules.flits = flits = Queue(FLIT_BITS, IN_FLIGHT * MAX_BEATS)
-        m.submodules.booked = booked = Gauge(IN_FLIGHT)
+        m.submodules.booked = booked = InFlight(IN_FLIGHT)
         out = self.packets
         first = at_header(m, out)
         wanted, failed = Signal(FLIT_BYTES), Signal()
@@ -91,7 +79,7 @@ class ReadBuffer(wiring.Component):
             fails = Mux(first, outcomes.head.payload[1], failed)
             cover = Mux(first, bookings.head.payload.cover, ALL_BYTES)
             m.d.sync += [failed.eq(fails), wanted.eq(Mux(fails, 0, cover))]
-        # A cycle late, which a packet's data flit leaves time for.
+        # The queues move on a cycle after the header. That is soon enough, since data follows it.
         begun = Signal()
         m.d.sync += begun.eq(moves(out) & first)
         m.d.comb += [bookings.head.ready.eq(begun), outcomes.head.ready.eq(begun)]

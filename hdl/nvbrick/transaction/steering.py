@@ -4,34 +4,28 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .choice import lowest
-from .crossbar import connect_exchange, routed_exchange
-from .format import HEADER, Kind, in_chain
-from .port import EXCHANGE
-from .streams import Gauge, Skid, at_header, moves
+from ..lib.counters import InFlight
+from ..lib.gates import lowest
+from ..lib.interfaces import connect_common
+from ..lib.streams import SkidBuffer, at_header, moves
+from .exchange import EXCHANGE, routed_exchange
+from .format import HEADER, PACKETS, Kind, in_chain
 
 # More than the tags of a link and the buffers on the way.
 MAX_OUTSTANDING = 1 << 13
 
 
 class Turnstile(wiring.Component):
-    """Lets requests through while `open`, and the rest of a packet or a chain at any time.
+    """Holds new requests back, so that their route can change. It adds no latency."""
 
-    When it is shut and nothing is outstanding it is `quiet`, and their route may change. It adds no
-    latency.
-    """
-
-    i: wiring.PureInterface
-    o: wiring.PureInterface
-    open: Signal
-    quiet: Signal
-
-    def __init__(self) -> None:
-        super().__init__({"i": In(EXCHANGE), "o": Out(EXCHANGE), "open": In(1), "quiet": Out(1)})
+    i: In(EXCHANGE)  # from the sender
+    o: Out(EXCHANGE)  # towards the link
+    open: In(1)  # without it, only the rest of a packet or a chain passes
+    quiet: Out(1)  # it is shut and nothing is outstanding, so the route may change
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.outstanding = outstanding = Gauge(MAX_OUTSTANDING)
+        m.submodules.outstanding = outstanding = InFlight(MAX_OUTSTANDING)
         wiring.connect(m, wiring.flipped(self.i), wiring.flipped(self.o))
         requests, responses = self.o.requests, self.o.responses
 
@@ -65,31 +59,25 @@ class Steering(wiring.Component):
     `dead`.
     """
 
-    sender: wiring.PureInterface
-    routed: wiring.PureInterface
-    usable: Signal
-    dead: Signal
-    waiting: Signal
-
     def __init__(self, choices: int) -> None:
         super().__init__(
             {
-                "sender": In(EXCHANGE),
-                "routed": Out(routed_exchange(choices)),
-                "usable": In(choices),
-                "dead": In(choices),
-                "waiting": Out(1),
+                "sender": In(EXCHANGE),  # from a requester
+                "routed": Out(routed_exchange(choices)),  # the same, with the choice
+                "usable": In(choices),  # of each link's `AVAILABILITY`
+                "dead": In(choices),  # the same
+                "waiting": Out(1),  # a request is here
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.skid = skid = Skid()
+        m.submodules.skid = skid = SkidBuffer(PACKETS)
         m.submodules.turnstile = turnstile = Turnstile()
         wiring.connect(m, wiring.flipped(self.sender.requests), skid.i)
         wiring.connect(m, skid.o, turnstile.i.requests)
         wiring.connect(m, turnstile.i.responses, wiring.flipped(self.sender.responses))
-        connect_exchange(m, turnstile.o, wiring.flipped(self.routed))
+        connect_common(m, turnstile.o, wiring.flipped(self.routed))
 
         route = self.routed.route
         best = Signal.like(route)

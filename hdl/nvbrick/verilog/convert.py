@@ -7,7 +7,7 @@ from amaranth import ClockDomain, Elaboratable, Instance, Module, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
-from ..repeat import Block, SharingPlatform
+from ..lib.repeat import Block, SharingPlatform
 from .exported import Declarations, Verilog
 from .names import check_module_name
 from .ports import ModulePort, clock_ports, member_ports

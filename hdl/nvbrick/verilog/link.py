@@ -5,7 +5,7 @@ from importlib.metadata import version
 from amaranth import Cat
 
 from ..link import Link, LinkConfig
-from ..phy.frame import VERSION
+from ..phy.training import VERSION
 from .convert import convert
 from .exported import Verilog
 from .ports import ModulePort, clock_ports, identity_port, service_ports

@@ -1,6 +1,6 @@
 """What the textbook go-back-N formula predicts for this link."""
 
-from nvbrick.link.mark import RUN_MARKS
+from nvbrick.dimensions import STANDARD
 
 from .shard import Point
 
@@ -11,7 +11,7 @@ MEAN_MIXED_FLITS = 9.5
 
 def answer_cycles(flits: float, delay: int) -> float:
     """The damaged packet, half a packet's wait at each end, the cable both ways, and the run."""
-    return 2 * flits + 2 * delay + TURNAROUND_CYCLES + RUN_MARKS + 1
+    return 2 * flits + 2 * delay + TURNAROUND_CYCLES + STANDARD.run_marks + 1
 
 
 def go_back_n(point: Point) -> float:

@@ -1,20 +1,8 @@
 import pytest
+from amaranth import Cat
 
-from nvbrick.link import AckTracker, MarkMatcher, ReceiveBuffer, SaturatingCounter
+from nvbrick.link import AckTracker, MarkMatcher, ReceiveBuffer, ReplayBuffer
 from nvbrick_model.flit import MARK
-
-
-def test_a_counter_saturates(simulate):
-    counter = SaturatingCounter(4)
-
-    async def bench(ctx):
-        ctx.set(counter.event, 1)
-        await ctx.tick()
-        for events in range(1, 40):
-            await ctx.tick()
-            assert ctx.get(counter.count) == min(events, 15)
-
-    simulate(counter, bench)
 
 
 @pytest.mark.parametrize("likeness", [4, 9])
@@ -77,5 +65,46 @@ def test_an_overrun_overwrites_nothing(simulate):
             await ctx.tick()
         assert len(delivered) > buffer.window
         assert delivered == list(range(len(delivered)))
+
+    simulate(buffer, bench)
+
+
+@pytest.mark.parametrize("slow_reader", [True, False])
+def test_only_a_slow_readers_packet_outlasts_its_acknowledgement(simulate, slow_reader):
+    buffer = ReplayBuffer(64, slow_reader=slow_reader)
+    writer, packets = buffer.writer, buffer.packets
+
+    async def bench(ctx):
+        written = 0
+
+        async def fill():
+            nonlocal written
+            for _ in range(100):
+                room, length = ctx.get(writer.room), written % 18 + 1
+                ctx.set(Cat(writer.store, writer.commit), room * (3 if length == 18 else 1))
+                ctx.set(writer.data, written)
+                ctx.set(writer.length, length)
+                written += room
+                await ctx.tick()
+
+        async def read(count):
+            flits = []
+            ctx.set(packets.ready, 1)
+            for _ in range(count):
+                flits += await ctx.tick().sample(packets.payload.data).until(packets.valid)
+            ctx.set(packets.ready, 0)
+            return flits
+
+        ctx.set(buffer.far_window, 255)
+        ctx.set(buffer.far_ack_valid, 1)
+        await fill()
+        assert await read(18) == list(range(18))
+        ctx.set(buffer.rewind, 1)
+        await ctx.tick().repeat(4)
+        ctx.set(buffer.rewind, 0)
+        replayed = await read(1)
+        ctx.set(buffer.far_ack, 1)
+        await fill()
+        assert (replayed + await read(17) == list(range(18))) == slow_reader
 
     simulate(buffer, bench)

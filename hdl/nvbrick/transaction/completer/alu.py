@@ -4,44 +4,29 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...phy.lanes import FLIT_BITS
-from ...wire import are_equal, wire
+from ...dimensions import FLIT_BITS
+from ...lib.gates import wire
+from ...lib.shaping import are_equal
 from ..format import Operation
 
 ALU_CYCLES = 5
 
 
 class AtomicAlu(wiring.Component):
-    """Has its outputs `ALU_CYCLES` after `start`, with the value in every place of `result`.
+    """Has its outputs `ALU_CYCLES` after `start`. The first four inputs stay steady until then.
 
-    `load` takes the old value from `memory` beforehand, and the other inputs stay steady. It works
-    on 64 bits. A 32-bit value fills the upper half, so that carries and signs need no care.
+    It works on 64 bits. A 32-bit value fills the upper half, so carries and signs need no care.
     """
 
-    operation: Signal
-    wide: Signal
-    word: Signal
-    operands: Signal
-    memory: Signal
-    load: Signal
-    start: Signal
-    result: Signal
-    writes: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "operation": In(4),
-                "wide": In(1),
-                "word": In(2),
-                "operands": In(FLIT_BITS),
-                "memory": In(FLIT_BITS),
-                "load": In(1),
-                "start": In(1),
-                "result": Out(FLIT_BITS),
-                "writes": Out(1),
-            }
-        )
+    operation: In(4)  # an `Operation`
+    wide: In(1)  # the values have 64 bits, not 32
+    word: In(2)  # the 32-bit word of a flit at which they begin
+    operands: In(FLIT_BITS)  # the request's data flit
+    memory: In(FLIT_BITS)  # the beat that was read
+    load: In(1)  # pulse: takes the old value from `memory`
+    start: In(1)  # pulse, after that
+    result: Out(FLIT_BITS)  # the new value, in every place
+    writes: Out(1)  # it is to be written, as it is unless a comparison failed
 
     def _pick(self, m: Module, flit: Signal, word: Value) -> Value:
         half = wire(m, "half", flit.word_select(word[1], 64))

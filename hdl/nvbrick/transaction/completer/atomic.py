@@ -1,59 +1,44 @@
 """An atomic, as a read and a write that nothing comes between (X6, X7)."""
 
 from amaranth import Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...phy.lanes import FLIT_BITS
-from ..axi import READ_BEAT
-from ..countdown import countdown
-from ..format import HEADER, Status, as_status
+from ...axi import READ_BEAT, Status, as_status
+from ...dimensions import FLIT_BITS
+from ...lib.timer import Timer
+from ..format import HEADER
 from .alu import ALU_CYCLES, AtomicAlu
 
 
 class AtomicUnit(wiring.Component):
-    """Is `busy` from `start`, when the first read is issued, until it is `done` with a `status`.
+    """Runs one atomic at a time, through the completer's AXI channels.
 
-    The data flit stays in `operands` until then. `write` pulses to have `result` written, and
-    `read` to have the read repeated. Neither does while `paused`, and `void` ends the atomic in
-    their place (X8).
-
-    With `exclusive`, both are AXI exclusives. It starts again whenever the memory turns the write
-    down, for up to `timeout` cycles, and writes nothing if the read shows that it has no monitor.
+    With `exclusive`, its read and write are AXI exclusives. It starts again whenever the memory
+    turns the write down, for up to `timeout` cycles, and writes nothing if the read shows that the
+    memory has no monitor.
     """
 
-    start: Signal
-    header: data.View
-    operands: Signal
-    operands_valid: Signal
-    paused: Signal
-    void: Signal
-    read_valid: Signal
-    read_beat: data.View
-    written: Signal
-    written_status: Signal
-    busy: Signal
-    read: Signal
-    write: Signal
-    result: Signal
-    done: Signal
-    status: Signal
+    start: In(1)  # pulse: the first read is issued
+    header: In(HEADER)  # the request's, with `start`
+    operands: In(FLIT_BITS)  # its data flit, which stays until `done`
+    operands_valid: In(1)  # that has arrived
+    paused: In(1)  # delays `read` and `write` (X8)
+    void: In(1)  # fails the atomic in their place (X8)
+    read_valid: In(1)  # the R channel has a beat
+    read_beat: In(READ_BEAT)  # that beat
+    written: In(1)  # the B channel has a response
+    written_status: In(2)  # that response
+    busy: Out(1)  # from `start` until `done`
+    read: Out(1)  # pulse: the read is to be repeated
+    write: Out(1)  # pulse: `result` is to be written
+    result: Out(FLIT_BITS)  # the new value, in every place
+    done: Out(1)  # pulse: the atomic is over
+    status: Out(2)  # with `done`
 
     def __init__(self, timeout: int, *, exclusive: bool) -> None:
         self._timeout, self._exclusive = timeout, exclusive
-        flags = "start", "operands_valid", "paused", "void", "read_valid", "written"
-        super().__init__(
-            {
-                **dict.fromkeys(flags, In(1)),
-                "header": In(HEADER),
-                "operands": In(FLIT_BITS),
-                "read_beat": In(READ_BEAT),
-                "written_status": In(2),
-                **dict.fromkeys(("busy", "read", "write", "done"), Out(1)),
-                "result": Out(FLIT_BITS),
-                "status": Out(2),
-            }
-        )
+        super().__init__()
 
     def _turned_down(self, response: Value) -> Value:
         """An exclusive access that succeeds gets EXOKAY."""
@@ -62,7 +47,9 @@ class AtomicUnit(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.alu = alu = AtomicAlu()
-        out_of_time = self._exclusive and countdown(m, "time", self._timeout, restart=~self.busy)
+        out_of_time = (
+            self._exclusive and Timer(m, "elapsed", self._timeout + 1, restart=~self.busy).expired
+        )
         has_old = Signal()
         computing = Signal(ALU_CYCLES - 1)
         m.d.comb += [

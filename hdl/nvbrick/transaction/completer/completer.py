@@ -4,32 +4,33 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...wire import wire
-from ..axi import AXI4, Burst
+from ...axi import AXI4, Burst, as_status
+from ...dimensions import FLIT_BYTES
+from ...lib.counters import InFlight
+from ...lib.gates import wire
+from ...lib.shaping import kept
+from ...lib.streams import merge, moves
 from ..config import DEFAULT_TIMEOUT, Window, check_window
+from ..exchange import INBOUND
 from ..format import (
     ALL_BYTES,
-    FLIT_BYTES,
     HEADER,
     MAX_BEATS_WITH_ENABLES,
     RETURN_PATH,
     Kind,
-    as_status,
     covered_bytes,
     in_chain,
     response_header,
     return_path,
 )
-from ..port import INBOUND
 from ..read_buffer import IN_FLIGHT, ReadBuffer
-from ..streams import Gauge, Merge, moves
 from .atomic import AtomicUnit
 from .lock import LOCK_USER
 from .receipts import Receipts
 from .silence import SilenceWatch
 from .triage import Triage
 
-# The far end is owed no privilege.
+# AxPROT. Nothing says that the far end has any privilege, so it gets none.
 UNPRIVILEGED_NON_SECURE_DATA = 0b010
 
 
@@ -41,9 +42,9 @@ class Completer(wiring.Component):
     The options are those of `EndpointConfig`.
     """
 
-    inbound: wiring.PureInterface
-    m_axi: wiring.PureInterface
-    lock: wiring.PureInterface
+    inbound: In(INBOUND)  # the far end's requests
+    m_axi: Out(AXI4)  # to the memory
+    lock: Out(LOCK_USER)  # shared with the memory's other completers
 
     def __init__(
         self,
@@ -55,7 +56,7 @@ class Completer(wiring.Component):
     ) -> None:
         self._window = check_window(window)
         self._atomics, self._exclusive, self._timeout = atomics, not sole_writer, timeout
-        super().__init__({"inbound": In(INBOUND), "m_axi": Out(AXI4), "lock": Out(LOCK_USER)})
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -65,20 +66,18 @@ class Completer(wiring.Component):
         m.submodules.receipts = receipts = Receipts()
         m.submodules.atomic = atomic = AtomicUnit(self._timeout, exclusive=self._exclusive)
         m.submodules.silence = silence = SilenceWatch(2)
-        m.submodules.merge = merge = Merge()
-        m.submodules.reads = reads = Gauge(IN_FLIGHT)
-        m.submodules.writes = writes = Gauge(IN_FLIGHT)
+        m.submodules.reads = reads = InFlight(IN_FLIGHT)
+        m.submodules.writes = writes = InFlight(IN_FLIGHT)
         wiring.connect(m, wiring.flipped(inbound.requests), triage.requests)
-        wiring.connect(m, receipts.responses, merge.b)
-        wiring.connect(m, answers.packets, merge.a)
-        wiring.connect(m, merge.o, wiring.flipped(inbound.responses))
+        responses = [answers.packets, receipts.responses]
+        merge(m, "responses", responses, inbound.responses, favour_first=True)
 
         role, header = triage.role, HEADER(triage.flit.data)
         may_read, may_write, may_pass, may_modify = Signal(), Signal(), Signal(), Signal()
         starts_read = role.read & may_read & (writes.empty | ~triage.conflicts)
-        starts_read = wire(m, "starts_read", starts_read, keep=True)
+        starts_read = kept(m, "starts_read", starts_read)
         starts_write = role.write & may_write & (reads.empty | ~triage.conflicts)
-        starts_write = wire(m, "starts_write", starts_write, keep=True)
+        starts_write = kept(m, "starts_write", starts_write)
         passes = role.passed_over & may_pass
         fetches = starts_read | may_modify
 
@@ -112,7 +111,7 @@ class Completer(wiring.Component):
         self._report_progress(m, silence, reads, writes)
         cover = wire(m, "first_cover", covered_bytes(header.address, header.size))
         payload_leaves = self._write_data(m, triage, atomic, cover)
-        other_leaves = wire(m, "other_leaves", passes | may_modify | role.vacant, keep=True)
+        other_leaves = kept(m, "other_leaves", passes | may_modify | role.vacant)
         self._command(m, axi.ar, triage, atomic, fetches | atomic.read)
         self._command(m, axi.aw, triage, atomic, starts_write | atomic.write)
 
@@ -138,7 +137,7 @@ class Completer(wiring.Component):
             answers.note.eq(path),
             answers.beats.eq(header.beats),
             answers.cover.eq(cover),
-            # Of an atomic's reads, only the last is answered with.
+            # An atomic may read many times. Its response has the value that it read last.
             answers.keep.eq(atomic.busy & ~axi.r.valid),
             answers.beat.eq(Mux(atomic.busy, atomic.done, axi.r.valid)),
             answers.flit.eq(axi.r.payload.data),
@@ -167,7 +166,7 @@ class Completer(wiring.Component):
         return m
 
     def _report_progress(
-        self, m: Module, silence: SilenceWatch, reads: Gauge, writes: Gauge
+        self, m: Module, silence: SilenceWatch, reads: InFlight, writes: InFlight
     ) -> None:
         axi, lock = self.m_axi, self.lock
         read, written = Signal(), Signal()
@@ -187,7 +186,7 @@ class Completer(wiring.Component):
     def _command(
         self, m: Module, channel: stream.Interface, triage: Triage, atomic: AtomicUnit, issue: Value
     ) -> None:
-        """The fields follow the header until they are needed, so that `issue` can come late."""
+        """The fields are loaded whenever the channel is idle, so only `valid` waits for `issue`."""
         command, header = channel.payload, HEADER(triage.flit.data)
         address, beats, size, exclusive = Signal.like(command.addr), Signal(4), Signal(3), Signal()
         m.d.comb += [
@@ -213,7 +212,8 @@ class Completer(wiring.Component):
         """Returns when a payload flit is finished with."""
         w, role, flit = self.m_axi.w, triage.role, triage.flit
         header = HEADER(flit.data)
-        # What becomes of the next payload flit. With neither, it is an atomic's, and waits.
+        # The next payload flit is `sent` on W, or `skipped`. With neither it is an atomic's, and
+        # stays until that is done. A BE flit is skipped, and kept in `enables`.
         sent, skipped = Signal(), Signal()
         is_enables, has_enables = Signal(), Signal()
         enables = Signal(data.ArrayLayout(FLIT_BYTES, MAX_BEATS_WITH_ENABLES), reset_less=True)
@@ -246,4 +246,4 @@ class Completer(wiring.Component):
             w.payload.strb.eq(cover & Mux(has_enables, enables[beat], ALL_BYTES)),
             w.payload.last.eq(flit.last),
         ]
-        return wire(m, "payload_leaves", role.payload & (skipped | (sent & w.ready)), keep=True)
+        return kept(m, "payload_leaves", role.payload & (skipped | (sent & w.ready)))

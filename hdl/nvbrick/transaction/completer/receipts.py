@@ -1,13 +1,14 @@
 """From AXI's B channel to responses (X2, X3)."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.ram import block_ram, each_address
+from ...lib.counters import InFlight
+from ...lib.queue import Queue
+from ...lib.ram import block_ram, each_address
 from ..format import PACKETS, RETURN_PATH, SOURCE_BITS, response_header
 from ..read_buffer import IN_FLIGHT
-from ..streams import Gauge, Queue
 
 # A request that needs no data back. It is `on_bus` if a B is due for it; if not, `status` is final.
 RECEIPT = data.StructLayout(
@@ -18,35 +19,22 @@ RECEIPT = data.StructLayout(
 class Receipts(wiring.Component):
     """Follows each write, flush and refusal to its end, in order, and answers it if it asks.
 
-    It keeps the worst status of each source's chain. It settles a receipt every second cycle. After
-    a reset it takes a cycle for each source before it has `room`.
+    It keeps the worst status of each source's chain. It settles a receipt every second cycle.
     """
 
-    book: Signal
-    receipt: data.View
-    room: Signal
-    outcome: Signal
-    status: Signal
-    responses: stream.Interface
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "book": In(1),
-                "receipt": In(RECEIPT),
-                "room": Out(1),
-                "outcome": In(1),
-                "status": In(2),
-                "responses": Out(PACKETS),
-            }
-        )
+    room: Out(1)  # another may be booked; after a reset that takes a cycle for each source
+    book: In(1)  # pulse: takes `receipt`
+    receipt: In(RECEIPT)  # of a request that has begun
+    outcome: In(1)  # pulse: the B channel has a response
+    status: In(2)  # that response
+    responses: Out(PACKETS)  # one flit each
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.receipts = receipts = Queue(RECEIPT, IN_FLIGHT)
         m.submodules.outcomes = outcomes = Queue(2, IN_FLIGHT)
         m.submodules.worst = worst = block_ram(2, 1 << SOURCE_BITS)
-        m.submodules.booked = booked = Gauge(IN_FLIGHT)
+        m.submodules.booked = booked = InFlight(IN_FLIGHT)
         out, receipt = self.responses, receipts.head.payload
         read, write = worst.read_port(), worst.write_port()
         cursor, cleared = each_address(m, SOURCE_BITS)

@@ -1,30 +1,34 @@
 """Noticing that a memory has stopped answering (X11)."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
+from ...lib.timer import Timer
 
 PERIOD_CYCLES = 1024
 
 
 class SilenceWatch(wiring.Component):
-    """Is `overdue` once a channel has been `waiting` with no `answer` for 1,024 to 2,048 cycles.
+    """Watches AXI channels. The completer begins nothing more while one is `overdue`.
 
-    The completer then begins nothing more. Otherwise writes that go on being answered would hide a
-    hung read from the requester's time-out.
+    Otherwise writes that go on being answered would hide a hung read from the requester's time-out.
     """
 
-    waiting: Signal
-    answer: Signal
-    overdue: Signal
-
     def __init__(self, channels: int) -> None:
-        super().__init__({"waiting": In(channels), "answer": In(channels), "overdue": Out(1)})
+        super().__init__(
+            {
+                "waiting": In(channels),  # the channel has something in flight
+                "answer": In(channels),  # pulse: the memory has moved it
+                "overdue": Out(1),  # one has waited with no answer for 1,024 to 2,048 cycles
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        elapsed, tick = Signal(range(PERIOD_CYCLES)), Signal()
-        m.d.sync += Cat(elapsed, tick).eq(elapsed + 1)
+        # One timer serves all channels: each is overdue at the second tick of its silence.
+        tick = Signal()
+        m.d.sync += tick.eq(Timer(m, "elapsed", PERIOD_CYCLES - 1, then="repeat").expired)
         silent = self.waiting & ~self.answer
         since_a_tick, for_a_period = Signal.like(self.waiting), Signal.like(self.waiting)
         ticks = tick.replicate(len(silent))

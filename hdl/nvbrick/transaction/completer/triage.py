@@ -4,14 +4,15 @@ from functools import reduce
 from operator import xor
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...axi import Status
+from ...lib.gates import wire
+from ...lib.streams import at_header
 from ...link.flit import BEAT
-from ...wire import wire
 from ..config import ALL_ADDRESSES
-from ..format import HEADER, PACKETS, PAGE_BITS, Kind, Status, is_kind, is_write
-from ..streams import at_header
+from ..format import HEADER, PACKETS, PAGE_BITS, Kind, is_kind, is_write
 
 BUCKET_BITS = 4
 
@@ -22,35 +23,25 @@ ROLE = data.StructLayout(
 
 
 class Triage(wiring.Component):
-    """Two stages, which move with `advance`. The second shows a `flit` and its `role`.
+    """Two stages, of which the second shows a flit and what is to be done with it.
 
-    AXI keeps no order between reads and writes, so a request `conflicts` if one of the other kind
-    may be in flight on its page. Pages are hashed into buckets, which are forgotten when nothing is
-    in flight. During `void`, a header that is shown turns into a refusal.
+    AXI keeps no order between reads and writes, so it notes the pages of each kind that may be in
+    flight. Pages are hashed into buckets, which are forgotten when none of their kind is in flight.
     """
 
-    requests: stream.Interface
-    advance: Signal
-    void: Signal
-    reading: Signal
-    writing: Signal
-    flit: data.View
-    role: data.View
-    status: Signal
-    conflicts: Signal
+    requests: In(PACKETS)  # from the port
+    advance: In(1)  # moves both stages on
+    void: In(1)  # turns a header that is shown into a refusal
+    reading: In(1)  # a read is in flight
+    writing: In(1)  # a write is
+    flit: Out(BEAT)  # the one that is shown
+    role: Out(ROLE, init={"vacant": 1})  # what it is
+    status: Out(2)  # of a header: why it is refused, or OKAY
+    conflicts: Out(1)  # of a header: the other kind may be in flight on its page
 
     def __init__(self, window: range, atomics: bool) -> None:
         self._window, self._atomics = window, atomics
-        super().__init__(
-            {
-                "requests": In(PACKETS),
-                **dict.fromkeys(("advance", "void", "reading", "writing"), In(1)),
-                "flit": Out(BEAT),
-                "role": Out(ROLE, init={"vacant": 1}),
-                "status": Out(2),
-                "conflicts": Out(1),
-            }
-        )
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -70,7 +61,7 @@ class Triage(wiring.Component):
         if self._window != ALL_ADDRESSES:
             low, high = self._window.start >> PAGE_BITS, self._window.stop >> PAGE_BITS
             page = header.address[PAGE_BITS:]
-            # Lint objects to a comparison that cannot hold.
+            # A bound at either end of the addresses is left out, or Verilator's lint would object.
             outside = (low > 0 and page < low) | (high < 1 << len(page) and page >= high)
             status |= Mux(outside & ~is_kind(header, Kind.FLUSH), Status.DECERR, 0)
         status = wire(m, "verdict", status)

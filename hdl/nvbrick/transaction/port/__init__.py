@@ -1,6 +1,6 @@
 """The port: a link, with virtual channels, credits, tags and address extension."""
 
-from .channels import EXCHANGE, INBOUND, STANDING, Channels
+from .channels import Channels
 from .port import Port, service_signature
 
-__all__ = ["EXCHANGE", "INBOUND", "STANDING", "Channels", "Port", "service_signature"]
+__all__ = ["Channels", "Port", "service_signature"]

@@ -4,34 +4,19 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.ram import block_ram, each_address
+from ...lib.ram import block_ram, each_address
 from ..format import SOURCE_BITS
 
 
 class ChainTable(wiring.Component):
-    """A cycle after `source`, `is_open` describes it, and `update` sets it to `stays_open`.
+    """A bit for each source. Latency: 1 cycle."""
 
-    After a reset or `close_all` it takes a cycle for each source to close them, until `cleared`.
-    """
-
-    source: Signal
-    is_open: Signal
-    update: Signal
-    stays_open: Signal
-    close_all: Signal
-    cleared: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "source": In(SOURCE_BITS),
-                "is_open": Out(1),
-                "update": In(1),
-                "stays_open": In(1),
-                "close_all": In(1),
-                "cleared": Out(1),
-            }
-        )
+    source: In(SOURCE_BITS)  # the one to look up
+    is_open: Out(1)  # the source of the cycle before has a chain open
+    update: In(1)  # sets that source's bit
+    stays_open: In(1)  # to this
+    close_all: In(1)  # as a reset does, which takes a cycle for each source
+    cleared: Out(1)  # that is done
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -39,8 +24,8 @@ class ChainTable(wiring.Component):
         read, write = chains.read_port(), chains.write_port()
         cursor, cleared = each_address(m, SOURCE_BITS, self.close_all)
         asked = Signal(SOURCE_BITS)
-        # The write is a cycle late, so two updates can be on their way. A packet that leaves a
-        # chain open has data, so one that directly precedes has closed it.
+        # The RAM is written a cycle late, so a look-up can overtake two updates of its source. The
+        # nearer can only be a closing one: a POSTED has a data flit before the next header.
         closes = self.update & (asked == self.source)
         overtaken, open_since = Signal(), Signal()
         m.d.sync += [

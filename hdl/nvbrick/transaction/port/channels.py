@@ -1,202 +1,199 @@
 """A port without its link: two virtual channels each way, with their credits and tags."""
 
-from amaranth import Const, Module, Mux, ResetInserter, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...dimensions import STANDARD, Dimensions
+from ...lib.counters import InFlight
+from ...lib.queue import Queue
+from ...lib.streams import moves
+from ...lib.timer import Timer
 from ...link.flit import BEAT, LENGTH_BITS
-from ..countdown import countdown
+from ..exchange import AVAILABILITY, EXCHANGE, INBOUND
 from ..format import PACKETS
-from ..streams import Gauge, Queue, moves
-from .credits import Balance, Refund
+from .credits import CHANNELS, CreditBalance, CreditReturn
 from .lifecycle import Lifecycle
-from .screen import Screen
-from .sender import CHANNELS, Sender
+from .packet_filter import PacketFilter
+from .sender import Sender
 from .tags import TagTable
-from .timeout import GUARD_CYCLES, BusyNotice, Timeout
+from .timeout import BusyNotice, Timeout
 
-# No credit stands for this much of each buffer. A packet that has none to its name is refused at
-# its header, by a level that is a few cycles old.
+# No credits are given for the last flits of each buffer, so only a far end that breaks V1 reaches
+# them. Its packets are refused from this close to full, since the level is a few cycles old.
 RESERVED_FLITS = 32
 CROWDED_MARGIN = 24
-# Far more than a buffer and any completer can hold.
+# Far more requests than a buffer and any completer can hold.
 MAX_OWED = 1 << 14
-
-# As its requester sees it.
-EXCHANGE = wiring.Signature({"requests": Out(PACKETS), "responses": In(PACKETS)})
-# As a port offers it to a completer, which begins no request while `paused`, and refuses those that
-# it has not begun while `void` (X8). It is `holding` while a POSTED is unfinished (X9), and shows
-# `progress` whenever its work advances (X11).
-INBOUND = wiring.Signature(
-    {**EXCHANGE.members, "paused": Out(1), "void": Out(1), "holding": In(1), "progress": In(1)}
-)
-# A link is `usable` when a request would be sent, and `dead` when it would fail at once. Until a
-# link has first been up, its time-out runs only while it is `wanted`.
-STANDING = wiring.Signature({"usable": Out(1), "dead": Out(1), "wanted": In(1)})
 
 
 class Channels(wiring.Component):
     """Gives every answered request on `outbound` exactly one response, whatever the link does.
 
-    Requests wait while the link is down, until it is dead. Asking and serving each enter a new
-    epoch in their own time: asking waits for the far end's serving, which waits for nobody.
+    Requests wait while the link is down, until it is dead. The port has two halves: one asks and
+    one serves. Each enters a new epoch in its own time: asking waits for the far end's serving,
+    which waits for nobody.
     """
 
-    outbound: wiring.PureInterface
-    inbound: wiring.PureInterface
-    standing: wiring.PureInterface
-    to_link: stream.Interface
-    arrived: Signal
-    arrived_flit: data.View
-    arrived_length: Signal
-    link_up: Signal
-    in_epoch: Signal
-    hearing: Signal
-    tagged: Signal
-    abandon: Signal
-    timed_out: Signal
-    malformed: Signal
+    outbound: In(EXCHANGE)  # this end's requests
+    inbound: Out(INBOUND)  # the far end's requests
+    availability: Out(AVAILABILITY)  # of `outbound`
+    to_link: Out(PACKETS)  # to the link's `s_axis`
+    arrived: In(1)  # the link's `m_axis` has a flit; credits have made room for it
+    arrived_flit: In(BEAT)  # that flit
+    m_axis_length: In(LENGTH_BITS)  # the link's, as are the next five
+    link_up: In(1)  # both ends are trained
+    tick: In(1)  # a flit time passes
+    in_epoch: In(1)  # an epoch is RUNNING
+    hearing: In(1)  # good headers are arriving
+    tagged: In(1)  # the far end has set `identify`, and so knows `busy`
+    abandon: Out(1)  # ends the link's epoch, after a time-out
+    timed_out: Out(1)  # pulses for each
+    malformed: Out(1)  # pulses for each packet that is dropped (P6)
 
-    def __init__(self, depth: int, timeout: int) -> None:
-        self._depth, self._timeout = depth, timeout
-        self.room = depth - RESERVED_FLITS
-        self.balances = {channel: Balance() for channel in CHANNELS}
-        self.refunds = {channel: Refund(self.room) for channel in CHANNELS}
-        super().__init__(
-            {
-                "outbound": In(EXCHANGE),
-                "inbound": Out(INBOUND),
-                "standing": Out(STANDING),
-                "to_link": Out(PACKETS),
-                "arrived": In(1),
-                "arrived_flit": In(BEAT),
-                "arrived_length": In(LENGTH_BITS),
-                "link_up": In(1),
-                "in_epoch": In(1),
-                "hearing": In(1),
-                "tagged": In(1),
-                "abandon": Out(1),
-                "timed_out": Out(1),
-                "malformed": Out(1),
-            }
-        )
+    def __init__(self, depth: int, timeout: int, dimensions: Dimensions = STANDARD) -> None:
+        super().__init__()
+        self._depth, self._dimensions = depth, dimensions
+        self._sender, self._filter, self._tags = Sender(), PacketFilter(), TagTable()
+        self._asking, self._serving = Lifecycle(), Lifecycle()
+        self._timeout = Timeout(timeout, dimensions)
+        self._buffers = {channel: Queue(BEAT, depth) for channel in CHANNELS}
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sender = sender = Sender()
-        m.submodules.screen = screen = Screen()
-        m.submodules.tags = tags = TagTable()
-        m.submodules.asking = asking = Lifecycle()
-        m.submodules.serving = serving = Lifecycle()
-        m.submodules.notice = notice = BusyNotice()
-        m.submodules.timeout = timeout = Timeout(self._timeout)
-        m.submodules.owed = owed = Gauge(MAX_OWED)
-        buffers = {channel: Queue(BEAT, self._depth) for channel in CHANNELS}
+        m.submodules.sender = sender = self._sender
+        m.submodules.filter = arrivals = self._filter
+        m.submodules.tags = tags = self._tags
+        m.submodules.asking = asking = self._asking
+        m.submodules.serving = serving = self._serving
+        m.submodules.timeout = self._timeout
 
         wiring.connect(m, wiring.flipped(self.outbound.requests), sender.requests)
         wiring.connect(m, wiring.flipped(self.inbound.responses), sender.responses)
         wiring.connect(m, sender.link, wiring.flipped(self.to_link))
         wiring.connect(m, sender.tags, tags.issuer)
-        wiring.connect(m, screen.tags, tags.retirer)
-        wiring.connect(m, buffers["request"].head, wiring.flipped(self.inbound.requests))
-        wiring.connect(m, buffers["response"].head, wiring.flipped(self.outbound.responses))
+        wiring.connect(m, arrivals.tags, tags.retirer)
+        wiring.connect(m, self._buffers["request"].head, wiring.flipped(self.inbound.requests))
+        wiring.connect(m, self._buffers["response"].head, wiring.flipped(self.outbound.responses))
         m.d.comb += [
-            screen.valid.eq(self.arrived),
-            screen.flit.eq(self.arrived_flit),
-            screen.length.eq(self.arrived_length),
-            screen.close_chains.eq(serving.stopping),
-            self.malformed.eq(screen.malformed),
-            owed.up.eq(screen.answer_owed),
-            owed.down.eq(sender.response_begun),
+            arrivals.valid.eq(self.arrived),
+            arrivals.flit.eq(self.arrived_flit),
+            arrivals.length.eq(self.m_axis_length),
+            self.malformed.eq(arrivals.malformed),
         ]
 
-        # Asking sends requests and receives responses, and serving does the opposite.
-        sends = {"request": asking, "response": serving}
-        receives = {"request": serving, "response": asking}
-        # Requests, sent or discarded, would otherwise leave no gap for a CREDIT.
+        # Requests, sent or discarded, give way to a CREDIT that could otherwise find no gap.
         credit_waits = sender.credits_due & self.to_link.ready
-        discards = {
-            "request": asking.closed & timeout.dead & ~credit_waits,
-            "response": serving.closed,
-        }
-        yields = {"request": sender.busy, "response": Const(0)}
-        for channel, buffer in buffers.items():
-            balance, refund = self.balances[channel], self.refunds[channel]
-            sending, receiving = sends[channel], receives[channel]
-            m.submodules[f"{channel}_buffer"] = buffer
-            m.submodules[f"{channel}_balance"] = ResetInserter(~self.in_epoch)(balance)
-            m.submodules[f"{channel}_refund"] = ResetInserter(~receiving.open)(refund)
-            m.d.comb += [
-                screen.accepting[channel].eq(receiving.open),
-                buffer.push.eq(screen.push[channel]),
-                buffer.entry.eq(getattr(screen, channel)),
-                balance.given.eq(screen.credits[channel]),
-                balance.spend.eq(sender.spend[channel] & sending.open),
-                refund.read.eq(moves(buffer.head)),
-                refund.dropped.eq(screen.dropped[channel]),
-                refund.sent.eq(sender.header_sent),
-                sender.credits[channel].eq(refund.offer),
-                sender.discard[channel].eq(sending.discard),
-                sending.in_epoch.eq(self.in_epoch),
-                sending.sender_idle.eq(sender.idle[channel]),
-            ]
-            may_send = balance.enough & ~yields[channel]
-            m.d.sync += [
-                screen.crowded[channel].eq(buffer.level >= self._depth - CROWDED_MARGIN),
-                sender.allowed[channel].eq(Mux(sending.open, may_send, discards[channel])),
-            ]
+        fails_requests = asking.closed & self._timeout.dead & ~credit_waits
+        request_credits = self._spend_credits(m, "request", asking, fails_requests, sender.busy)
+        self._spend_credits(m, "response", serving, serving.closed, 0)
+        credits_due = self._receive(m, "request", serving) | self._receive(m, "response", asking)
+        m.d.comb += sender.credits_due.eq(credits_due | sender.busy)
 
-        # Serving: ready once all of the last epoch is finished (X9).
-        refunds_due = self.refunds["request"].due | self.refunds["response"].due
+        self._serve(m)
+        self._ask(m, request_credits)
+        self._watch_time(m)
+        return m
+
+    def _spend_credits(
+        self, m: Module, channel: str, half: Lifecycle, discards: Value, gives_way: Value | int
+    ) -> CreditBalance:
+        """The sending side of one channel. While its half is not open, only `discards` move."""
+        sender, balance = self._sender, CreditBalance()
+        m.submodules[f"{channel}_balance"] = ResetInserter(~self.in_epoch)(balance)
         m.d.comb += [
-            serving.cleared.eq(screen.chains_closed),
-            notice.progress.eq(self.inbound.progress),
+            balance.given.eq(self._filter.credits[channel]),
+            balance.spend.eq(sender.spend[channel] & half.open),
+            sender.discard[channel].eq(half.discard),
+            half.in_epoch.eq(self.in_epoch),
+            half.sender_idle.eq(sender.idle[channel]),
+        ]
+        m.d.sync += sender.allowed[channel].eq(
+            Mux(half.open, balance.enough & ~gives_way, discards)
+        )
+        return balance
+
+    def _receive(self, m: Module, channel: str, half: Lifecycle) -> Signal:
+        """The receiving side of one channel. Returns whether its credits need a header."""
+        arrivals, buffer = self._filter, self._buffers[channel]
+        returns = CreditReturn(self._depth - RESERVED_FLITS, self._dimensions)
+        m.submodules[f"{channel}_buffer"] = buffer
+        m.submodules[f"{channel}_return"] = ResetInserter(~half.open)(returns)
+        m.d.comb += [
+            arrivals.accepting[channel].eq(half.open),
+            buffer.push.eq(arrivals.push[channel]),
+            buffer.entry.eq(getattr(arrivals, channel)),
+            returns.read.eq(moves(buffer.head)),
+            returns.dropped.eq(arrivals.dropped[channel]),
+            returns.sent.eq(self._sender.header_sent),
+            self._sender.credits[channel].eq(returns.offer),
+        ]
+        m.d.sync += arrivals.crowded[channel].eq(buffer.level >= self._depth - CROWDED_MARGIN)
+        return returns.due
+
+    def _serve(self, m: Module) -> None:
+        """This half is ready once all the requests of the last epoch are finished (X9)."""
+        serving, sender, inbound = self._serving, self._sender, self.inbound
+        m.submodules.owed = owed = InFlight(MAX_OWED)
+        m.submodules.notice = notice = BusyNotice(self._dimensions)
+        m.d.comb += [
+            owed.up.eq(self._filter.answer_owed),
+            owed.down.eq(sender.response_begun),
+            self._filter.close_chains.eq(serving.stopping),
+            serving.cleared.eq(self._filter.chains_closed),
+            notice.progress.eq(inbound.progress),
             notice.link_up.eq(self.link_up),
             notice.told.eq(sender.answer_sent),
             notice.done.eq(serving.finished | ~self.tagged),
             sender.busy.eq(notice.due),
-            sender.credits_due.eq(refunds_due | notice.due),
         ]
         m.d.sync += [
-            serving.finished.eq(owed.empty & buffers["request"].empty & ~self.inbound.holding),
-            self.inbound.paused.eq(~self.link_up),
-            self.inbound.void.eq(~serving.open),
+            serving.finished.eq(owed.empty & self._buffers["request"].empty & ~inbound.holding),
+            inbound.paused.eq(~self.link_up),
+            inbound.void.eq(~serving.open),
         ]
 
-        # Asking: a failure is told only once nothing more of its epoch can begin (X8). The far end
-        # shows that by its first credits, but after a moved cable it is not the old partner.
-        usable, was_usable = self.standing.usable, Signal()
-        old_partner_is_down = countdown(m, "since_usable", GUARD_CYCLES, restart=usable)
-        far_end_stopped = asking.settling | (asking.closed & timeout.dead)
-        m.d.comb += sender.forget.eq(asking.forget)
+    def _ask(self, m: Module, credits: CreditBalance) -> None:
+        """This half tells a failure only once nothing more of its epoch can begin (X8).
+
+        The far end shows that by its first credits. After a moved cable those are a stranger's, so
+        the old partner is also given the time to go down.
+        """
+        asking, tags, usable = self._asking, self._tags, self.availability.usable
+        was_usable = Signal()
+        guard_time = self._dimensions.guard_time + 1
+        guard = Timer(m, "since_usable", guard_time, restart=usable, run=self.tick)
+        far_end_stopped = asking.settling | (asking.closed & self._timeout.dead)
+        m.d.comb += self._sender.forget.eq(asking.forget)
         m.d.sync += [
             was_usable.eq(was_usable | usable),
-            asking.finished.eq(
-                self.balances["request"].enough & (old_partner_is_down | ~was_usable)
-            ),
-            tags.sweep.eq(far_end_stopped & ~screen.crowded.response & ~tags.empty),
-            asking.cleared.eq(tags.empty & buffers["response"].empty),
+            asking.finished.eq(credits.enough & (guard.expired | ~was_usable)),
+            tags.sweep.eq(far_end_stopped & ~self._filter.crowded.response & ~tags.empty),
+            asking.cleared.eq(tags.empty & self._buffers["response"].empty),
             usable.eq(self.link_up & asking.open),
         ]
 
-        # The two counts of X10. A dead link times out again only if a new epoch's link is lost,
-        # which could leave a response stuck in the sender, ahead of requests that have to fail.
+    def _watch_time(self, m: Module) -> None:
+        """The two counts of X10."""
+        timeout, arrivals, tags = self._timeout, self._filter, self._tags
+        usable = self.availability.usable
         was_up, answered = Signal(), Signal()
-        has_work = ~tags.empty | sender.request_waits
+        m.d.sync += [was_up.eq(was_up | self.link_up), answered.eq(arrivals.tags.retire)]
+        has_work = ~tags.empty | self._sender.request_waits
+        # A dead link times out again only if it begins a new epoch and is then lost. That could
+        # leave a response stuck in the sender, ahead of requests that have to fail.
         in_service = Mux(timeout.dead, self.link_up | ~self.in_epoch, usable)
-        m.d.sync += [was_up.eq(was_up | self.link_up), answered.eq(screen.tags.retire)]
+        carries_traffic = in_service & (self.arrived | tags.empty | timeout.dead)
         m.d.comb += [
-            timeout.out_of_service.eq(~in_service & (was_up | self.standing.wanted)),
-            timeout.healthy.eq(
-                (in_service & (self.arrived | tags.empty | timeout.dead)) | screen.far_busy
-            ),
-            timeout.stalled.eq(usable & self.hearing & buffers["response"].empty),
+            timeout.tick.eq(self.tick),
+            timeout.out_of_service.eq(~in_service & (was_up | self.availability.wanted)),
+            timeout.healthy.eq(carries_traffic | arrivals.far_busy),
+            timeout.stalled.eq(usable & self.hearing & self._buffers["response"].empty),
             timeout.progress.eq(
-                ~has_work | answered | screen.credits.request.any() | screen.far_busy
+                ~has_work | answered | arrivals.credits.request.any() | arrivals.far_busy
             ),
-            timeout.revive.eq(asking.settling),
+            timeout.revive.eq(self._asking.settling),
             self.abandon.eq(timeout.abandon),
             self.timed_out.eq(timeout.expired),
-            self.standing.dead.eq(timeout.dead),
+            self.availability.dead.eq(timeout.dead),
         ]
-        return m

@@ -1,32 +1,34 @@
 """The two halves of one virtual channel's flow control (V1 to V3)."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import exact_log2
 
+from ...dimensions import STANDARD, Dimensions
+from ...lib.gates import at_least
+from ...lib.timer import Timer
 from ..format import CREDIT_BITS
 
+CHANNELS = ("request", "response")
+EACH_CHANNEL = data.StructLayout(dict.fromkeys(CHANNELS, 1))
+CREDITS = data.StructLayout(dict.fromkeys(CHANNELS, CREDIT_BITS))
+
 MAX_ALLOWANCE = 4096
-# Covers the longest packet, and the flits that `enough` has yet to hear of.
+# Credits for the longest packet, and for the flits that are spent before `enough` has fallen.
 THRESHOLD = 32
-# A smaller batch waits for a header that is sent anyway, or for this many cycles.
+# This many credits get a CREDIT of their own at once. Fewer wait a while for another header.
 BATCH = 32
-PATIENCE = 64
 
 
-class Balance(wiring.Component):
-    """The sender's credits. While `enough`, and a cycle after, any packet may begin.
+class CreditBalance(wiring.Component):
+    """The credits that a sender holds. Reset it to end an epoch."""
 
-    `given` is added in every cycle. Reset it to end an epoch.
-    """
-
-    given: Signal
-    spend: Signal
-    enough: Signal
+    given: In(CREDIT_BITS)  # is added in every cycle
+    spend: In(1)  # takes one
+    enough: Out(1)  # any packet may begin, now or in the next cycle
 
     def __init__(self) -> None:
-        super().__init__({"given": In(CREDIT_BITS), "spend": In(1), "enough": Out(1)})
+        super().__init__()
         self.credits = Signal(range(MAX_ALLOWANCE + 1))
         self.spent = Signal()
 
@@ -35,34 +37,26 @@ class Balance(wiring.Component):
         m.d.sync += [
             self.spent.eq(self.spend),
             self.credits.eq(self.credits + self.given - self.spent),
-            self.enough.eq(self.credits[exact_log2(THRESHOLD) :].any()),
+            self.enough.eq(at_least(self.credits, THRESHOLD)),
         ]
         return m
 
 
-class Refund(wiring.Component):
-    """The credits that the receiver has yet to give, which after a reset are all `room` of them.
+class CreditReturn(wiring.Component):
+    """The credits that a receiver has yet to give, which after a reset are all `room` of them.
 
-    A header takes the whole `offer`, with `sent`. It grows by one a cycle, which is as fast as a
-    link can spend it. `due` asks for a header.
+    They `move` from `reserve` to `offer` at one a cycle, which is as fast as a link spends them.
     """
 
-    read: Signal
-    dropped: Signal
-    sent: Signal
-    offer: Signal
-    due: Signal
+    read: In(1)  # pulse: a flit has left the buffer
+    dropped: In(1)  # pulse: a flit that cost a credit was never buffered
+    sent: In(1)  # pulse: a header takes the whole `offer`
+    offer: Out(CREDIT_BITS)  # for the next header
+    due: Out(1)  # asks for a header
 
-    def __init__(self, room: int) -> None:
-        super().__init__(
-            {
-                "read": In(1),
-                "dropped": In(1),
-                "sent": In(1),
-                "offer": Out(CREDIT_BITS),
-                "due": Out(1),
-            }
-        )
+    def __init__(self, room: int, dimensions: Dimensions = STANDARD) -> None:
+        super().__init__()
+        self._delay = dimensions.credit_delay
         self.reserve = Signal(range(room + 1), init=room)
         self.freed = Signal(2)
         self.move = Signal()
@@ -70,15 +64,13 @@ class Refund(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         offer, reserve, move = self.offer, self.reserve, self.move
-        waited = Signal(range(PATIENCE + 1))
-        overdue = waited[-1]
+        overdue = Timer(m, "waited", self._delay, restart=self.sent, run=offer.any()).expired
         nearly_full = offer[2:].all()
         m.d.sync += [
             self.freed.eq(Cat(self.read, self.dropped)),
             move.eq(~nearly_full & (reserve[1:].any() | (reserve[0] & ~move))),
             reserve.eq(reserve + (self.freed[0] + self.freed[1] - move)),
             offer.eq(Mux(self.sent, move, offer + move)),
-            waited.eq(Mux(self.sent, 0, waited + (offer.any() & ~overdue))),
             self.due.eq(~self.sent & ((offer >= BATCH) | overdue)),
         ]
         return m

@@ -4,34 +4,33 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...lib.states import States
+
 
 class Lifecycle(wiring.Component):
-    """Goes from OPEN through STOPPING, CLOSED and SETTLING to OPEN again.
+    """Goes from OPEN through STOPPING, CLOSED and SETTLING to OPEN again. It begins CLOSED.
 
     The two states between let the sender finish a packet, so that no packet is half discarded.
-    CLOSED lasts until a new epoch runs and the old one's requests are `finished`, and SETTLING
-    until their traces are `cleared`.
     """
 
-    in_epoch: Signal
-    sender_idle: Signal
-    finished: Signal
-    cleared: Signal
-    open: Signal
-    stopping: Signal
-    closed: Signal
-    settling: Signal
-    discard: Signal
-    forget: Signal
-
-    def __init__(self) -> None:
-        inputs = dict.fromkeys(("in_epoch", "sender_idle", "finished", "cleared"), In(1))
-        outputs = dict.fromkeys(("open", "stopping", "settling", "forget"), Out(1))
-        super().__init__(inputs | outputs | {"closed": Out(1, init=1), "discard": Out(1, init=1)})
+    in_epoch: In(1)  # the link's epoch is RUNNING
+    sender_idle: In(1)  # this half's channel of the sender is
+    finished: In(1)  # the last epoch's requests are; CLOSED waits for it
+    cleared: In(1)  # so is every trace of them; SETTLING waits for it
+    open: Out(1)  # the state, as are the next three
+    stopping: Out(1)  # the epoch has ended
+    closed: Out(1)  # the sender has stopped
+    settling: Out(1)  # a new epoch runs
+    discard: Out(1, init=1)  # for the sender; from CLOSED until OPEN
+    forget: Out(1)  # for the sender; late in SETTLING
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # The sender's reports lag, so a state between believes them only after some cycles.
+        state = States(m, "CLOSED", "SETTLING", "OPEN", "STOPPING")
+        for name in ("closed", "settling", "open", "stopping"):
+            m.d.comb += getattr(self, name).eq(state[name.upper()])
+
+        # The sender's reports lag, so it counts as still only when it has been idle for 6 cycles.
         quiet = Signal(6)
         still = quiet.all()
         m.d.sync += [
@@ -39,19 +38,21 @@ class Lifecycle(wiring.Component):
             self.forget.eq(self.settling & quiet[2:4].all() & self.sender_idle),
         ]
 
-        def go(old: Signal, new: Signal) -> None:
-            m.d.sync += [old.eq(0), new.eq(1), quiet.eq(0), self.forget.eq(0)]
+        def go(name: str) -> None:
+            state.go(name)
+            m.d.sync += [quiet.eq(0), self.forget.eq(0)]
 
-        with m.If(self.open & ~self.in_epoch):
-            go(self.open, self.stopping)
-        with m.If(self.stopping & still):
-            go(self.stopping, self.closed)
+        with state.during("OPEN"), m.If(~self.in_epoch):
+            go("STOPPING")
+        with state.during("STOPPING"), m.If(still):
+            go("CLOSED")
             m.d.sync += self.discard.eq(1)
-        with m.If(self.closed & self.in_epoch & self.finished):
-            go(self.closed, self.settling)
-        with m.If(self.settling & ~self.in_epoch):
-            go(self.settling, self.closed)
-        with m.Elif(self.settling & still & self.cleared):
-            go(self.settling, self.open)
-            m.d.sync += self.discard.eq(0)
+        with state.during("CLOSED"), m.If(self.in_epoch & self.finished):
+            go("SETTLING")
+        with state.during("SETTLING"):
+            with m.If(~self.in_epoch):
+                go("CLOSED")
+            with m.Elif(still & self.cleared):
+                go("OPEN")
+                m.d.sync += self.discard.eq(0)
         return m

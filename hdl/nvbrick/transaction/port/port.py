@@ -1,16 +1,18 @@
 """One link, made to carry transactions."""
 
-from amaranth import Module, Signal
+from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link import Link, LinkConfig, SaturatingCounter
-from ...link.counter import COUNTER_BITS
+from ...lib.counters import COUNTER_BITS, SaturatingCounter
+from ...lib.interfaces import connect_common
+from ...lib.streams import moves
+from ...link import Link, LinkConfig
 from ...link.link import service_members
 from ...link.partner import TAG_BITS
 from ..config import DEFAULT_TIMEOUT, check_port
-from ..streams import moves
-from .channels import EXCHANGE, INBOUND, STANDING, Channels
+from ..exchange import AVAILABILITY, EXCHANGE, INBOUND
+from .channels import Channels
 
 # The smallest that leaves the 64 credits of V3.
 MIN_BUFFER_DEPTH = 128
@@ -33,12 +35,6 @@ class Port(wiring.Component):
     `metered` adds a count of the flits that are given to the link.
     """
 
-    outbound: wiring.PureInterface
-    inbound: wiring.PureInterface
-    standing: wiring.PureInterface
-    link: wiring.PureInterface
-    identity: Signal
-
     def __init__(
         self,
         config: LinkConfig | None = None,
@@ -51,11 +47,11 @@ class Port(wiring.Component):
         check_port(config, timeout)
         super().__init__(
             {
-                "outbound": In(EXCHANGE),
-                "inbound": Out(INBOUND),
-                "standing": Out(STANDING),
-                "link": Out(service_signature(config, metered=metered)),
-                "identity": In(TAG_BITS),
+                "outbound": In(EXCHANGE),  # this end's requests
+                "inbound": Out(INBOUND),  # the far end's requests
+                "availability": Out(AVAILABILITY),  # of `outbound`
+                "link": Out(service_signature(config, metered=metered)),  # SerDes and status
+                "identity": In(TAG_BITS),  # tells this link from its twins
             }
         )
 
@@ -63,36 +59,23 @@ class Port(wiring.Component):
         m = Module()
         depth = max(self._config.buffer_depth, MIN_BUFFER_DEPTH)
         m.submodules.link = link = Link(self._config, sideband=True)
-        m.submodules.channels = channels = Channels(depth, self._timeout)
+        m.submodules.channels = channels = Channels(depth, self._timeout, self._config.dimensions)
 
-        for name in ("outbound", "inbound", "standing"):
-            wiring.connect(m, wiring.flipped(getattr(self, name)), getattr(channels, name))
+        connect_common(m, wiring.flipped(self), channels)
+        connect_common(m, link, channels, but=["abandon"])
+        connect_common(m, link, wiring.flipped(self.link), but=["abandon", "link_up"])
         wiring.connect(m, channels.to_link, link.s_axis)
         m.d.comb += [
-            # Credits have made room for whatever arrives.
             link.m_axis.ready.eq(1),
             channels.arrived.eq(link.m_axis.valid),
             channels.arrived_flit.data.eq(link.m_axis.payload.data),
             channels.arrived_flit.last.eq(link.m_axis.payload.last),
-            channels.arrived_length.eq(link.m_axis_length),
-            channels.link_up.eq(link.link_up),
-            channels.in_epoch.eq(link.in_epoch),
-            channels.hearing.eq(link.hearing),
-            channels.tagged.eq(link.tagged),
             link.identity.eq(self.identity),
             link.abandon.eq(self.link.abandon | channels.abandon),
         ]
+        # It waits for `dead` to fall, so that a request made after `link_up` is not failed at once.
+        m.d.sync += self.link.link_up.eq(link.link_up & ~channels.availability.dead)
 
-        # So that a request made after `link_up` never meets the last time-out.
-        link_up = Signal()
-        m.d.sync += link_up.eq(link.link_up & ~channels.standing.dead)
-        m.d.comb += self.link.link_up.eq(link_up)
-        for name, member in service_members(self._config).items():
-            inner, outer = getattr(link, name), getattr(self.link, name)
-            if member.is_signature:
-                wiring.connect(m, wiring.flipped(outer), inner)
-            elif name not in ("link_up", "abandon"):
-                m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
         events = {"malformed_packets": channels.malformed, "timeouts": channels.timed_out}
         for name, event in events.items():
             m.submodules[f"{name}_counter"] = counter = SaturatingCounter()

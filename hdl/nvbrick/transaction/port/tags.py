@@ -4,51 +4,48 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...lib.counters import InFlight
 from ..format import MAX_BEATS, RETURN_PATH
-from ..streams import Gauge
 
 TAGS = 64
 ENTRY = data.StructLayout({"path": RETURN_PATH, "data_flits": range(MAX_BEATS + 1)})
 
-# While `available`, `issue` takes `tag` and files `entry` under it.
 ISSUER = wiring.Signature(
-    {"available": In(1), "tag": In(range(TAGS)), "entry": Out(ENTRY), "issue": Out(1)}
+    {
+        "available": In(1),  # `tag` is free
+        "tag": In(range(TAGS)),  # the next to be issued
+        "entry": Out(ENTRY),  # to be filed under it
+        "issue": Out(1),  # pulse: takes it
+    }
 )
-# Two cycles after `tag`, `outstanding` and `entry` describe it, and `retire` frees it. `failed`
-# brings an `entry` that was not asked for, and is freed with no answer.
 RETIRER = wiring.Signature(
     {
-        "tag": Out(range(TAGS)),
-        "outstanding": In(1),
-        "entry": In(ENTRY),
-        "retire": Out(1),
-        "failed": In(1),
+        "tag": Out(range(TAGS)),  # the one to look up, which takes 2 cycles
+        "outstanding": In(1),  # it has been issued, and not retired
+        "entry": In(ENTRY),  # what was filed under it
+        "retire": Out(1),  # pulse: frees it
+        "failed": In(1),  # pulse: `entry` is instead that of a tag which a sweep has freed
     }
 )
 
 
 class TagTable(wiring.Component):
-    """Issues a tag every second cycle. While `sweep`, it fails every outstanding one (X8).
+    """Issues a tag every second cycle, and finds it again for its response.
 
     A tag is outstanding when its bits in two RAMs differ, so that each RAM has one writer.
     """
 
-    issuer: wiring.PureInterface
-    retirer: wiring.PureInterface
-    sweep: Signal
-    empty: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {"issuer": In(ISSUER), "retirer": In(RETIRER), "sweep": In(1), "empty": Out(1)}
-        )
+    issuer: In(ISSUER)  # for the sender
+    retirer: In(RETIRER)  # for the packet filter
+    sweep: In(1)  # goes round the tags, and fails those that are outstanding (X8)
+    empty: Out(1)  # none is outstanding
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         issuer, retirer = self.issuer, self.retirer
         m.submodules.issued = issued = memory.Memory(shape=1, depth=TAGS, init=[])
         m.submodules.retired = retired = memory.Memory(shape=1, depth=TAGS, init=[])
-        m.submodules.count = count = Gauge(2 * TAGS)
+        m.submodules.count = count = InFlight(2 * TAGS)
 
         def read(ram: memory.Memory, tag: Signal) -> Signal:
             port = ram.read_port(domain="comb")

@@ -4,22 +4,14 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.flit import only_bytes
-from ...phy.lanes import FLIT_BITS
-from ...wire import wire
-from ..axi import ID_BITS, WRITE_BEAT
-from ..format import (
-    ALL_BYTES,
-    FLIT_BYTES,
-    FULL_SIZE,
-    HEADER,
-    MAX_BEATS,
-    MAX_BEATS_WITH_ENABLES,
-    PACKETS,
-    Kind,
-    Status,
-)
-from ..streams import Queue, moves
+from ...axi import ID_BITS, WRITE_BEAT, Status
+from ...dimensions import FLIT_BITS, FLIT_BYTES
+from ...lib.gates import only_bytes, wire
+from ...lib.queue import Queue
+from ...lib.shaping import kept
+from ...lib.states import States
+from ...lib.streams import moves
+from ..format import ALL_BYTES, FULL_SIZE, HEADER, MAX_BEATS, MAX_BEATS_WITH_ENABLES, PACKETS, Kind
 from .replies import TAG
 from .slots import SLOT_BITS
 from .splitter import piece_layout
@@ -34,37 +26,18 @@ class Packer(wiring.Component):
     """Makes each burst a chain. A packet is offered once all its beats are here, and has no gap.
 
     So a manager that pauses holds up no link, and a packet has a BE flit only if it needs one. A
-    piece is cut again where that flit could not cover it. While `hold`, no beat is taken.
-    `burst_waits` is set from a burst's last beat until its last header has gone.
-
-    An atomic that returns data needs a read slot. It `wants_slot`, and takes `read_slot` once
-    `slot_granted`.
+    piece is cut again where that flit could not cover it.
     """
 
-    pieces: stream.Interface
-    w: stream.Interface
-    hold: Signal
-    requests: stream.Interface
-    burst_waits: Signal
-    wants_slot: Signal
-    slot_granted: Signal
-    read_slot: Signal
-    id: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "pieces": In(stream.Signature(PIECE)),
-                "w": In(stream.Signature(WRITE_BEAT)),
-                "hold": In(1),
-                "requests": Out(PACKETS),
-                "burst_waits": Out(1),
-                "wants_slot": Out(1),
-                "slot_granted": In(1),
-                "read_slot": In(SLOT_BITS),
-                "id": Out(ID_BITS),
-            }
-        )
+    pieces: In(stream.Signature(PIECE))  # from the `Splitter` of AW
+    w: In(stream.Signature(WRITE_BEAT))  # their beats
+    hold: In(1)  # no beat is taken
+    requests: Out(PACKETS)  # writes and atomics
+    burst_waits: Out(1)  # from a burst's last beat until its last header has gone
+    wants_slot: Out(1)  # an atomic that returns data waits for a read slot
+    id: Out(ID_BITS)  # that atomic's
+    slot_granted: In(1)  # pulse: it has one
+    read_slot: In(SLOT_BITS)  # that slot
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -82,7 +55,7 @@ class Packer(wiring.Component):
 
         too_late_for_enables = count[-1] & partial
         absorbs = wire(m, "absorbs", beat_valid & ~closed & ~too_late_for_enables)
-        stuck = wire(m, "stuck", beat_valid & (closed | too_late_for_enables), keep=True)
+        stuck = kept(m, "stuck", beat_valid & (closed | too_late_for_enables))
         m.d.comb += self.w.ready.eq(self.pieces.valid & ~self.hold & ~stuck)
         with m.If(~stuck):
             m.d.sync += beat_valid.eq(moves(self.w))
@@ -123,7 +96,7 @@ class Packer(wiring.Component):
         index = Signal(4)
         first = Signal(init=1)
         cover = wire(m, "cover", Mux(first, piece.cover, ALL_BYTES))
-        ends = wire(m, "ends", index == piece.beats, keep=True)
+        ends = kept(m, "ends", index == piece.beats)
         m.d.comb += [
             self.pieces.ready.eq(moves(self.w) & ends),
             beats.push.eq(moves(self.w)),
@@ -174,11 +147,12 @@ class Packer(wiring.Component):
         with m.Else():
             m.d.comb += header.kind.eq(Mux(packet.last, Kind.WRITE, Kind.POSTED))
 
-        in_enables, in_data, last = Signal(), Signal(), Signal()
-        beats_left = Signal(4)
+        state = States(m, "HEADER", "ENABLES", "DATA")
+        in_enables, in_data = state["ENABLES"], state["DATA"]
+        beats_left, last = Signal(4), Signal()
         offers_header = closed & ~self.wants_slot & ~in_data
         data_is_next = offers_header & ~(has_enables & ~in_enables)
-        done = out.ready & wire(m, "data_is_next", data_is_next, keep=True)
+        done = out.ready & kept(m, "data_is_next", data_is_next)
         m.d.comb += [
             # A packet's beats are in the queue before its header is offered.
             out.valid.eq(in_data | offers_header),
@@ -186,16 +160,17 @@ class Packer(wiring.Component):
             out.payload.last.eq(last),
             beats.ready.eq(out.ready & in_data),
         ]
-        with m.If(out.ready & in_data):
-            m.d.sync += [beats_left.eq(beats_left - 1), last.eq(beats_left == 1), in_data.eq(~last)]
-        with m.Elif(moves(out) & has_enables & ~in_enables):
-            m.d.sync += in_enables.eq(1)
-        with m.Elif(moves(out)):
+        with state.during("HEADER"), m.If(moves(out) & has_enables):
+            state.go("ENABLES")
+        with m.If(done):
+            state.go("DATA")
             m.d.sync += [
-                in_enables.eq(0),
-                in_data.eq(1),
                 beats_left.eq(packet.beats),
                 last.eq(packet.beats == 0),
                 chained.eq(~packet.last),
             ]
+        with state.during("DATA"), m.If(out.ready):
+            m.d.sync += [beats_left.eq(beats_left - 1), last.eq(beats_left == 1)]
+            with m.If(last):
+                state.go("HEADER")
         return done

@@ -4,11 +4,12 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...link.ram import block_ram
-from ...phy.lanes import FLIT_BITS
-from ..axi import ID_BITS, READ_BEAT, WRITE_RESPONSE
+from ...axi import ID_BITS, READ_BEAT, WRITE_RESPONSE
+from ...dimensions import FLIT_BITS
+from ...lib.interfaces import connect_common
+from ...lib.ram import block_ram
+from ...lib.streams import at_header
 from ..format import HEADER, MAX_BEATS, PACKETS
-from ..streams import at_header
 from .slots import SLOT_BITS, SLOTS, Slots
 
 # A request's tag names the slots that its response finishes. An atomic may have both.
@@ -17,6 +18,7 @@ READ_NOTE = data.StructLayout({"id": ID_BITS, "beats": 4, "last": 1})
 
 
 def _booking(note: object) -> wiring.Signature:
+    """The members of `Slots` by which one is taken."""
     return wiring.Signature(
         {"free": In(1), "next": In(SLOT_BITS), "take": Out(1), "note": Out(note)}
     )
@@ -27,28 +29,13 @@ WRITE_BOOKING = _booking(ID_BITS)
 
 
 class Replies(wiring.Component):
-    """Has room for every response that is booked, so `responses` is always ready (V4).
+    """Puts responses in the order of their bookings. Latency to R: 5 cycles from the last flit."""
 
-    R follows the order of the read bookings, and B that of the write bookings. A response's first
-    beat is on R 5 cycles after its last flit. A failed read gives zeros.
-    """
-
-    reads: wiring.PureInterface
-    writes: wiring.PureInterface
-    responses: stream.Interface
-    r: stream.Interface
-    b: stream.Interface
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "reads": In(READ_BOOKING),
-                "writes": In(WRITE_BOOKING),
-                "responses": In(PACKETS),
-                "r": Out(stream.Signature(READ_BEAT)),
-                "b": Out(stream.Signature(WRITE_RESPONSE)),
-            }
-        )
+    reads: In(READ_BOOKING)  # a slot for each read request
+    writes: In(WRITE_BOOKING)  # a slot for each write burst
+    responses: In(PACKETS)  # always ready, since what is booked has room (V4)
+    r: Out(stream.Signature(READ_BEAT))  # a failed read gives zeros
+    b: Out(stream.Signature(WRITE_RESPONSE))  # one for each write burst
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -77,11 +64,8 @@ class Replies(wiring.Component):
             (read_slots, self.reads, tag.reads, tag.read_slot),
             (write_slots, self.writes, tag.writes, tag.write_slot),
         ):
+            connect_common(m, wiring.flipped(booking), slots)
             m.d.comb += [
-                booking.free.eq(slots.free),
-                booking.next.eq(slots.next),
-                slots.take.eq(booking.take),
-                slots.note.eq(booking.note),
                 slots.finish.eq(ended & named),
                 slots.finished.eq(slot),
                 slots.status.eq(status),

@@ -4,11 +4,12 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...wire import are_equal, wire
-from ..axi import AXI4_WITH_ATOMICS, ID_BITS, Burst
-from ..format import HEADER, PAGE_BITS, Kind, Operation, Status
-from ..port import EXCHANGE
-from ..streams import Merge, moves
+from ...axi import AXI4_WITH_ATOMICS, ID_BITS, Burst, Status
+from ...lib.gates import wire
+from ...lib.shaping import are_equal
+from ...lib.streams import merge, moves
+from ..exchange import EXCHANGE
+from ..format import HEADER, PACKETS, PAGE_BITS, Kind, Operation
 from .packer import WRITE_CONTEXT, Packer
 from .replies import TAG, Replies
 from .splitter import Splitter
@@ -27,11 +28,8 @@ class Requester(wiring.Component):
     unless they are waiting for room that the manager's own RREADY denies them.
     """
 
-    s_axi: wiring.PureInterface
-    exchange: wiring.PureInterface
-
-    def __init__(self) -> None:
-        super().__init__({"s_axi": In(AXI4_WITH_ATOMICS), "exchange": Out(EXCHANGE)})
+    s_axi: In(AXI4_WITH_ATOMICS)  # the manager's bursts
+    exchange: Out(EXCHANGE)  # their requests, for a port
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -39,13 +37,13 @@ class Requester(wiring.Component):
         m.submodules.reads = reads = Splitter(ID_BITS)
         m.submodules.writes = writes = Splitter(WRITE_CONTEXT)
         m.submodules.packer = packer = Packer()
-        m.submodules.merge = merge = Merge()
         m.submodules.replies = replies = Replies()
 
         wiring.connect(m, writes.pieces, packer.pieces)
         wiring.connect(m, wiring.flipped(axi.w), packer.w)
-        wiring.connect(m, packer.requests, merge.b)
-        wiring.connect(m, merge.o, wiring.flipped(self.exchange.requests))
+        read_requests = PACKETS.create()
+        requests = [read_requests, packer.requests]
+        merge(m, "requests", requests, self.exchange.requests, favour_first=True)
         wiring.connect(m, wiring.flipped(self.exchange.responses), replies.responses)
         wiring.connect(m, replies.r, wiring.flipped(axi.r))
         wiring.connect(m, replies.b, wiring.flipped(axi.b))
@@ -72,7 +70,7 @@ class Requester(wiring.Component):
         granted = Signal()
         m.d.sync += granted.eq(packer.wants_slot & reads_idle & replies.reads.free & ~granted)
         m.d.comb += [packer.slot_granted.eq(granted), packer.read_slot.eq(replies.reads.next)]
-        self._send_reads(m, reads.pieces, replies.reads, merge.a)
+        self._send_reads(m, reads.pieces, replies.reads, read_requests)
         with m.If(granted):
             m.d.comb += [
                 replies.reads.take.eq(1),
@@ -81,6 +79,7 @@ class Requester(wiring.Component):
                 replies.reads.note.last.eq(1),
             ]
 
+        # A write waits behind a read of its page, and gives way to a read that it has kept waiting.
         behind_a_read, read_kept_waiting, reader_stalls = Signal(), Signal(), Signal()
         m.d.sync += [
             reader_stalls.eq(axi.r.valid & ~axi.r.ready & ~replies.reads.free),

@@ -12,34 +12,25 @@ SLOT_BITS = exact_log2(SLOTS)
 
 
 class Slots(wiring.Component):
-    """A ring of slots, which are taken in order, `finish`ed in any, and `retired` in order.
+    """A ring of slots, which are taken in order, finished in any, and retired in order.
 
-    While `free`, `take` takes slot `next` and files `note` in it. A slot is offered 3 cycles after
-    its `finish`, one every second cycle, and is not taken again before that offer is accepted.
+    A slot is offered 3 cycles after its `finish`, one every second cycle, and is not taken again
+    before that offer is accepted.
     """
-
-    free: Signal
-    next: Signal
-    take: Signal
-    note: Any
-    finish: Signal
-    finished: Signal
-    status: Signal
-    retired: stream.Interface
 
     def __init__(self, note: Any) -> None:
         self._note = note
         retired = data.StructLayout({"note": note, "status": 2, "slot": SLOT_BITS})
         super().__init__(
             {
-                "free": Out(1),
-                "next": Out(SLOT_BITS),
-                "take": In(1),
-                "note": In(note),
-                "finish": In(1),
-                "finished": In(SLOT_BITS),
-                "status": In(2),
-                "retired": Out(stream.Signature(retired)),
+                "free": Out(1),  # slot `next` may be taken
+                "next": Out(SLOT_BITS),  # in ring order
+                "take": In(1),  # pulse: takes it
+                "note": In(note),  # to be filed in it
+                "finish": In(1),  # pulse: a slot's response has come
+                "finished": In(SLOT_BITS),  # that slot
+                "status": In(2),  # of that response
+                "retired": Out(stream.Signature(retired)),  # the oldest slot, once it is finished
             }
         )
 
@@ -71,8 +62,8 @@ class Slots(wiring.Component):
         m.d.sync += [
             taken.eq(self.take),
             used.eq(used + taken - released),
-            # Two slots may have been taken that `used` does not show yet. An offer is never
-            # withdrawn.
+            # Two slots may have been taken that `used` does not show yet. `free` falls only with a
+            # `take`, since a request's `valid` follows it.
             self.free.eq((~used[-1] & ~used[1:-1].all()) | (self.free & ~self.take)),
             loaded.eq(loads),
             released.eq(retired.valid & retired.ready),

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...wire import wire
-from ..axi import Burst
-from ..format import ADDRESS_BITS, FLIT_BYTES, FULL_SIZE, PAGE_BITS, covered_bytes
+from ...axi import Burst
+from ...dimensions import FLIT_BYTES
+from ...lib.gates import wire
+from ..format import ADDRESS_BITS, FULL_SIZE, PAGE_BITS, covered_bytes
 
 WRAP_LENGTHS = (1, 3, 7, 15)
 
@@ -24,23 +25,18 @@ class Splitter(wiring.Component):
 
     A full-width burst is cut at each multiple of 256 bytes, and where it wraps. A narrow or FIXED
     one is cut into beats. Whatever AXI forbids is `refused`, but still has its number of beats.
-    `page` is that of the burst last taken, and `loads` pulses as a piece is made from it.
     """
 
-    bursts: stream.Interface
-    pieces: stream.Interface
-    page: Signal
-    loads: Signal
-
     def __init__(self, context: Any) -> None:
-        burst = {"addr": ADDRESS_BITS, "len": 8, "size": 3, "burst": 2, "refused": 1}
+        fields = {"addr": ADDRESS_BITS, "len": 8, "size": 3, "burst": 2, "refused": 1}
+        burst = data.StructLayout(fields | {"context": context})
         self._context = context
         super().__init__(
             {
-                "bursts": In(stream.Signature(data.StructLayout(burst | {"context": context}))),
-                "pieces": Out(stream.Signature(piece_layout(context))),
-                "page": Out(ADDRESS_BITS - PAGE_BITS),
-                "loads": Out(1),
+                "bursts": In(stream.Signature(burst)),  # as on AR or AW
+                "pieces": Out(stream.Signature(piece_layout(context))),  # with the same `context`
+                "page": Out(ADDRESS_BITS - PAGE_BITS),  # of the burst last taken
+                "loads": Out(1),  # pulse: a piece is made from that burst
             }
         )
 
@@ -49,8 +45,7 @@ class Splitter(wiring.Component):
         burst, piece = self.bursts.payload, self.pieces.payload
         idle = Signal(init=1)
         offset = Signal(PAGE_BITS)
-        # The bits of `offset` that change from piece to piece, and those that one piece runs
-        # through.
+        # Masks of `offset`: the bits that change from piece to piece, and within one piece.
         moving = Signal(PAGE_BITS)
         span = Signal(8)
         beats_left, size, increments = Signal(8), Signal(3), Signal()
@@ -110,6 +105,6 @@ class Splitter(wiring.Component):
         return m
 
     @staticmethod
-    def _run_mask(run: Any) -> Any:
+    def _run_mask(run: Value) -> Value:
         """Only the lowest ones count, so that an illegal WRAP still makes legal requests."""
         return Cat(run[: bit + 1].all() for bit in range(4))

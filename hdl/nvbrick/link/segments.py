@@ -5,8 +5,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
-from .flit import BEAT, DELIVERED_BEAT, only_bytes
+from ..dimensions import FLIT_BITS
+from ..lib.gates import only_bytes
+from .flit import BEAT, DELIVERED_BEAT
 
 KEEP_BITS = FLIT_BITS // 8
 ALL_KEPT = (1 << KEEP_BITS) - 1
@@ -21,26 +22,12 @@ SEGMENT = data.StructLayout({"ending": ENDING, "beats": range(SEGMENT_BEATS + 1)
 
 
 class Segmenter(wiring.Component):
-    """Cuts frames into packets, at 16 beats, at a beat with any `keep` bit low, and at a pause.
+    """Cuts frames into packets, at 16 beats, at a beat with any `keep` bit low, and at a pause."""
 
-    Bytes that are not kept are sent as 0. After the link's `link_epoch_ended`, what is queued and
-    the rest of the current frame are dropped, and `epoch_ended` pulses between frames.
-    """
-
-    frames: stream.Interface
-    packets: stream.Interface
-    link_epoch_ended: Signal
-    epoch_ended: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "frames": In(stream.Signature(FRAME_BEAT)),
-                "packets": Out(stream.Signature(BEAT)),
-                "link_epoch_ended": In(1),
-                "epoch_ended": Out(1),
-            }
-        )
+    frames: In(stream.Signature(FRAME_BEAT))  # bytes that are not kept are sent as 0
+    packets: Out(stream.Signature(BEAT))  # each has a header, and 1 to 16 beats of one frame
+    link_epoch_ended: In(1)  # pulse: drops what is queued, and the rest of the current frame
+    epoch_ended: Out(1)  # pulses when that is done, between frames
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -109,16 +96,8 @@ class Reassembler(wiring.Component):
     by a beat with `cut_short`, `last` and no `keep`.
     """
 
-    packets: stream.Interface
-    frames: stream.Interface
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "packets": In(stream.Signature(DELIVERED_BEAT)),
-                "frames": Out(stream.Signature(DELIVERED_FRAME_BEAT)),
-            }
-        )
+    packets: In(stream.Signature(DELIVERED_BEAT))  # as a `Segmenter` made them
+    frames: Out(stream.Signature(DELIVERED_FRAME_BEAT))  # as that was given them
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

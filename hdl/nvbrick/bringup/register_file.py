@@ -4,58 +4,29 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from .register_map import ADDRESS_BITS, REGISTERS, Access, Register
+from ..axi import Status, axi_lite
+from .register_map import ADDRESS_BITS, REGISTERS, Access
 
-OKAY, SLVERR = 0b00, 0b10
-
-# As the manager sees it.
-AXI_LITE = wiring.Signature(
-    {
-        "awaddr": Out(ADDRESS_BITS),
-        "awvalid": Out(1),
-        "awready": In(1),
-        "wdata": Out(32),
-        "wstrb": Out(4),
-        "wvalid": Out(1),
-        "wready": In(1),
-        "bresp": In(2),
-        "bvalid": In(1),
-        "bready": Out(1),
-        "araddr": Out(ADDRESS_BITS),
-        "arvalid": Out(1),
-        "arready": In(1),
-        "rdata": In(32),
-        "rresp": In(2),
-        "rvalid": In(1),
-        "rready": Out(1),
-    }
-)
+REGISTER_BUS = axi_lite(ADDRESS_BITS)
 
 
-def _layout(register: Register) -> data.Layout:
-    single = register.layout
-    return data.ArrayLayout(single, register.count) if register.count > 1 else single
+def _layout(*accesses: Access) -> data.StructLayout:
+    """A field for each of those registers."""
+    return data.StructLayout(
+        {
+            r.name: data.ArrayLayout(r.layout, r.count) if r.count > 1 else r.layout
+            for r in REGISTERS
+            if r.access in accesses
+        }
+    )
 
 
 class RegisterFile(wiring.Component):
-    """Serves one read and one write at a time. No output follows an input within a cycle.
+    """Serves one read and one write at a time. No output follows an input within a cycle."""
 
-    `readable` has a field for each read-only register, and `written` one for each of the others. An
-    unknown address, or a write to a read-only register, gets SLVERR.
-    """
-
-    bus: wiring.PureInterface
-    readable: data.View
-    written: data.View
-
-    def __init__(self) -> None:
-        def layout(readable: bool) -> data.StructLayout:
-            chosen = (r for r in REGISTERS if (r.access is Access.READ) == readable)
-            return data.StructLayout({register.name: _layout(register) for register in chosen})
-
-        super().__init__(
-            {"bus": In(AXI_LITE), "readable": In(layout(True)), "written": Out(layout(False))}
-        )
+    bus: In(REGISTER_BUS)  # an unknown address, or a write to a read-only register, gets SLVERR
+    readable: In(_layout(Access.READ))  # what the read-only registers show
+    written: Out(_layout(Access.STORE, Access.PULSE))  # what the others have been given
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -69,7 +40,7 @@ class RegisterFile(wiring.Component):
         m.d.sync += accept.eq(bus.awvalid & bus.wvalid & ~accept & ~bus.bvalid)
         m.d.comb += [bus.awready.eq(accept), bus.wready.eq(accept)]
         with m.If(accept):
-            m.d.sync += [bus.bvalid.eq(1), bus.bresp.eq(SLVERR)]
+            m.d.sync += [bus.bvalid.eq(1), bus.bresp.eq(Status.SLVERR)]
         with m.Elif(bus.bready):
             m.d.sync += bus.bvalid.eq(0)
 
@@ -78,7 +49,7 @@ class RegisterFile(wiring.Component):
             if register.access is Access.PULSE:
                 m.d.sync += bits.eq(0)
             with m.If(accept & (bus.awaddr[2:] == register.address // 4)):
-                m.d.sync += bus.bresp.eq(OKAY)
+                m.d.sync += bus.bresp.eq(Status.OKAY)
                 for place, bit in enumerate(bits):
                     with m.If(bus.wstrb[place // 8]):
                         m.d.sync += bit.eq(bus.wdata[place])
@@ -99,6 +70,6 @@ class RegisterFile(wiring.Component):
                 for index, copy in enumerate(value if register.count > 1 else [value]):
                     with m.Case(register.address // 4 + index):
                         shown = 0 if register.access is Access.PULSE else copy.as_value()
-                        m.d.sync += [bus.rdata.eq(shown), bus.rresp.eq(OKAY)]
+                        m.d.sync += [bus.rdata.eq(shown), bus.rresp.eq(Status.OKAY)]
             with m.Default():
-                m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(SLVERR)]
+                m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(Status.SLVERR)]

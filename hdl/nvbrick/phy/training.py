@@ -12,7 +12,6 @@ FILL = 0x5555
 # A frame is four quarters. Each has one symbol (SYNC in the first), a copy of the message, and
 # fill.
 QUARTER_BITS = 128
-WINDOW_UNIT = 16
 
 
 class Phase(enum.Enum, shape=2):  # type: ignore[call-arg]
@@ -36,4 +35,5 @@ MESSAGE = data.StructLayout(
 
 
 def encode(bits: Value) -> Value:
+    """Each bit and then its inverse, so that every symbol has eight ones (T1)."""
     return Cat(Cat(bit, ~bit) for bit in bits)

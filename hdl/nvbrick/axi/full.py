@@ -1,12 +1,25 @@
 """AXI4, as five streams. A Verilog port is named for its channel and its field: `awaddr`."""
 
+from amaranth import Cat, Value
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..phy.lanes import FLIT_BITS
-from .format import ADDRESS_BITS, FLIT_BYTES
-
+ADDRESS_BITS = 48
+DATA_BITS = 128
 ID_BITS = 4
+
+
+class Status(enum.IntEnum, shape=2):  # type: ignore[call-arg]
+    """The codes of `resp`. The worse of two is their OR."""
+
+    OKAY = 0
+    SLVERR = 2
+    DECERR = 3
+
+
+def as_status(code: Value) -> Value:
+    """Reads 1, which is EXOKAY, as OKAY."""
+    return Cat(code.all(), code[1])
 
 
 class Burst(enum.IntEnum, shape=2):  # type: ignore[call-arg]
@@ -27,9 +40,9 @@ COMMAND = data.StructLayout(
         "prot": 3,
     }
 )
-WRITE_BEAT = data.StructLayout({"data": FLIT_BITS, "strb": FLIT_BYTES, "last": 1})
+WRITE_BEAT = data.StructLayout({"data": DATA_BITS, "strb": DATA_BITS // 8, "last": 1})
 WRITE_RESPONSE = data.StructLayout({"id": ID_BITS, "resp": 2})
-READ_BEAT = data.StructLayout({"id": ID_BITS, "data": FLIT_BITS, "resp": 2, "last": 1})
+READ_BEAT = data.StructLayout({"id": ID_BITS, "data": DATA_BITS, "resp": 2, "last": 1})
 
 
 def _manager(write_command: data.StructLayout) -> wiring.Signature:

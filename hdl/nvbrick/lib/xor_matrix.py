@@ -8,7 +8,7 @@ from operator import xor
 
 from amaranth import Cat, Module, Value
 
-from ..wire import LUT_INPUTS, wire
+from .shaping import LUT_INPUTS, kept
 
 Group = tuple[int, ...]
 
@@ -23,7 +23,7 @@ def multiply(m: Module, columns: Sequence[int], bits: Value, height: int) -> Val
     # The rows spell their terms out, which lets Verilator compute each row as one masked parity.
     # Synthesis merges the copies with these, and so keeps them as shared LUTs.
     shared = dict.fromkeys(group for row in rows for group in row if len(group) > 1)
-    wire(m, "terms", Cat(map(term, shared)), keep=True)
+    kept(m, "terms", Cat(map(term, shared)))
     return Cat(_parity(map(term, row)) for row in rows)
 
 

@@ -5,8 +5,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from ...axi import Status, as_status
+from ...lib.gates import wire
+from ...lib.shaping import are_equal, kept
 from ...link.flit import BEAT, LENGTH_BITS
-from ...wire import are_equal, wire
 from ..format import (
     BUSY_BIT,
     EXTENSION_BITS,
@@ -15,8 +17,6 @@ from ..format import (
     LOW_BITS,
     WIRE_HEADER,
     Kind,
-    Status,
-    as_status,
     has_legal_shape,
     in_chain,
     is_kind,
@@ -24,7 +24,7 @@ from ..format import (
     is_write,
 )
 from .chains import ChainTable
-from .sender import CREDITS, EACH_CHANNEL
+from .credits import CREDITS, EACH_CHANNEL
 from .tags import RETIRER, TAGS
 
 
@@ -34,53 +34,29 @@ def _has_right_length(header: data.View, length: Value) -> Value:
     return Mux(is_write(header), with_data, length == header.ae + 1 + is_kind(header, Kind.ATOMIC))
 
 
-class Screen(wiring.Component):
-    """Takes a flit in every cycle, and `push`es it to its channel's buffer 2 cycles later.
+class PacketFilter(wiring.Component):
+    """Takes a flit in every cycle, and pushes it to its channel's buffer 2 cycles later.
 
     It relies on a packet's flits arriving with no gap, as they do from a link that is never held
-    up. A packet that begins while its channel is not `accepting` is ignored, but for its credits. A
-    flit that is `dropped` has still cost a credit. The tags that fail come out as responses too.
-    `far_busy` pulses for a CREDIT with `busy`.
+    up. The tags that fail come out as responses too.
     """
 
-    valid: Signal
-    flit: data.View
-    length: Signal
-    accepting: data.View
-    crowded: data.View
-    tags: wiring.PureInterface
-    close_chains: Signal
-    chains_closed: Signal
-    request: data.View
-    response: data.View
-    push: data.View
-    dropped: data.View
-    credits: data.View
-    answer_owed: Signal
-    far_busy: Signal
-    malformed: Signal
-
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "valid": In(1),
-                "flit": In(BEAT),
-                "length": In(LENGTH_BITS),
-                "accepting": In(EACH_CHANNEL),
-                "crowded": In(EACH_CHANNEL),
-                "tags": Out(RETIRER),
-                "close_chains": In(1),
-                "chains_closed": Out(1),
-                "request": Out(BEAT),
-                "response": Out(BEAT),
-                "push": Out(EACH_CHANNEL),
-                "dropped": Out(EACH_CHANNEL),
-                "credits": Out(CREDITS),
-                "answer_owed": Out(1),
-                "far_busy": Out(1),
-                "malformed": Out(1),
-            }
-        )
+    valid: In(1)  # the link has a flit
+    flit: In(BEAT)  # that flit
+    length: In(LENGTH_BITS)  # with a header: the flits of its packet
+    accepting: In(EACH_CHANNEL)  # without it, packets are ignored, but for the credits they bring
+    crowded: In(EACH_CHANNEL)  # its buffer has no room, so a packet counts as malformed
+    tags: Out(RETIRER)  # for the responses
+    close_chains: In(1)  # an epoch has ended (X4)
+    chains_closed: Out(1)  # that is done
+    request: Out(BEAT)  # a flit of a native request
+    response: Out(BEAT)  # a flit of a native response
+    push: Out(EACH_CHANNEL)  # that flit is for the buffer
+    dropped: Out(EACH_CHANNEL)  # pulse: a flit that has cost a credit is not
+    credits: Out(CREDITS)  # those that a header has brought, for one cycle
+    answer_owed: Out(1)  # pulse: a request that needs a response has been let through
+    far_busy: Out(1)  # pulse: a CREDIT with `busy` has come (X11)
+    malformed: Out(1)  # pulse: a packet has been dropped
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -140,14 +116,11 @@ class Screen(wiring.Component):
             bare_error.eq(flit.last & header.status[1]),
         ]
         expected = are_equal(m, "flits", data_flits, self.tags.entry.data_flits) | bare_error
-        expected = wire(m, "expected", expected, keep=True)
+        expected = kept(m, "expected", expected)
         good = {
-            "request": wire(m, "good_request", new.request & legal_shape & right_length, keep=True),
-            "response": wire(
-                m,
-                "good_response",
-                new.response & known_tag & self.tags.outstanding & expected,
-                keep=True,
+            "request": kept(m, "good_request", new.request & legal_shape & right_length),
+            "response": kept(
+                m, "good_response", new.response & known_tag & self.tags.outstanding & expected
             ),
         }
         in_good_packet = Signal(EACH_CHANNEL)
@@ -170,7 +143,7 @@ class Screen(wiring.Component):
         m.d.comb += [
             self.tags.retire.eq(good["response"]),
             chains.update.eq(new.request & (in_chain(header) | ~good["request"])),
-            chains.stays_open.eq(wire(m, "opens", good["request"] & posted, keep=True) & ~broken),
+            chains.stays_open.eq(kept(m, "opens", good["request"] & posted) & ~broken),
         ]
         m.d.sync += [
             self.answer_owed.eq(good["request"] & ~posted),

@@ -1,0 +1,77 @@
+"""The sizes and timers that the components are built to."""
+
+from dataclasses import dataclass
+
+FLIT_BITS = 128
+FLIT_BYTES = FLIT_BITS // 8
+
+
+@dataclass(frozen=True)
+class Dimensions:
+    """The defaults are the protocol's. Proofs pass smaller ones, so that every counter soon wraps.
+
+    Sizes are in flits. Times are in flit times, which are clock cycles unless the wire is slower
+    than the clock. Raises `ValueError` for values that do not work together.
+    """
+
+    longest_packet: int = 18
+    number_bits: int = 7
+    """How much of a header's `number` and `ack` is used."""
+    run_marks: int = 22
+    window_unit: int = 16
+    """A window is announced in these (R4)."""
+    smallest_buffer: int = 64
+    """Its window still holds the longest packet."""
+    largest_buffer: int = 4096
+    """More than the 127 packets that can be outstanding would fill."""
+    least_reserve: int = 32
+    """Kept out of the window, so that a packet waiting for a prompt reader holds up no `ack`."""
+    fruitless_losses: int = 32
+    """Losses of framing with no progress, after which an end retrains (R10)."""
+
+    deaf_time: int = 1024 + 64
+    """T4 asks for 1,000 at the lanes. The rest covers a frame in progress and the pipelines."""
+    training_silence: int = 512
+    """With no frame heard, before training starts again (T10)."""
+    longest_round_trip: int = 768
+    answer_time: int = 72
+    """A replay's time beyond the round trip: a header's wait at each end, a run, the pipelines."""
+    mute_time: int = 256
+    """With no good header, before an end stops sending packets (R9)."""
+    link_silence: int = 2048
+    """With no good header, before an end retrains (T11)."""
+    skip_interval: int = 2048
+    """Between spare idles. With the longest packet on top, it is inside the 2,100 of F6."""
+    guard_time: int = 2560
+    """By then a far end that hears nothing is down, over the longest cable too (X8)."""
+    busy_time: int = 512
+    """Before `busy` is sent: half of what X11 allows, since a packet may be under way."""
+    credit_delay: int = 64
+    """For which a few credits wait for a header that is sent anyway (V3)."""
+
+    def __post_init__(self) -> None:
+        needs = {
+            "every size and time is positive": min(vars(self).values()) > 0,
+            "a packet has at most 18 flits (F2)": self.longest_packet <= 18,
+            "a packet number has 3 to 7 bits (F1)": 3 <= self.number_bits <= 7,
+            "a run outlasts a packet and 3 flits (F5)": self.run_marks > self.longest_packet + 3,
+            "the window's unit is a power of two": self.window_unit.bit_count() == 1,
+            "the reserve holds a packet": self.least_reserve > self.longest_packet,
+            "an end is mute before it retrains": self.mute_time < self.link_silence,
+            "the guard outlasts the far end's silence": self.guard_time > self.link_silence,
+        }
+        for need, met in needs.items():
+            if not met:
+                raise ValueError(f"these dimensions break the rule that {need}")
+
+    def address_bits(self, depth: int) -> int:
+        """Of a buffer of `depth` flits. Raises `ValueError` if there can be no such buffer."""
+        if not self.smallest_buffer <= depth <= self.largest_buffer or depth.bit_count() != 1:
+            raise ValueError(
+                f"the buffer depth must be a power of two from {self.smallest_buffer} to"
+                f" {self.largest_buffer} flits, not {depth}"
+            )
+        return depth.bit_length() - 1
+
+
+STANDARD = Dimensions()

@@ -1,0 +1,1 @@
+"""Parts that several layers use. None of them knows the protocol."""

@@ -1,0 +1,46 @@
+"""What the link layer needs of a physical layer."""
+
+from amaranth import Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..dimensions import FLIT_BITS, Dimensions
+from ..lib.ticks import ALWAYS
+from .lanes import Lanes
+from .training import GREETING, Phase
+
+
+def phy_signature(lanes: Lanes, dimensions: Dimensions, *, ticks: bool) -> wiring.Signature:
+    """As the physical layer sees it. It carries one flit each way in a cycle with that way's tick.
+
+    Without `ticks`, the wire is as fast as the clock, and every cycle counts as one. `rx_tick`,
+    `rx_flit`, `rx_started` and `lane_lead` belong to the receiver's clock domain.
+    """
+    pace = {
+        "tx_tick": Out(1),  # `tx_flit` is taken; the protocol's timers count these
+        "rx_tick": Out(1),  # `rx_flit` is given
+    }
+    return wiring.Signature(
+        {
+            **(pace if ticks else {}),
+            "tx_flit": In(FLIT_BITS),  # must be 0 unless `up` was set at the tick before
+            "rx_flit": Out(FLIT_BITS),  # valid during `rx_started`; there is no back-pressure
+            "rx_started": Out(1),  # the far end's start has been seen (T9)
+            "up": Out(1),  # training is complete
+            "restart": In(1),  # takes `up` down in the next cycle, and trains again; may be held
+            "hold": In(1),  # keeps this end SEEKING (E2)
+            "phase": Out(Phase),  # how far training has come
+            "greeting": In(GREETING),  # goes out in every training frame
+            "far_greeting": Out(GREETING),  # from the latest frame of the far end
+            "heard": Out(1),  # pulse: `far_greeting` is new, and was steady in the cycle before
+            # Flit times that training measured: the cable both ways, and one or two frames.
+            "round_trip": Out(range(dimensions.longest_round_trip + 1)),
+            "lane_status": Out(lanes.status_layout),  # what the receiver found on its lanes
+            "lane_lead": Out(lanes.lead_layout),  # how it has lined them up
+        }
+    )
+
+
+def ticks_of(phy: wiring.PureInterface) -> tuple[Value, Value]:
+    """`tx_tick` and `rx_tick`."""
+    return getattr(phy, "tx_tick", ALWAYS), getattr(phy, "rx_tick", ALWAYS)
