@@ -1,5 +1,9 @@
 """Sentences of the manual that are easy to get wrong, held to the Verilog."""
 
+import re
+import tomllib
+from importlib import import_module
+
 import pytest
 from benchmarks import pages, rates
 from tests.docs.claims import QUEUED_BEATS
@@ -36,3 +40,20 @@ def test_the_longest_cable_at_full_rate(library, packets):
     cable, sizes = int(row["`--buffer-depth 512`"]), rates.TRAFFIC[packets]
     assert rates.is_full_rate(library(), sizes, cable)
     assert not rates.is_full_rate(library(), sizes, cable + 1)
+
+
+@pytest.mark.parametrize("page", ["link.md", "endpoint.md"])
+def test_the_components_in_the_tables_exist(page):
+    text = (pages.ROOT / "docs/reference" / page).read_text()
+    tables = re.findall(r"^\| In `(nvbrick\.\w+)` .*\n((?:\|.*\n)+)", text, flags=re.MULTILINE)
+    assert tables
+    for package, rows in tables:
+        assert set(re.findall(r"`([A-Z]\w+)`", rows)) <= set(import_module(package).__all__)
+
+
+def test_the_architecture_has_the_layers_that_the_linter_enforces():
+    contracts = tomllib.loads((pages.ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    (layers,) = (c["layers"] for c in contracts["contracts"] if c.get("containers") == ["nvbrick"])
+    table = (pages.ROOT / "docs/internals/architecture.md").read_text().partition("| Layer |")[2]
+    cells = re.findall(r"^\| `(.*?)` \|", table.partition("\n\n")[0], flags=re.MULTILINE)
+    assert [cell.replace("`, `", " | ") for cell in cells] == layers
