@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..eda.cache import cached_folder
 from ..eda.toolchain import VERILATOR, find
-from ..eda.verilator import RECIPE, Model, sharing_rules
+from ..eda.verilator import RECIPE, Model
 
 # Without initial values in the source, registers start from the instance's seed.
 FLAGS = (
@@ -23,12 +23,27 @@ FLAGS = (
 )
 
 
+def _sharing_rules(verilog: str) -> str:
+    """Lines for a configuration file, which go with the flag -fno-table.
+
+    Verilator repeats a module's code for each instance, unless all copies come out the same. They
+    do if the module is not inlined, its inputs are kept, and it has no look-up tables. Only an
+    export says which modules are repeated; other text builds without rules, and more slowly.
+    """
+    rules = []
+    for module, ports in getattr(verilog, "shared", {}).items():
+        inputs = {port.name for port in ports if port.direction == "input"} - {"clk"}
+        rules.append(f'no_inline -module "{module}"')
+        rules += [f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs)]
+    return "".join(f"{rule}\n" for rule in rules)
+
+
 class Library:
     def __init__(self, verilog: str, top: str, *, coverage: bool = False) -> None:
         flags, sources = [*FLAGS], {"module.v": verilog}
         if coverage:
             flags += ["--coverage-line", "--coverage-toggle", "--coverage-user"]
-        if rules := sharing_rules(verilog):
+        if rules := _sharing_rules(verilog):
             flags.append("-fno-table")
             sources = {"sharing.vlt": f"`verilator_config\n{rules}", **sources}
         # With a counter on every bit, optimising would take longer than it saves.

@@ -51,7 +51,7 @@ def run_case(simulation: Simulation, job: CaseJob, folder: Path, repeat: str) ->
 
     if (folder / FINDING).exists():
         finding = Finding(**json.loads((folder / FINDING).read_text()))
-    # File times are a little coarser than the alarm.
+    # The bench touches `pulse` as cycles pass. File times are a little coarser than its time-out.
     elif pulse.exists() and time.time() - pulse.stat().st_mtime > job.timeout - 0.05:
         seen = f"the simulator stuck for {job.timeout} s, as in a loop with no delay"
         finding = Finding(HANG, cycle, f"expected time to advance, saw {seen}")

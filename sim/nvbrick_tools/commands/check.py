@@ -145,7 +145,7 @@ def _run_cases(
         print(f"Case {place} of {len(cases)}: {case.name}", file=sys.stderr)
         job = replace(job, case=case.name)
         verdict = run_case(simulation, job, folder / case.name, _repeat(arguments, job))
-        # The rest would take long to fail in the same way.
+        # If the most basic case fails, or any hangs, the rest would take long to fail likewise.
         if verdict.finding and (case.name == FIRST_CASE or verdict.finding.rule == HANG):
             hopeless = f"{case.name} failed"
         yield verdict

@@ -33,21 +33,6 @@ _NO_WAVES = ("VM_TRACE=0", "VM_TRACE_VCD=0", "VM_TRACE_FST=0")
 RECIPE = " ".join([*_FLAGS, _MAKEFILE])
 
 
-def sharing_rules(verilog: str) -> str:
-    """Lines for a configuration file, which go with the flag -fno-table.
-
-    Verilator repeats a module's code for each instance, unless all copies come out the same. They
-    do if the module is not inlined, its inputs are kept, and it has no look-up tables. Only an
-    export says which modules are repeated; other text builds without rules, and more slowly.
-    """
-    rules = []
-    for module, ports in getattr(verilog, "shared", {}).items():
-        inputs = {port.name for port in ports if port.direction == "input"} - {"clk"}
-        rules.append(f'no_inline -module "{module}"')
-        rules += [f'public_flat_rd -module "{module}" -var "{name}"' for name in sorted(inputs)]
-    return "".join(f"{rule}\n" for rule in rules)
-
-
 class Model:
     """`sources`, which are texts by file name, as the C++ class `prefix` in the folder `work`."""
 

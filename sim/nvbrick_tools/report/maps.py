@@ -57,7 +57,7 @@ def _map(results: Results, name: str, case: Case, title: str, why: str) -> Pictu
     topology, use = outcome.job.topology, outcome.use_by_link
     axes = new_axes()
     draw(topology, axes, use, outcome.job.routes.failed)
-    # The page has a heading for the rest of the title.
+    # Only the disclaimer stays of the drawing's title, since the page has its own heading.
     axes.set_title("".join(disclaimer(topology)), fontsize="small")
     # At this size the lines come out too thin to show their colour.
     for lines in axes.collections:

@@ -74,7 +74,7 @@ def from_engine(case: Case, outcome: Outcome, value: float, unit: str) -> Figure
     source = f"{outcome.engine}: {case}"
     if outcome.engine == "rtl":
         return Figure(value, unit, "simulated", source, "rtl node")
-    # Over PCIe, the estimate gives back little but the rate that we assumed.
+    # Over PCIe, the estimate only restates the rate that we assumed, so it counts as an input.
     return Figure(value, unit, "estimated", source, "estimate", is_input=bool(outcome.over_pcie))
 
 
@@ -87,12 +87,12 @@ def rates(
 
 
 def both_ways(outcome: Outcome) -> float:
-    """In a collective, a GPU receives as much as it sends."""
+    """A GPU's bandwidth out and in together. In a collective it receives as much as it sends."""
     return 2 * outcome.bandwidth_gb_s
 
 
 def every_flit(outcome: Outcome) -> float:
-    """Into and out of the first GPU, headers and responses included."""
+    """The rate of all flits into and out of the first GPU, headers and responses included."""
     gpu, link_gb_s = outcome.job.devices[0], outcome.job.topology.generation.link_gb_s
     return link_gb_s * sum(
         use for hop, use in outcome.use.items() if gpu in (hop.source, hop.target)

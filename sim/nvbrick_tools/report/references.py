@@ -45,7 +45,7 @@ def _all_reduce(rate: float, size: str, file: str) -> Figure:
 
 
 def _later(rate: float, up_to: float | None = None) -> Figure:
-    """Of a range, the value is the lower end."""
+    """A figure for a later generation. If it is a range, `rate` is the lower end."""
     span = f"{rate} to {up_to}, " if up_to else ""
     source = f"{span}at large sizes on 8 GPUs; {LATER_SOURCES}"
     return Figure(rate, "GB/s", "measured", source, f"{span}large sizes", decimals=None)

@@ -30,7 +30,7 @@ ENDPOINT_CABLE_CYCLES = 32
 ERROR_RATES = (0, 1e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4)
 GOODPUT_CABLE_CYCLES = 8
 GOODPUT_CYCLES = 400_000
-# Each is a size at which real machines were measured. Only the smallest is simulated in seconds.
+# Each is a size at which real machines were measured. Only the smallest is quick to simulate.
 SMALL_BYTES = 4 << 20
 LARGE_COPY_BYTES = 256 << 20
 LARGE_BYTES = 1 << 30
@@ -60,7 +60,7 @@ class Case:
 
 
 COPY = Case("dgx1", "copy", (0, 1))
-# Half of an all-to-all's buffer stays at home, so each of the two sends `SMALL_BYTES`.
+# In an all-to-all of two, each keeps half of its buffer, and so sends `SMALL_BYTES`.
 EXCHANGE = Case("dgx1", "all-to-all", (0, 1), size=2 * SMALL_BYTES)
 GANGED = Case("s822lc", "copy", (0, 1))
 ALL_REDUCE = {gpus: Case("dgx1", "all-reduce", range(gpus)) for gpus in (2, 3, 4, 8, 5)}

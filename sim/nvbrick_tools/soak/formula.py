@@ -10,12 +10,16 @@ MEAN_MIXED_FLITS = 9.5
 
 
 def answer_cycles(flits: float, delay: int) -> float:
-    """The damaged packet, half a packet's wait at each end, the cable both ways, and the run."""
+    """The cycles from the start of a damaged packet to the start of its replay.
+
+    They are the packet, a wait of half a packet at each end, the cable both ways, the turnaround,
+    and the run of marks with the idle that closes it.
+    """
     return 2 * flits + 2 * delay + TURNAROUND_CYCLES + STANDARD.run_marks + 1
 
 
 def go_back_n(point: Point) -> float:
-    """Goodput if each damaged packet costs one answer's time, and requests are never damaged."""
+    """Goodput if each damaged packet costs `answer_cycles`, and no request for a replay is lost."""
     flits = point.size or MEAN_MIXED_FLITS
     intact = float((1 - point.ber) ** (128 * flits))
     cost = answer_cycles(flits, point.delay)

@@ -80,7 +80,7 @@ class Shard:
 
         pair.ab.ber = pair.ba.ber = 0
         if faults:
-            # A reset that the far end has yet to notice could take the last packet away.
+            # Let the far end notice any reset first, or the reset could drop the last packet.
             pair.run(8000)
         pair.drain()
         return Tally(*(b - a for a, b in zip(astuple(before), astuple(after), strict=True)))

@@ -14,9 +14,9 @@ from ..eda.exports import exported
 from ..topology import Device, Hop, Routes
 from .job import CABLE_NANOSECONDS, MEMORY_NANOSECONDS
 
-# The memory adds what is written with this address bit set, as a collective needs.
+# A write with this address bit set is added to the memory's contents, as an all-reduce needs.
 ADDING = 1 << DESTINATION_BITS.start - 1
-# For the first credits to arrive, once the links are up.
+# Time for the first credits to arrive, once the links are up.
 SETTLING_CYCLES = 600
 
 

@@ -32,7 +32,7 @@ def greedy_packings(count: int, capacity: Capacity) -> Iterator[dict[Order, int]
         neighbours: list[set[int]] = [set() for _ in range(count)]
         for a, b in filter(left.get, left):
             neighbours[a].add(b)
-        # Setting up costs time too, most of all in a dense graph.
+        # Preparing a search counts against the limit too, most of all in a dense graph.
         search.steps += count + len(left) // 10
         packing: dict[Order, int] = {}
         while search.steps < MOST_STEPS and (order := search.cycle(neighbours)):
@@ -70,7 +70,8 @@ class _Search:
                 start = path.index(0)
                 return (*path[start:], *path[:start])
             else:
-                # A pivot just before the end changes nothing, so the other end gets a turn.
+                # Join the end to a neighbour on the path, which turns the tail round. If the tail
+                # is one vertex that changes nothing, so go on from the path's other end.
                 pivot = path.index(rng.choice(sorted(near))) + 1
                 path[pivot:] = path[pivot:][::-1]
                 if pivot == len(path) - 1:

@@ -22,11 +22,11 @@ from .plan import BLOCK_BYTES, LINE_BYTES, PACKET_BYTES, Flow, Plan, plan
 from .rings import ALL_RINGS_UP_TO
 from .stalls import Stalls
 
-# Our assumptions: 128b/130b, 24 bytes around each 256-byte packet, and a microsecond there and
-# back.
+# Assumed for PCIe: 128b/130b coding, 24 bytes around each 256-byte packet, and a round trip of a
+# microsecond.
 PCIE_EFFICIENCY = 128 / 130 * 256 / (256 + 24)
 PCIE_NANOSECONDS = 1000
-# Beyond it, stalls overlap too often to be counted one by one.
+# Above this error rate, stalls overlap too often to be counted one by one.
 TRUSTED_BER = 1e-5
 MAX_BER = 3e-4
 THIN_RING_LINKS = 0.25
@@ -44,9 +44,9 @@ class _Step:
     def __init__(self, job: Job, flows: list[Flow]) -> None:
         self.job = job
         self.sent: Counter[Pair] = Counter()
-        """Flits, by the pairs that NVLink joins."""
+        """The flits from source to destination, for each pair that NVLink joins."""
         self.over_pcie: Counter[Pair] = Counter()
-        """Bytes, by the other pairs."""
+        """The bytes from source to destination, for each pair that has to use PCIe."""
         answers: Counter[Pair] = Counter()
         for source, destination, size in flows:
             if job.routes.count(source, destination):
@@ -74,11 +74,14 @@ class _Step:
         return dict(flits)
 
     def with_credits(self, hop: Hop) -> float:
-        """Credits that find no header to ride in take CREDIT packets, which delay nothing."""
+        """The flits on `hop`, with the CREDIT packets for credits that no other packet carries.
+
+        Those packets use idle cycles, so they add to the link's use but delay nothing.
+        """
         return self.flits[hop] + max(0, self.flits[hop.reverse] - self.flits[hop]) / CREDIT_BATCH
 
     def live_hops(self) -> list[Hop]:
-        """Between the devices that take part. An idle link has bit errors too."""
+        """Every working hop between the devices that take part, since idle ones have errors too."""
         parts = {*self.job.devices, *(hop.source for hop in self.flits)}
         return [
             Hop(link, end)
@@ -88,7 +91,7 @@ class _Step:
         ]
 
     def round_trip(self, request_cycles: int) -> float:
-        """Of the farthest pair. The response is a short packet."""
+        """Cycles for a request and its short response, between the farthest pair."""
         over_nvlink = self.hops * hop_cycles(self.job, request_cycles)
         return max(over_nvlink, self.pcie_round_trip * bool(self.over_pcie))
 
@@ -102,11 +105,14 @@ class _Step:
         return max(nanoseconds, default=0) * topology.generation.flit_ghz
 
     def streams(self) -> dict[tuple[Device, Device | None], tuple[float, int]]:
-        """The flits of each link of a set that a source fills evenly, and how many links it has."""
+        """The flits on each link of a stream, and its number of links, by source and destination.
+
+        A stream is a set of links over which a source spreads its data evenly.
+        """
         routes = self.job.routes
         streams: dict[tuple[Device, Device | None], tuple[float, int]] = {}
         for (source, destination), flits in self.sent.items():
-            # Links into switches serve every destination.
+            # A source's links into switches serve every destination, so they make one stream.
             key = source, destination if routes.longest(source, destination) == 1 else None
             links = routes.count(source, destination)
             streams[key] = streams.get(key, (0, 0))[0] + flits / links, links
@@ -114,7 +120,10 @@ class _Step:
 
 
 def _atomics_cycles(job: Job, step: _Step) -> float:
-    """One lock takes them all in turn. The owner's own run while the others are on their way."""
+    """The device that owns the table runs every atomic in turn, under one lock.
+
+    Its own atomics run while those of the other devices are still on their way.
+    """
     each = job.operations * atomic_cycles(job)
     one_way, others = step.round_trip(SHORT_PACKET_CYCLES) / 2, len(job.devices) - 1
     return CLIENT_CYCLES + max(len(job.devices) * each, one_way + each * bool(others)) + one_way
@@ -136,7 +145,7 @@ def _copies_cycles(job: Job, work: Plan, step: _Step, stalls: Stalls) -> float:
     streams = step.streams()
     flits, links = max(streams.values(), default=(0, 0))
     latency = step.round_trip(FULL_PACKET_CYCLES) + copy_cycles(job)
-    # A round waits for the same round of the step before, down to its last link.
+    # A round cannot start until every link has finished the same round of the step before.
     slowdown, a_round = stalls.slowdown(reverse), alone(work.rounds)
     one_round = max(a_round * slowdown, busiest / work.rounds)
     pace = max(busiest, one_round + stalls.last_link(a_round, links, reverse) + latency)
@@ -147,12 +156,13 @@ def _copies_cycles(job: Job, work: Plan, step: _Step, stalls: Stalls) -> float:
     late = stalls.last_stream(whole, fan, reverse)
     late += stalls.last_link(work.steps * flits, links, reverse)
     if work.lead_bytes:
-        # A turn waits for the later of two senders, down to its last link. If turns are shorter
-        # than the lead, it waits for one further back, and so a chain of waits has fewer of them.
+        # Senders take turns at each destination. A turn starts when both the sender's previous turn
+        # and the destination's have ended, on every link. If turns are shorter than `lead_bytes`, a
+        # turn waits for an earlier one instead, so fewer waits add up.
         turns = len(job.devices) - 1
         waits = (turns - 1) / (1 + work.lead_bytes // work.flows[0].size)
         late += waits * stalls.last_stream([(flits / turns, links)] * 2, 1, reverse)
-        # The lead has a block to spare.
+        # `lead_bytes` includes a spare block, which hides that much of the delay.
         late += waits * max(
             0, stalls.last_link(flits / turns, links, reverse) - _flits(BLOCK_BYTES)
         )
@@ -161,7 +171,10 @@ def _copies_cycles(job: Job, work: Plan, step: _Step, stalls: Stalls) -> float:
 
 
 def _cost_of_turns(job: Job, work: Plan) -> float:
-    """Each turn lasts as long as its own busiest wire takes, and that need not be the same one."""
+    """The factor by which taking turns slows an all-to-all.
+
+    Each turn lasts as long as its own busiest wire takes, which may differ from turn to turn.
+    """
     count = len(job.devices)
     turns = [work.flows[first : first + count] for first in range(0, len(work.flows), count)]
     loads = job.routes.loads([{flow[:2]: flow.size for flow in turn} for turn in turns])

@@ -12,8 +12,9 @@ MAX_SIZE = 1 << 38
 WORD_BYTES = 8
 DEFAULT_OPERATIONS = 64
 
-# Our choices. They are times, since a faster link makes no memory quicker and no cable shorter.
-# At generation 5 the memory takes 400 cycles, the most that a node hides by reading ahead.
+# Assumed latencies. They are in time, not cycles, since a faster link makes no memory quicker and
+# no cable shorter. At generation 5 the memory takes 400 cycles, the most that a node hides by
+# reading ahead.
 MEMORY_NANOSECONDS = 128
 CABLE_NANOSECONDS = 12.8
 
@@ -113,7 +114,7 @@ class Outcome:
     use: dict[Hop, float]
     """The share of those cycles in which each direction of a link took a packet's flit."""
     counters: dict[Hop, Counters]
-    """Of the end that each hop leaves."""
+    """The counters of the link end that each hop starts from."""
     notes: list[str] = field(default_factory=list)
     over_pcie: list[tuple[Device, Device]] = field(default_factory=list)
 
@@ -127,7 +128,7 @@ class Outcome:
 
     @property
     def use_by_link(self) -> dict[int, float]:
-        """That of each link's busier direction."""
+        """The use of each link's busier direction, by link number."""
         return {
             link.number: max(self.use.get(Hop(link, end), 0) for end in (link.a, link.b))
             for link in self.job.topology.links

@@ -2,13 +2,14 @@
 
 from .job import Job
 
-# A link takes a full packet and a short one across in these times, without its cable.
+# For a full packet and for a short one to cross a link, without its cable.
 FULL_PACKET_CYCLES, SHORT_PACKET_CYCLES = 63, 14
-# What a port and a crossbar add to each.
+# What a port and a crossbar add to either kind of packet.
 PORT_CYCLES = 7
-# The copy engine, a read buffer and a completer.
+# For a copy to pass the copy engine, a read buffer and a completer.
 ENGINE_CYCLES = 25
-# An atomic holds its lock this long, and passes a client's requester on the way in and out.
+# How long an atomic holds the lock, apart from the memory's time, and how long it spends in the
+# client's requester, there and back.
 LOCK_CYCLES, CLIENT_CYCLES = 24, 18
 
 
@@ -23,5 +24,5 @@ def copy_cycles(job: Job) -> int:
 
 
 def atomic_cycles(job: Job) -> int:
-    """For which one atomic holds the lock."""
+    """How long one atomic holds the lock, with its read and its write of the memory."""
     return 2 * job.memory_cycles + LOCK_CYCLES

@@ -14,7 +14,8 @@ LINE_BYTES = 16
 PACKET_BYTES = 256
 PACKET_FLITS = 1 + PACKET_BYTES // LINE_BYTES
 BLOCK_BYTES = 4096
-# A copy engine takes its copies in order, so flows take turns, with this much for each link.
+# A copy engine runs its copies in order, so a device's flows are cut into rounds that take turns.
+# This is a round's size for each link.
 ROUND_BYTES = 2 * BLOCK_BYTES
 
 
@@ -58,7 +59,10 @@ def _padded(size: float) -> int:
 
 
 def _lead_bytes(job: Job, flows: list[Flow], hops: int) -> int:
-    """Left to themselves, two senders that meet in a switch stay together and halve their rates."""
+    """The value of `Plan.lead_bytes`: what a sender moves during the latency of a copy.
+
+    Senders have to take turns, because two that meet in a switch would halve each other's rate.
+    """
     latency = hops * hop_cycles(job) + copy_cycles(job)
     links = max(job.routes.count(flow.source, flow.destination) for flow in flows)
     # A block more, since the links of a sender end their turns up to a block apart.

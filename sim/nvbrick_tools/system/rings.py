@@ -11,14 +11,14 @@ from .cycles import Capacity, Order, edges, every_cycle, greedy_packings
 
 # Up to 8 devices, every ring is tried. Beyond, they are searched for.
 ALL_RINGS_UP_TO = 8
-# The solver hears no Ctrl-C, so it gets only problems that take it a fraction of a second: this
-# many hops in all of the rings that were searched for, and this many rings to give whole links to.
+# The solver cannot be interrupted, so it gets only problems that take a fraction of a second. These
+# limit the hops of all candidate rings together, and the rings in an integer problem.
 MOST_HOPS_TO_SHARE = 16_000
 MOST_RINGS_TO_ROUND = 200
 TOLERANCE = 1e-6
 
 Packing = dict[Order, float]
-"""The links' worth of each ring."""
+"""How many links each ring gets between neighbours; it may be a fraction."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Ring:
 
 
 def find_rings(routes: Routes, devices: Sequence[Device]) -> list[Ring]:
-    """None, if NVLink has no ring through them, or the search among many devices finds none."""
+    """Empty if NVLink has no ring through them, or if a search among many devices finds none."""
     pairs = Ring(tuple(devices), 0).pairs
     links = min(routes.count(*pair) for pair in pairs)
     # Through switches, one ring can use all of a device's links.

@@ -15,14 +15,14 @@ from .workloads import start
 MAX_SWITCH_PORTS = 16
 MAX_LINK_ENDS = 200
 MAX_SIZE = 256 << 20
-# About an hour.
+# About an hour of simulation.
 MAX_LINK_CYCLES = 1_000_000_000
-# Over the estimate, which is rough at high error rates.
+# A run counts as stuck after this many times the estimate, which is rough at high error rates.
 PATIENCE = 50
 
 
 def why_not_rtl(job: Job) -> str | None:
-    """What makes the machine itself unfit, whatever is run on it."""
+    """Why this machine cannot be simulated, whatever the workload, or None if it can."""
     topology = job.topology
     if not topology.links:
         return f"{topology.name} has no NVLink"

@@ -1,4 +1,8 @@
-"""What bit errors cost a machine: each stalls its wire, and a stall holds up other wires too."""
+"""What bit errors cost a machine.
+
+A wire is one direction of a link. An error stalls its wire until the damaged packet has been
+replayed, and through credits a stall holds up other wires too.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,8 +20,8 @@ from ..topology.generations import FLIT_BITS
 from .plan import BLOCK_BYTES, PACKET_BYTES, PACKET_FLITS
 
 CREDITS = LinkConfig().buffer_depth - RESERVED_FLITS - THRESHOLD
-# What a copy engine has dealt to a link and cannot take back, beyond what its credits cover: two
-# blocks wait at the channel, and a third is being read.
+# The flits that a copy engine has given to one link and cannot move to another, beyond what the
+# link's credits cover: two blocks wait at the channel, and a third is being read.
 QUEUED_FLITS = 3 * BLOCK_BYTES // PACKET_BYTES * PACKET_FLITS
 
 
@@ -32,6 +36,7 @@ class Stalls:
 
     @property
     def per_flit(self) -> float:
+        """The stalls for each flit that is delivered."""
         return (1 / self._intact(PACKET_FLITS) - 1) / PACKET_FLITS
 
     @property
@@ -47,13 +52,15 @@ class Stalls:
     def slowdown(self, reverse: float) -> float:
         """A wire's cycles for each flit, if the other direction carries `reverse` times as many.
 
-        Credits tie a wire to the others of its path, and to the other direction, where they queue
-        behind the data. Tied wires drift apart until the spare credits are gone, and then one's
-        stall stops the rest: a random walk between two walls.
+        Credits tie a wire to the others of its path, and to the other direction, where credits
+        queue behind the data. A wire can get ahead of one that it is tied to only by the spare
+        credits; after that, a stall on one stops both. The gap between them is a bounded random
+        walk.
         """
         reverse = min(reverse, 1)
         answer = self._answer(reverse)
-        # A request that goes unheard stalls both directions at once, and so does not part them.
+        # A lost request for a replay stalls both directions at once, which opens no gap between
+        # them.
         shared = answer**2 / (self._spare_credits + answer) * (1 - self.unheard)
         tied = (1 - reverse) * _crowding(self.hops) + reverse * _crowding(2 * self.hops)
         return 1 + self.per_flit * (answer * (1 + self.unheard) + shared * tied)
@@ -61,8 +68,8 @@ class Stalls:
     def last_link(self, flits: float, links: int, reverse: float) -> float:
         """What errors add to the latency of the last of parallel `links`, with `flits` each.
 
-        A copy engine gives a slow link fewer blocks, so only the last few can make one late. They
-        and their response can meet a stall on every hop.
+        A copy engine gives a slow link fewer blocks, so only stalls during a link's last few blocks
+        make it late. Those blocks and their response can meet a stall on every hop.
         """
         crossing = self.hops * self.hop_cycles
         exposed = self.hops * min(flits, self._lead) + crossing
@@ -93,21 +100,27 @@ class Stalls:
         return float((1 - self.ber) ** (FLIT_BITS * flits))
 
     def _answer(self, reverse: float) -> float:
-        """The request waits for half a packet only if the other direction is busy."""
+        """The cycles that one error costs.
+
+        The request for a replay waits for half a packet only if the other direction is busy.
+        """
         return answer_cycles(PACKET_FLITS, self.cable_cycles) - (1 - reverse) * PACKET_FLITS / 2
 
     def _variance(self, reverse: float) -> float:
-        """Of a wire's time, for each flit. Errors are a Poisson process."""
+        """The variance of a wire's time, for each flit. Errors are a Poisson process."""
         return (self.slowdown(reverse) - 1) ** 2 / self.per_flit if self.per_flit else 0
 
 
 def _crowding(walkers: int) -> float:
-    """What tied random walkers lose, in units of what two do. It grows as their logarithm."""
+    """The time that so many tied wires lose waiting for each other, where two lose 1."""
     return sum(1 / n for n in range(1, walkers))
 
 
 def _lateness(times: Iterable[tuple[float, float]]) -> float:
-    """The expected last of normal times, each a mean and a variance, less the greatest mean."""
+    """How far the latest of some times is expected to lie beyond the greatest of their means.
+
+    Each time is normally distributed, and given as its mean and variance.
+    """
     counts = Counter(time for time in times if time[1])
     if counts.total() < 2:
         return 0

@@ -36,7 +36,7 @@ def _in_turns(
     """Each flow is two copies, cut so that the first one's end can start the next sender."""
     jobs: dict[Device, dict[int, JobState]] = defaultdict(dict)
     for source, destination, size in plan.flows:
-        # By the bytes that the destination has once they are done.
+        # The copies to this destination so far, by how many bytes it has received when each ends.
         earlier = jobs[destination]
         received = max(earlier, default=0)
         after = earlier.get(max((n for n in earlier if n <= received - plan.lead_bytes), default=0))

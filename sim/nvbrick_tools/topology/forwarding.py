@@ -36,7 +36,7 @@ class Forwarding:
     def __init__(self, wires: Wires, destination: int) -> None:
         self._wires, self._destination = wires, destination
         self.distance = self._distances()
-        """From each switch that can reach the destination, or `NONE`."""
+        """Hops to the destination from each switch, or `NONE` if it has no way there."""
         self.onward = self._onward()
         """The hop that follows each hop, or `NONE`."""
 
@@ -56,8 +56,9 @@ class Forwarding:
         nearer = distance[wires.target[exits]] == distance[wires.source[exits]] - 1
         choices, others = exits[nearer], exits[~nearer]
         switch, peer = wires.source[others], wires.target[others]
-        # Across one switch, a node's i-th link continues on the destination's i-th. Other ingress
-        # links are dealt out in turn, or all would crowd onto the first choices.
+        # At the destination's own switch, what comes in on a node's i-th link leaves on the
+        # destination's i-th. Elsewhere the incoming links are given the outgoing ones in turn, or
+        # all would crowd onto the first.
         trunk = peer >= wires.nodes
         hand = np.where(trunk, wires.nodes, np.where(distance[switch] == 1, peer, 0))
         keys = switch * len(distance) + hand
@@ -91,12 +92,12 @@ class Forwarding:
 
     @cached_property
     def path_counts(self) -> Indices:
-        """From each node."""
+        """The number of paths from each node."""
         return np.bincount(self._wires.source[self.starts], minlength=self._wires.nodes)
 
     @cached_property
     def longest_paths(self) -> Indices:
-        """From each node, in hops."""
+        """The hops of the longest path from each node."""
         wires, longest = self._wires, np.zeros(self._wires.nodes, np.intp)
         lengths = 1 + self.distance[wires.target[self.starts]]
         np.maximum.at(longest, wires.source[self.starts], lengths)

@@ -19,7 +19,8 @@ def lay_out(topology: Topology) -> Positions:
     if topology.switched:
         return _rows(topology, graph)
     nodes, gpus = list(topology.nodes), list(topology.nodes[: topology.gpus])
-    # Halves that face each other suit two quads, and the plain order suits a ring.
+    # Try two orders round the circle, and take the one with shorter links: halves that face each
+    # other suit two groups of four, and the plain order suits a ring.
     half = (len(gpus) + 1) // 2
     circles = [_circle(gpus[:half] + gpus[half:][::-1]), _circle(gpus)]
     positions = min(circles, key=lambda at: round(_length(graph.subgraph(gpus), at), 6))

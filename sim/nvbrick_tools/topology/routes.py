@@ -87,7 +87,10 @@ class Routes:
         return {self._hop(hop): load for hop, load in enumerate(loads) if load}
 
     def loads(self, patterns: Sequence[Amounts]) -> NDArray[np.float64]:
-        """The same, as a row for each pattern and a column for each hop. No two share a pair."""
+        """As `spread`, with a row for each pattern and a column for each hop.
+
+        No pair may be in two patterns.
+        """
         wires = self._wires
         shares: dict[Device, NDArray[np.float64]] = defaultdict(lambda: np.zeros(wires.nodes))
         rows: dict[Device, Indices] = defaultdict(lambda: np.zeros(wires.nodes, np.intp))
@@ -101,7 +104,7 @@ class Routes:
             starts = forwarding.starts[share[wires.source[forwarding.starts]] > 0]
             for which, hops in forwarding.walk(starts):
                 sources = wires.source[starts[which]]
-                # Paths of one source share no hop, but those of two may.
+                # Paths from two sources may share a hop, so the same index can occur twice.
                 np.add.at(loads.ravel(), rows[dst][sources] * loads.shape[1] + hops, share[sources])
         return loads
 
@@ -143,7 +146,10 @@ class Routes:
         )
 
     def _turns_taken(self, dst: Device) -> Indices:
-        """Hops, and the next ones. A table has turns that no packet takes, which are harmless."""
+        """Each hop that packets for `dst` take, above the hop that follows it.
+
+        A table also has turns that no packet takes. Those cannot deadlock, and are left out.
+        """
         forwarding = self._to(dst)
         taken = np.zeros(len(forwarding.onward), bool)
         for _, hops in forwarding.walk(forwarding.entries):

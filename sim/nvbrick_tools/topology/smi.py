@@ -101,9 +101,10 @@ def _check_symmetry(rows: list[Row], islands: list[list[int]], switched: bool | 
 
 
 def _irregularity(counts: Counts, islands: list[list[int]]) -> str | None:
-    """A cell that switches would not give.
+    """Describes a cell that a machine with switches could not show, if there is one.
 
-    They give each cell the live links of its row's GPU, or else the lesser of its two GPUs'.
+    With switches, each cell holds the live links of its row's GPU, or else the lesser count of its
+    two GPUs.
     """
     live = list(map(max, counts))
     for island in islands:
@@ -128,8 +129,8 @@ def _needs_switches(
     # A rack's GPUs have switches even if only two show, unless so few links suggest a mesh.
     if any(model.name in RACK_GPUS and 2 * widest > model.links for model in models):
         return True
-    # A mesh that a later GPU could have is more likely the wrong generation than a switch,
-    # unless the count is exactly all of this one's links.
+    # If the counts fit a mesh of a later generation, the generation is more likely wrong than the
+    # machine switched. The exception is a cell that holds exactly all of a GPU's links.
     possible = [generation] if generation else [model.generation for model in models]
     return bool(possible) and all(
         one.number in BOARDS and direct > one.links == widest for one in possible
@@ -167,7 +168,7 @@ def _guess_generation(
     if not switched and need == 3 and all(len(island) == 2 for island in islands):
         return GENERATIONS[2], "since pairs at NV3 are what an IBM AC922 shows"
     fitting = (g for g in GENERATIONS.values() if g.links >= need)
-    # If none fits, the latest one's limit is what the user is told.
+    # If no generation fits, take the latest, so that the error names its limit.
     found = next(
         (g for g in fitting if not switched or g.number in BOARDS), GENERATIONS[max(GENERATIONS)]
     )

@@ -54,7 +54,7 @@ def _groups(gpus: int, labels: Labels, farthest: str) -> list[set[int]]:
 
 
 def _cpus(rows: list[Row], labels: Labels) -> list[set[int]]:
-    """The GPUs of each. Groups with the same nearest cores share one, unless SYS parts them."""
+    """The GPUs of each CPU. Groups with the same nearest cores share one, unless SYS is between."""
     cpus: list[set[int]] = []
     for group in _groups(len(rows), labels, "NODE"):
         for cpu in cpus:

@@ -70,9 +70,10 @@ def _two_boards(gpus: list[int], split: list[int], first: int) -> list[Bundle]:
 def _without_last_links(
     bundles: list[Bundle], missing: dict[int, int]
 ) -> tuple[list[Bundle], dict[Device, list[Device]]]:
-    """What is left, and the switch of each link that a GPU lost.
+    """The links that are up, and for each GPU the switches of the links that it lost.
 
-    Every GPU loses its last links, so that a pair keeps as many paths as its poorer GPU has links.
+    Every GPU loses its last links, so that a pair keeps as many paths as the GPU with fewer has
+    links.
     """
     left = Counter({Device("gpu", gpu): count for gpu, count in missing.items()})
     working, down = [], defaultdict[Device, list[Device]](list)

@@ -61,7 +61,7 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise ToolError(f"not valid TOML: {error}{_line_at_fault(text, error)}") from None
-    # Before the keys, since a newer format may have others.
+    # The format is checked before the keys, since a newer format may have other keys.
     if "format" in table and (found := _whole(table, "format", 1, 10**9)) > FORMAT_VERSION:
         raise ToolError(
             f"format {found} is newer than this nvbrick, which reads format {FORMAT_VERSION}"
@@ -93,7 +93,7 @@ def read_toml(text: str, name: str, generation: Generation | None = None) -> Top
 
 
 def _line_at_fault(text: str, error: Exception) -> str:
-    """Quoted, which shows what an editor hides, such as a web page's no-break space."""
+    """The faulty line, quoted to show what an editor hides, such as a no-break space."""
     found = re.search(r"\(at line ([0-9]+), column [0-9]+\)$", str(error))
     return ": " + _shown(text.split("\n")[int(found[1]) - 1]) if found else ""
 

@@ -117,7 +117,7 @@ class Dump:
             if backwards and self._cut_short:
                 raise self._truncated() from None
             message = f"{self.path} is truncated or damaged" + f" ({error})" * bool(error.args)
-            # The reader leaves out whatever is out of order, so no finding can be trusted.
+            # pywellen drops changes that are out of order, so no finding could be trusted.
             raise (ToolError if backwards else Damaged)(message) from None
 
     def _truncated(self) -> Damaged:

@@ -59,7 +59,8 @@ def find_links(
     }
     stems = [name.removesuffix("phy_tx") for name in signals if name.endswith("phy_tx")]
     if scopes:
-        # An instance "a" comes later, and so wins over the ports "a_*" that lead to it.
+        # If an instance "a" and ports "a_*" both exist, the instance is sorted last, and so is
+        # chosen.
         by_name = {_name(stem): stem for stem in sorted(stems, key=lambda s: s.endswith("."))}
         chosen = (_choose(scope.rstrip("._/"), by_name, "--scope") for scope in scopes)
         stems = list(dict.fromkeys(by_name[name] for name in chosen))
@@ -78,7 +79,7 @@ def find_links(
 
 def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:
     """One stem for each link, whose ports show at many levels: the instance's, if it was dumped."""
-    # If none is whole, one that is not gives the message.
+    # A link has phy_rx too. If no stem does, keep one, so that the error can name what it lacks.
     stems = [stem for stem in stems if stem + "phy_rx" in signals] or stems[:1]
     stems = [stem for stem in stems if not stem.startswith(_ROOT_COPY)] or stems
     instances = {stem for stem in stems if stem.endswith(".")}
@@ -104,7 +105,7 @@ def _link(
 ) -> Link:
     def optional(port: str) -> Signal | None:
         names = (port, *ACTIVE_LOW_NAMES) if port == "rst" else (port,)
-        # Links in one scope may share these two.
+        # Links in one scope, such as "a_*" and "b_*", may share its clock and reset.
         stems = (stem, _scope(stem)) if port in ("clk", "rst") else (stem,)
         found = (signals.get(start + name) for name in names for start in stems)
         signal = given.get(port) or next(filter(None, found), None)
@@ -124,7 +125,7 @@ def _link(
         if lanes not in LANE_COUNTS:
             raise ToolError(f"{stem}lane_polarity has {lanes} bits; add --lanes")
     tx, rx, clk, rst = required("phy_tx"), required("phy_rx"), optional("clk"), optional("rst")
-    # A capture samples every signal on one clock.
+    # With no clock this is a logic analyser's capture, which samples all signals together.
     rx_clk = clk and (optional("rx_clk") or clk)
     level = reset_level(rst.name, reset_active) if rst else 1
     if reset_active and not rst:
@@ -139,7 +140,7 @@ def how_to_name(port: str, signals: Mapping[str, Signal]) -> str:
 
 
 def _choose(wanted: str, names: Collection[str], option: str) -> str:
-    """The one name that is `wanted`, or that is with its outer scopes left off."""
+    """The one name that equals `wanted`, or does so with its outer scopes left off."""
     if wanted in names:
         return wanted
     matches = [name for name in names if name.endswith(("." + wanted, "/" + wanted))]

@@ -60,7 +60,8 @@ def read(path: Path, names: list[str] | None = None) -> Generator[Any, None, Non
 def _answers(pipe: IO[bytes]) -> Generator[Any, None, None]:
     while True:
         try:
-            # Packed twice, because `load` would read a message from the pipe item by item.
+            # Each message is marshalled twice, because `load` would read a list from the pipe one
+            # item at a time, and reads bytes at once.
             kind, content = marshal.loads(marshal.load(pipe))
         except EOFError:
             return

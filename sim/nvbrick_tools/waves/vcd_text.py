@@ -1,4 +1,4 @@
-"""What the reader misses in a VCD: times with fractions, its layout, and a cut in its last line."""
+"""What pywellen gets wrong in a VCD: times with fractions, odd layout, and a cut last line."""
 
 import re
 from codecs import BOM_UTF8
@@ -49,14 +49,14 @@ def rewrite(path: Path, copy: Path, decimals: int) -> None:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """Many whole lines at a time, after a line end that is not the file's."""
+    """Chunks of whole lines. Each starts with an added LF, so patterns match its first line too."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         while text := file.read(_CHUNK) + file.readline():
             yield "\n" + _HEADER_END.sub("$enddefinitions $end\n", text)
 
 
 def _body_begins_on_last_header_line(path: Path) -> bool:
-    """The reader skips from the header to the next LF: to the very end, if lines end in CR."""
+    """pywellen would lose it, since it skips to the next LF: to the end, if lines end in CR."""
     with path.open(encoding="latin-1", newline="\n") as file:
         while text := file.readline(_CHUNK):
             if "$enddefinitions" in text:

@@ -51,7 +51,10 @@ def watch(dump: Dump, links: Sequence[Link], transactions: bool = False) -> Find
 
 
 class _Probe:
-    """A monitor must know its end's whole life, so it begins at a reset and stops at any gap."""
+    """Feeds one link's words to a monitor.
+
+    The monitor needs every word since a reset, so it begins at a reset and stops at any gap.
+    """
 
     def __init__(self, link: Link, entries: list[Entry], transactions: bool) -> None:
         self.link = link
@@ -131,7 +134,7 @@ class _Probe:
 
     def _send(self, word: Value) -> None:
         if not self._monitor:
-            # With no reset in sight, the silence that follows one will do (T4).
+            # If the dump shows no reset, begin at the zeros that a link sends after one (T4).
             if not self._in_reset and (word != 0 or self._has_sent):
                 self._missed_reset |= isinstance(word, int)
                 self._has_sent |= isinstance(word, int)
@@ -153,7 +156,10 @@ class _Probe:
             self._monitor = None
 
     def _judge_start(self, events: Sequence[Event]) -> None:
-        """Only the first frame tells the silence of a reset from that of a retraining (E1)."""
+        """Drops what was decoded if the zeros at the start were a retraining, not a reset.
+
+        Only the epoch state in the first frame tells the two apart (E1).
+        """
         if self._has_decoded or not events:
             return
         if self._was_reset or not any(event.detail.startswith(NOT_NEW) for event in events):
@@ -194,7 +200,7 @@ class _Probe:
         self._entries.append(Entry(self._time, event, original))
 
     def _explain(self, end: str, kind: str, transaction: Decoded) -> None:
-        """Each call follows the event of its packet."""
+        """Adds a transaction to the latest entry, which is that of its packet."""
         entry = self._entries[-1]
         self._entries[-1] = entry._replace(transaction=transaction)
         self._latest[kind, entry.event.number] = transaction
