@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .entry import Entry, remove
 
-# nvbrick 0.1 kept a lock file beside each folder.
+# The first release kept a lock file beside each folder.
 _OLD_LOCK = re.compile(
     r"(batch|engine|icarus-build|iverilog|mutants|nextpnr|verilator|verilator-build|yosys)"
     r"-[0-9a-f]{16}\.lock"
@@ -38,20 +38,24 @@ def _remove_old_layout(root: Path) -> None:
     for lock in root.glob("*.lock"):
         with suppress(OSError):
             folder = lock.with_suffix("")
-            if _OLD_LOCK.fullmatch(lock.name) and _long_unused(lock, folder):
+            if _OLD_LOCK.fullmatch(lock.name) and _is_old(lock) and _long_unused(folder):
                 _remove_old_packages(root / "conda", folder / "env")
                 remove(folder)
                 lock.unlink()
+    # The one entry that had no lock.
+    with suppress(OSError):
+        if _long_unused(root / "yowasp-frugal"):
+            remove(root / "yowasp-frugal")
 
 
-def _long_unused(lock: Path, folder: Path) -> bool:
-    def is_old(file: Path) -> bool:
-        times = file.lstat()
-        return time.time() - max(times.st_atime, times.st_mtime) > OLD_ENTRY_SECONDS
-
+def _long_unused(folder: Path) -> bool:
     # Only plain files count, since this search itself reads the folders and the links.
-    files = (path for path in folder.rglob("*") if stat.S_ISREG(path.lstat().st_mode))
-    return is_old(lock) and all(map(is_old, files))
+    return all(_is_old(path) for path in folder.rglob("*") if stat.S_ISREG(path.lstat().st_mode))
+
+
+def _is_old(file: Path) -> bool:
+    times = file.lstat()
+    return time.time() - max(times.st_atime, times.st_mtime) > OLD_ENTRY_SECONDS
 
 
 def _remove_old_packages(packages: Path, environment: Path) -> None:

@@ -143,7 +143,9 @@ def test_entries_of_the_first_release_go_once_nothing_has_read_them_for_days(roo
     )
     plant(root, [f"{name}.lock" for name in (tool, build, read)], days=3)
     plant(root, [f"{tool}/env/conda-meta/tk-8.json", f"{build}/.finished", f"{read}/so"], days=3)
-    plant(root, ["conda/.cache.lock", "conda/tk-8.lock", "conda/tk-8/file"], days=3)
+    plant(
+        root, ["conda/.cache.lock", "conda/tk-8.lock", "conda/tk-8/file", "yowasp-frugal/a"], days=3
+    )
     plant(root, [f"{young}.lock", f"{young}/.finished", *["conda/mine"] * shared], days=1)
     os.utime(root / read / "so", (time.time(), 0))
     use("a")
