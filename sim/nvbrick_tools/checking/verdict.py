@@ -76,7 +76,7 @@ def _why_stopped(log: Path, trouble: str) -> str:
     text = log.read_text(errors="replace")
     if fatal := re.search(r"^FATAL: .*|%(Fatal|Error).*", text, flags=re.MULTILINE):
         # The place that it names is in the preprocessed text, which the user never sees.
-        return re.sub(r"(?<= )\S+\.v:\d+: ", "", fatal[0]).strip()
+        return re.sub(r"(?<= )\S+\.s?v:\d+: ", "", fatal[0]).strip()
     if "ended prematurely" in trouble:
         return "it end, as by $finish"
     return trouble.strip().partition("\n")[0]

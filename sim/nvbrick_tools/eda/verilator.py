@@ -44,7 +44,8 @@ class Model:
         work.mkdir(exist_ok=True)
         for name, text in {**sources, "units.mk": _MAKEFILE.format(prefix=prefix)}.items():
             (work / name).write_text(text)
-        names = ["--top-module", top, "--prefix", prefix, "-Mdir", "."]
+        # With a dependency file, make would look for the files that `line directives name.
+        names = ["--top-module", top, "--prefix", prefix, "-Mdir", ".", "--no-MMD"]
         self._verilator.run(["verilator", *_FLAGS, *names, *flags, *sources], work)
 
     def link(self, main: str, optimisation: str, product: Path) -> None:

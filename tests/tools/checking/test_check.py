@@ -267,3 +267,15 @@ def test_bad_input_is_refused(run, tmp_path, more_ports, arguments, cause):
     ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
     (tmp_path / "mine.v").write_text(f"module mine({ports}{more_ports}); endmodule")
     assert cause in run("--top", "mine", "mine.v", *arguments)["error"]
+
+
+def test_a_design_is_built_and_run_on_verilator_with_waves(run, tmp_path):
+    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
+    (tmp_path / "mine.v").write_text(
+        f"module mine({ports});\nreg [7:0] n = 0;\n"
+        'always @(posedge clk) if (n == 30) $fatal(1, "oh no"); else n <= n + 1;\nendmodule\n'
+    )
+    options = "--top mine --simulator verilator --test traffic --waves w.vcd"
+    report = run("mine.v", *options.split())
+    assert re.search(r"saw %Fatal: Assertion failed in \S+: oh no", report["error"])
+    assert "phy_tx" in (tmp_path / "w.vcd").read_text()
