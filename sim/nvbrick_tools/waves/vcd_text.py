@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,7 +74,9 @@ def is_cut_short(path: Path) -> bool:
     if not tail.strip() or tail.endswith(("\r", "\n")):
         return False
     *earlier, last = tail.split()
-    if earlier and re.fullmatch(r"[bBrRsS]\S+", earlier[-1]) and last in _codes(path):
+    # A code may look like a vector's value. In a row of such words, values and codes alternate.
+    alike = takewhile(re.compile(r"[bBrRsS]\S+").fullmatch, reversed(earlier))
+    if len(list(alike)) % 2 and last in _codes(path):
         return False
     if last.startswith("#"):  # a time that lost digits is nearly always before the one above
         number = r"#([0-9]+(?:\.[0-9]+)?)"

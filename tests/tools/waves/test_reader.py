@@ -7,6 +7,7 @@ import pytest
 from nvbrick_model import Partner
 from nvbrick_tools.eda.toolchain import ICARUS, find
 from nvbrick_tools.waves import reader
+from nvbrick_tools.waves.vcd_text import is_cut_short
 
 BENCH = """
 module top;
@@ -106,3 +107,12 @@ def test_files_that_make_the_library_panic_abort_or_loop(verdict, samples):
     loops = fst[: block + 1] + (-1).to_bytes(8, signed=True) + fst[block + 9 :]
     for content in panics, aborts, loops:
         assert re.search("is (truncated or damaged|not a VCD or FST file)$", verdict(content))
+
+
+@pytest.mark.parametrize(
+    ("end", "cut"), [("b10 r# b1", True), ("b10 b1", False), ("b10 r# b11 b1", False)]
+)
+def test_a_cut_is_seen_among_codes_that_look_like_values(tmp_path, end, cut):
+    header = "$var wire 2 r# x $end $var wire 2 b1 y $end $enddefinitions $end"
+    (tmp_path / "w.vcd").write_text(f"{header}\n#0\n{end}")
+    assert is_cut_short(tmp_path / "w.vcd") == cut
