@@ -19,7 +19,7 @@ from nvbrick_tools.eda.cache import cached_folder
 from nvbrick_tools.eda.toolchain import YOSYS, find
 from nvbrick_tools.errors import ToolError
 
-from .playing import Performance, play
+from .playing import Performance, check_sample, play
 from .scenarios import SCENARIOS
 
 MUTANTS = 200
@@ -109,24 +109,26 @@ def main() -> int:
     folder, mutants = plant(link_verilog())
     waiver = " ".join(f"/* verilator lint_off {name} */" for name in WAIVERS) + "\n"
     library = Library(waiver + (folder / "mutated.v").read_text(), DEFAULT_NAME)
-    expected = {scenario: play(scenario, partial(_pair, library, 0, 0)) for scenario in SCENARIOS}
-    for performance in expected.values():
-        performance.check_sample()
+    figures, words = {}, {}
+    for scenario in SCENARIOS:
+        whole = play(scenario, partial(_pair, library, 0, 0))
+        check_sample(whole.sample)
+        figures[scenario], words[scenario] = _figures(whole), _words(whole)
 
     def judge(mutant: Mutant) -> str:
         changed, to_replay = False, []
         try:
             for scenario, end in product(SCENARIOS, (0, 1)):
                 found = play(scenario, partial(_pair, library, mutant.number, end))
-                changed |= _figures(found) != _figures(expected[scenario])
+                changed |= _figures(found) != figures[scenario]
                 # The monitor is slow, so it comes last, and sees only words that are new to it.
-                if _words(found) != _words(expected[scenario]):
-                    to_replay.append(found)
+                if _words(found) != words[scenario]:
+                    to_replay.append(found.sample)
         except AssertionError:
             return BY_CHECK
         try:
-            for found in to_replay:
-                found.check_sample()
+            for sample in to_replay:
+                check_sample(sample)
         except AssertionError:
             return BY_MONITOR
         if changed:

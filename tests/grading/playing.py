@@ -11,8 +11,9 @@ from .figures import Figure
 
 MakePair = Callable[[Wiring], Pair]
 Scenario = Callable[[MakePair], Iterator[Figure]]
+Sample = list[tuple[Trace, Trace]]
 
-# The monitor is about twenty times slower than the engine, so it sees this much of each scenario.
+# The monitor is far slower than the engine, so it sees this much of each scenario.
 SAMPLE_CYCLES = 20_000
 
 
@@ -20,14 +21,15 @@ SAMPLE_CYCLES = 20_000
 class Performance:
     figures: list[Figure]
     pairs: list[Pair]
-    sample: list[tuple[Trace, Trace]]
+    sample: Sample
 
-    def check_sample(self) -> None:
-        """Raises `ProtocolError` if the monitor sees a broken rule."""
-        for traces in self.sample:
-            monitor = Monitor()
-            replay(monitor, *traces)
-            monitor.check()
+
+def check_sample(sample: Sample) -> None:
+    """Raises `ProtocolError` if the monitor sees a broken rule."""
+    for traces in sample:
+        monitor = Monitor()
+        replay(monitor, *traces)
+        monitor.check()
 
 
 def play(scenario: Scenario, make: MakePair) -> Performance:

@@ -4,7 +4,7 @@ import pytest
 
 from nvbrick_tools.batch import Pair
 from tests.grading.figures import at_least, at_most, exactly
-from tests.grading.playing import play
+from tests.grading.playing import check_sample, play
 from tests.grading.scenarios import SCENARIOS, SEED
 
 
@@ -14,7 +14,7 @@ def test_a_scenario_keeps_its_bounds_and_breaks_no_rule(library, scenario):
     for name in dict.fromkeys(figure.name for figure in performance.figures):
         values = [figure.value for figure in performance.figures if figure.name == name]
         print(f"{name}: {min(values):g} to {max(values):g}")
-    performance.check_sample()
+    check_sample(performance.sample)
 
 
 @pytest.mark.parametrize(("bound", "limit"), [(at_least, 8), (at_most, 6), (exactly, 6)])
