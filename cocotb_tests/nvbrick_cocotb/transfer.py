@@ -74,7 +74,7 @@ async def transfer(dut: Any) -> None:
     packets = await carry(a, b, job.patience)
     cycles = cable.cycle - training_cycles
 
-    # Time for a repeated packet to show.
+    # Long enough for a packet that is delivered twice to arrive.
     cable.ab.ber = cable.ba.ber = 0
     await cable.wait(2 * job.delay + 200)
     assert b.sink.empty() and a.sink.empty(), "a packet arrived that was never sent"

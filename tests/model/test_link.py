@@ -44,7 +44,7 @@ def test_crooked_cable(make_link, lanes, delay, pipeline):
     statistics = link.monitor.a
     assert statistics.packet_flits == sum(packet.flits for packet in sent)
     assert statistics.payload_flits == statistics.packet_flits - 150
-    assert (statistics.runs, statistics.marks, statistics.restarts) == (2, 44, 0)  # I4: the echo
+    assert (statistics.runs, statistics.marks, statistics.restarts) == (2, 44, 0)  # two runs, by I4
     assert statistics.replayed_packets == statistics.framing_losses == link.a.crc_errors == 0
     assert not statistics.hits
 

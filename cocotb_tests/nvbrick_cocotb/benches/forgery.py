@@ -20,12 +20,12 @@ from .common import connect, expect, expect_silence, new_rng, random_packets, se
 # Long enough that many forged flits are on their way when the receiver loses framing.
 WIRING = Wiring(delay=48)
 
-# What would do most harm if believed: "I have been reset".
+# The frame that would do most harm if believed: it says that its sender has been reset.
 RESET_FRAME = frame_words(Message(phase=Phase.SEEKING, epoch=Epoch.NEW), 8)
 
 
 async def tags(cable: Cable) -> tuple[int, int]:
-    """Of "a" and "b". A forger who knows them can get every CRC right (I3)."""
+    """The epoch tags of "a" and "b", with which a forger can get every CRC right (I3)."""
     await cable.until(lambda: cable.a["s_axis_tready"], 1000, "the epoch")
     a, b = cable.monitor.a.tag, cable.monitor.b.tag
     assert a is not None and b is not None
@@ -94,7 +94,7 @@ class WireForger:
     def __init__(self, cable: Cable) -> None:
         self._cable = cable
         self.words: list[int] = []
-        """Since the start (T9), so that word n was scrambled with flit n of the keystream."""
+        """The words sent since the start (T9). Word n was scrambled with keystream flit n."""
         self._wanted: tuple[int, list[int]] = 0, []
         self._first_word = stripe(next(keystream()), 8)
         cable.on_word = self._record
@@ -158,7 +158,7 @@ async def frames_on_the_lanes_do_not_fool_a_restarted_end(dut: Any) -> None:
     await b.pulse("abandon")
     await cable.wait(500)
     assert forger.shown() >= 15 * 17
-    # Had b believed that a was new too, it would not have waited for a to notice.
+    # If b had believed the forged frames, it would have started without waiting for a (E2).
     await cable.until(lambda: not cable.a.link_up, 2200, "going down")
     await cable.trained()
     assert cable.a["peer_resets"] == 1

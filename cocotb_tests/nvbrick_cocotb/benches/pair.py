@@ -71,7 +71,8 @@ async def every_cycle_carries_a_flit(dut: Any) -> None:
     a, b, cable = await pair(dut, bad_wiring(rng, delay=32))
     sent = cable.monitor.a, cable.monitor.b
     for flits, efficiency in ((17, "94.12%"), (5, "80.00%"), (1, "0.00%")):
-        packets = random_packets(rng, 700 // flits, [flits])
+        # Random data now and then resembles a mark, which costs an idle (F5).
+        packets = [Packet(n, (n,) * (flits - 1)) for n in range(700 // flits)]
         traffic = cocotb.start_soon(exchange(cable, packets, packets))
         await cable.wait(200)
         before = [(end.packet_flits, end.payload_flits) for end in sent]

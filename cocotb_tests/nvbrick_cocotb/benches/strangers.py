@@ -51,7 +51,7 @@ def running_elsewhere(*, identify: bool) -> Partner:
 
 
 async def move(cable: Cable, link: LinkDriver, far_end: LinkDriver | Partner) -> None:
-    """The link must count one peer reset. `phy_restart` spares its time-out."""
+    """The link must count one peer reset. `phy_restart` saves waiting for T11."""
     before = link["peer_resets"]
     cable.excused = {"b"}
     cable.b = far_end
@@ -120,7 +120,7 @@ async def a_stranger_in_step_is_not_believed(dut: Any) -> None:
 
 @cocotb.test
 async def a_cable_moved_to_another_end_begins_an_epoch(dut: Any) -> None:
-    """To a tagged one, to an untagged one, and back."""
+    """The cable goes to an end with tags, to one without, and back."""
     link, cable = await running(dut, Partner())
     for identify in (True, False, True):
         await move(cable, link, far_end := running_elsewhere(identify=identify))

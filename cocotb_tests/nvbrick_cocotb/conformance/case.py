@@ -12,7 +12,7 @@ Script = Callable[[Rig], Awaitable[None]]
 class Case:
     name: str
     rules: str
-    """Those that it provokes. The monitor checks all of its rules in every case."""
+    """The rules that it provokes. The monitor checks all of its rules in every case."""
     needs: str | None
     """An optional port, without which the case is skipped."""
     script: Script

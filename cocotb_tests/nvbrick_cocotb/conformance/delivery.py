@@ -95,7 +95,7 @@ async def reader_stalls(rig: Rig) -> None:
 
 @DELIVERY.add("R4 R5")
 async def partner_stalls(rig: Rig) -> None:
-    """With the smallest window, until the design has to refuse beats."""
+    """The partner has the smallest window, and stalls until the design has to refuse beats."""
     await rig.connect(window=32)
     rig.partner.stalled = True
     await _fill(rig, rig.send, lambda: rig.link.source.count() > 12)

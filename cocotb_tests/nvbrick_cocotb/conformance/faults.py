@@ -62,7 +62,7 @@ async def phy_restart(rig: Rig) -> None:
     rig.send(rig.packets(20), rig.packets(20))
     await rig.until(lambda: rig.inbound.delivered, "progress", "a packet on m_axis")
     await rig.link.pulse("phy_restart", 2)
-    # Spares the partner's time-out.
+    # Without this, the partner would first wait for its time-out (T11).
     rig.partner.retrain()
     await _retrained(rig)
     await rig.drain()
@@ -98,7 +98,7 @@ async def _end_epoch_by(rig: Rig, port: str) -> None:
 
 @FAULTS.add("T4 E1 E2 E6 AXI-reset")
 async def reset(rig: Rig) -> None:
-    """For one cycle, with a beat waiting on `m_axis`."""
+    """The design is reset for one cycle, with a beat waiting on `m_axis`."""
     await rig.connect()
     await rig.exchange(5)
     rig.link.sink.pause = True

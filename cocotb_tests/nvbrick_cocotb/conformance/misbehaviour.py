@@ -25,7 +25,7 @@ def _alter_headers(rig: Rig, alter: Callable[[Header], Header]) -> None:
 
 @MISBEHAVIOUR.add("R5 R6")
 async def stale_acknowledgements(rig: Rig) -> None:
-    """And ones for packets that were never sent."""
+    """The partner sends old acknowledgements, and ones for packets that were never sent."""
     # With at most 32 packets outstanding, no false `ack` can pass for a true one modulo 128.
     await rig.connect(window=32)
     await rig.exchange(20, [1, 2])
@@ -130,7 +130,7 @@ async def false_starts(rig: Rig) -> None:
 
 @MISBEHAVIOUR.add("T4 T11 R6 R8 R9")
 async def silence(rig: Rig) -> None:
-    """In the middle of traffic, and for long enough to bring the link down."""
+    """The partner falls silent in mid-traffic, for long enough to bring the link down."""
     await rig.connect()
     rig.send(rig.packets(20), rig.packets(20))
     await rig.until(lambda: rig.inbound.delivered, "progress", "a packet on m_axis")
@@ -138,7 +138,7 @@ async def silence(rig: Rig) -> None:
     early = EARLIEST_TIMEOUT - DEADLINES.pipeline
     what = f"fall of link_up in the first {early:,} cycles of silence"
     await rig.never(lambda: not rig.up, early // 2, "T11", what)
-    # R9 has to hold these back.
+    # The design hears no good header, so it must not begin these packets (R9).
     rig.send(rig.packets(5))
     await rig.never(lambda: not rig.up, early // 2, "T11", what)
     await rig.until(lambda: not rig.up, "T11", "link_up to fall")

@@ -19,7 +19,7 @@ from ..driver import COUNTERS, LinkDriver
 from ..stream_checker import StreamChecker, StreamError, known
 from .job import FINDING, RESET_CYCLES, CaseJob, Finding
 
-# Time for a repeated packet to show.
+# Long enough for a packet that is delivered twice to arrive.
 QUIET_CYCLES = 100
 
 

@@ -31,7 +31,7 @@ async def _meet(rig: Rig, count: int, *, damaged: bool) -> None:
     partner.send(rig.packets(1)[0])
     await rig.until(lambda: not rig.up, "I6", "link_up to fall for a stranger")
     del partner.alter_tag_idle, partner.alter_salt
-    # Spares the partner's time-out.
+    # Without this, the partner would first wait for its time-out (T11).
     partner.retrain()
     rig.begin_epoch()
     await rig.until(lambda: partner.peer_resets == count, "I6", "epoch state NEW for a stranger")
@@ -56,7 +56,8 @@ async def stranger(rig: Rig) -> None:
     del partner.alter_tag_idle
     await rig.exchange(2)
 
-    # These two leave the salt right, so it takes an error to bring on a run and its tag idle.
+    # These two forgeries leave every CRC right (I3), so only a tag idle shows them. An error on
+    # the cable brings one on.
     _forge(partner, tag_error=1 << rng.randrange(SALT_BITS, TAG_BITS))
     await _meet(rig, 1, damaged=True)
     _forge(partner, echo_error=1 << rng.randrange(SALT_BITS))

@@ -53,7 +53,7 @@ def atomic_burst(
     if operation == Operation.EXCHANGE:
         atop = ATOMIC_SWAP
     elif operation == Operation.COMPARE_SWAP:
-        # It is sized for both its values, and wraps if the one to compare is the upper.
+        # A COMPARE_SWAP carries two values, and is a WRAP burst if the compared one is the upper.
         kind, atop, size = WRAP if address >> size & 1 else INCR, ATOMIC_COMPARE, size + 1
     start = address - address % (1 << size)
     return Burst(address, 1, size, kind, atop=atop), strobes_of(range(start, start + (1 << size)))

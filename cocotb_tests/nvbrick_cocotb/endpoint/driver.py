@@ -39,7 +39,7 @@ class EndpointDriver(EndDriver):
         models = [ram.write_if, ram.read_if]
         outputs = [(m_axi, channel) for channel in ("aw", "w", "ar")]
         if self.has(f"{s_axi}_awvalid"):
-            # It would warn of each burst that a reset cuts short, with all its data.
+            # At a lower level, cocotbext-axi logs all the data of each burst that a reset cuts.
             bus = self._bus(AxiBus, s_axi, logging.ERROR)
             self.manager = manager = Manager(bus, f"{prefix}{s_axi}_awatop", self.clk, self.rst)
             self.axi, self.atomic = manager.master, manager.atomic

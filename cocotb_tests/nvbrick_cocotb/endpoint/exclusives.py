@@ -8,7 +8,7 @@ class ExclusiveMonitor:
 
     def __init__(self) -> None:
         self.enabled = True
-        """Without it, an exclusive access is done as a plain one and gets OKAY."""
+        """If this is clear, an exclusive access is done as a plain one and gets OKAY."""
         self.failures = 0
         """Exclusive writes that were not done."""
         self._reserved: dict[tuple[object, int], Burst] = {}

@@ -50,7 +50,7 @@ class Reply:
 
     @property
     def status(self) -> int:
-        """The worst on B and R."""
+        """The worst response on B and R."""
         assert self.done, f"{self.burst} has no reply"
         return max([self.bresp or 0, *self.rresp])
 
@@ -139,7 +139,7 @@ class Manager:
         return AtomicResult(Status.OKAY, int.from_bytes(old, "little"))
 
     def forget(self) -> None:
-        """After a reset, no reply will come."""
+        """Forgets the bursts in flight, since no reply comes after a reset."""
         for waiting in (*self._writes.values(), *self._reads.values()):
             while waiting:
                 waiting.popleft().ended.set()

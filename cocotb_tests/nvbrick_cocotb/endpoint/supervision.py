@@ -20,7 +20,7 @@ def supervise(clk: Any, rst: Any, models: Sequence[Any], checkers: Sequence[Stre
             for checker in checkers:
                 checker.sample()
 
-    # So that the first reset keeps what is asked for before it ends.
+    # Resetting the models now, and not on `rst`, keeps requests queued during the first reset.
     for model in models:
         model.assert_reset(True)
     cocotb.start_soon(run())

@@ -17,7 +17,7 @@ class Target(AxiRam):
     """The whole address space, 0 until written. `read` and `write` reach it from the side."""
 
     def __init__(self, bus: Any, clk: Any, rst: Any, beside: "Target | None" = None) -> None:
-        """With `beside`, it is another port of that one's memory, and fails in the same places."""
+        """Given `beside`, this is a further port of that target's memory and errors."""
         super().__init__(bus, clk, rst, size=1 << ADDRESS_BITS, mem=beside.mem if beside else None)
         writer, reader = self.write_if, self.read_if
         self.aw, self.w, self.b = writer.aw_channel, writer.w_channel, writer.b_channel
@@ -71,7 +71,7 @@ class Target(AxiRam):
     async def _take_beat(self) -> Any:
         w = await self._next_w()
         burst = self.writes[-1]
-        # Not at AW, since a local write may still come before the data.
+        # An exclusive write is judged at its first beat, since a local write may follow its AW.
         if self._is_first_beat and self._stores and burst.lock and self.exclusives.enabled:
             self._stores = self.exclusives.claim(self, burst)
             self._bresp = EXOKAY if self._stores else OKAY

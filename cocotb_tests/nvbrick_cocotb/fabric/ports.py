@@ -11,7 +11,7 @@ from ..stream_checker import known
 
 
 def numbers(dut: Any, pattern: str) -> list[int]:
-    """0 and on, as long as `dut` has a port of that name."""
+    """0, 1, 2 and so on, for as long as `pattern` with that number names a port of `dut`."""
     return list(takewhile(lambda number: hasattr(dut, pattern.format(number)), count()))
 
 

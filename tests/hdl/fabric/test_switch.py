@@ -137,7 +137,7 @@ def test_a_reset_of_one_port_holds_up_no_other(network, rng, victim_reads):
         star.finish()
         ends.append(max(map(end_of, flows)) - began)
     assert end_of(after) and star.switches[0]["link3_peer_resets"] == 1
-    # No more than the victim's own flits on the shared link.
+    # The reset may cost the others no more than the flits that endpoint 3 had on their link.
     assert ends[1] - ends[0] <= 1200
 
 
@@ -173,14 +173,14 @@ def test_nothing_lands_after_its_failure(network, rng, seats, event):
     for cable in star.cables[3]:
         cable.cut()
     (write,) = manager.write(at(3), rng.randbytes(16 if event == "abandon" else 4096))
-    # Some of the burst's POSTEDs pass, which no response will ever account for.
+    # The manager pauses mid-burst, so only some POSTEDs pass, and no response follows them.
     star.run(100)
     manager.pause = 1
     star.run(500)
     if event == "reroute":
         star.set_route(star.switches[0], destination=3, ingress=15, mapped=0)
     else:
-        # The rest of it is lost on the way to the switch.
+        # The rest of the burst is lost on the way to the switch.
         star.cables[0][0].cut()
         manager.pause = 0
         star.run(500)
@@ -215,7 +215,7 @@ def test_a_hung_memory_holds_up_the_others_for_one_time_out(network, seats, even
     timeouts = [chip[f"link{n}_timeouts"] for chip in star.switches for n in range(4)]
     assert sum(timeouts[-4:]) - (seats[3][0] == 1) <= 1 and star.sides[0].chip["timeouts"] == 0
 
-    # Its own requests still work, and it is back once its memory is.
+    # Endpoint 3 can still send requests, and serves them again once its memory answers.
     back = star.start("write", 3, 2, 4096)
     star.finish(10_000)
     target.stall = 0

@@ -11,5 +11,5 @@ def test_senders_that_block_each_other_keep_about_three_fifths_of_a_link(library
     star = Star(library(SWITCH), library(ENDPOINT), 4, seed)
     # Queues at four inputs allow 65.5% of the flits, and 16 flits in 17 are data.
     assert 0.54 < share_through_switch(star, any_port(4, seed), 256, LOAD) < 0.66
-    # So it is the others that hold a sender up, and not its own changes of destination.
+    # One sender alone is fast, so the loss above comes from contention.
     assert share_through_switch(star, any_port(4, seed), 256, LOAD, senders=1) > 0.85

@@ -129,7 +129,7 @@ def test_a_packet_is_not_resent_for_ever(rig):
     pair.run_until(
         lambda: errors.append(pair.b.ports["crc_errors"]) or not pair.b.ports["link_up"], 200_000
     )
-    # A time-out would have followed a long silence, and this followed an error.
+    # The link fell straight after an error, so the cause was R10 and not T11's time-out.
     assert errors[-1] >= 32 and errors[-1] > errors[-3]
     pair.ab.ber = 0
     pair.assert_nothing_lost()

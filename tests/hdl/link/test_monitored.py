@@ -73,7 +73,7 @@ def test_faults_break_no_rule_on_two_clocks(make_rig):
         assert monitor.reports[0].statistics.packets
 
 
-# The default link, with two faults that its own kind puts up with.
+# The default link, with two faults that lose no packet if both ends have them.
 FLAWED = """
 module flawed(
     input clk, rst, s_axis_tvalid, s_axis_tlast, m_axis_tready, slow, rotated,

@@ -13,7 +13,7 @@ SLVERR = 2
 def test_okay_means_written_in_the_memory_that_the_cable_led_to(library, rng, sources, gap):
     machine = Machine(rng.getrandbits(31))
     sides = [Side(machine, library(ENDPOINT), 1) for _ in range(4)]
-    # Each cable leads to the side of its number.
+    # Cable n leads to side n.
     cables = [
         cable
         for n in (0, 2)

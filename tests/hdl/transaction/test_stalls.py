@@ -71,7 +71,7 @@ def test_other_traffic_hides_no_hung_request(gang, hung, flowing):
     set_all(gang, **{f"hung_{hung}s": True})
     manager = gang.a.managers[0]
     (stuck,) = start(manager, hung)
-    # On a page that the hung request does not hold up, and from the far end too.
+    # Other traffic flows both ways, on a page that the hung request does not hold up.
     for _ in range(100):
         manager.read(4096, 4096) if flowing == "read" else manager.write(4096, bytes(4096))
         gang.b.managers[0].read(0, 4096)
@@ -87,7 +87,7 @@ def test_a_slow_memory_that_keeps_answering_is_no_failure(gang, kind):
     set_all(gang, latency=3400, serial=True)
     size = 512 if kind == "read" else 4096
     loads = [start(manager, kind, size) for manager in gang.a.managers]
-    # Under a load that leaves no gap for a CREDIT.
+    # The far end's own writes leave no gap on the wire, and its `busy` must still get through.
     gang.b.managers[0].write(0, bytes(1 << 20))
     gang.finish()
     assert all(statuses(load) == {0} for load in loads) and not any(gang.counts("timeouts"))

@@ -33,7 +33,7 @@ async def native_requests_come_back_with_their_tags(dut: Any) -> None:
     requests += [request for _ in range(30) for request in random_requests(rng, pages, 0)]
     expected = {}
     for request, tag in zip(requests, rng.sample(range(1 << 12), len(requests)), strict=True):
-        # The endpoint fills these in, whatever it is given.
+        # The endpoint sets `chained` and `source` itself, so random values must do no harm.
         native.send(replace(request, chained=rng.random() < 0.5, source=rng.getrandbits(9)), tag)
         _, data = reference.execute(request)
         if request.kind.is_answered:

@@ -51,7 +51,7 @@ async def unknown_bits_of_a_native_request_stay_off_the_wire(dut: Any) -> None:
     await send(near, Request(Kind.WRITE, 6, size=2, data=data), 1, 0x00C0)
     await send(near, atomic_request(8, Operation.ADD, 5), 2, 0x0F00)
     await send(near, Request(Kind.WRITE, data=data, status=Status.DECERR), 3, 0)
-    # Its change of destination breaks the chain.
+    # The WRITE has another destination than the POSTED before it, so their chain fails.
     await send(near, Request(Kind.POSTED, 12, size=0, data=data), 0, 0x1000)
     await send(near, Request(Kind.WRITE, 1 << 41, size=0, data=data), 4, 0x0001)
     await send(near, Request(Kind.READ), 5, 0)

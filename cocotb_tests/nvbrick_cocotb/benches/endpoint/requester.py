@@ -166,7 +166,7 @@ async def a_manager_that_takes_no_responses_holds_up_nothing_else(dut: Any) -> N
     rig, peer = await with_peer(dut, response_buffer=64)
     manager, page, other = rig.near.manager, rig.page(), rig.page()
     manager.r.pause = True
-    # The first alone needs more room than there is, and is on the page of the first write.
+    # The first read alone overfills the read buffer, and shares its page with the first write.
     bursts = [Burst(page, 100, 2), *(Burst(page + 256 * (n % 8), 16) for n in range(10))]
     reads = [manager.read(burst) for burst in bursts]
     await rig.cable.wait(300)

@@ -14,7 +14,7 @@ from ...endpoint import EndpointDriver
 from ..common import new_rng
 
 PAGE = 4096
-# Several times what any bench needs, so that a deadlock is a failure.
+# Cycles after which a bench counts as deadlocked: several times what the longest needs.
 PATIENCE = 60_000
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Rig:
         await finish(self.cable, pending, limit)
 
     def page(self) -> int:
-        """Anywhere in the address space, with random bytes in the far memory."""
+        """Picks a random page, and fills it with random bytes in the far memory."""
         page = self.rng.getrandbits(36) * PAGE
         self.far_memory.write(page, self.rng.randbytes(PAGE))
         return page

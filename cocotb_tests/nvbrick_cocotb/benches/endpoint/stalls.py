@@ -88,7 +88,7 @@ async def a_failure_is_not_told_before_the_peer_is_ready(dut: Any) -> None:
     write = rig.near.manager.write(Burst(0, 256), [1] * 256)
     await rig.cable.until(lambda: len(peer.log) == PACKETS_IN_A_PAGE, 1000, "the requests")
     await rig.near.pulse("abandon")
-    # It takes longer than the time-out, which the peer's `busy` holds off.
+    # The peer writes for longer than the time-out, but its `busy` restarts the count (X11).
     await rig.finish([write])
     check_failed([write])
     assert all(peer.memory.read(0, PAGE)[::16]), "told while the peer was still writing"

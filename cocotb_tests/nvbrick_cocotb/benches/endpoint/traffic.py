@@ -89,7 +89,7 @@ async def random_bursts(rig: Rig, count: int) -> None:
 
 
 def operand(rng: random.Random, size: int) -> int:
-    """Often one at which a carry, a sign or half a comparison goes wrong."""
+    """A random operand, which is often a corner case of a carry, a sign or a comparison."""
     bits = 8 << size
     edges = [0, 1, (1 << bits) - 1, 1 << bits - 1, (1 << bits - 1) - 1, (1 << 32) - 1, 1 << 31]
     return rng.choice(edges) if rng.random() < 0.4 else rng.getrandbits(bits)
@@ -170,7 +170,7 @@ class Mix:
         self.tickets = [ticket for _, ticket, _, _ in self._answered]
 
     def check(self, read_page: Callable[[int], bytes]) -> set[Status]:
-        """When the tickets are done. Returns their statuses."""
+        """Checks data and memory once the tickets are done, and returns their statuses."""
         for request, ticket, status, data in self._answered:
             assert ticket.status == status, request
             assert request.bytes_in(ticket.data or ()) == request.bytes_in(data), request

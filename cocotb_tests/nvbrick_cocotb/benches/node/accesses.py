@@ -53,7 +53,7 @@ async def each_link_and_the_clients_have_a_memory_port(dut: Any) -> None:
     await rig.finish(
         [peer.write(at(rig.own, top - 16 * n), b"link") for n, peer in enumerate(rig.peers)]
     )
-    await rig.node.route(rig.own, rig.links)  # which must not send its clients away
+    await rig.node.route(rig.own, rig.links)  # a route to itself must be ignored
     for client in rig.node.clients:
         await client.master.write(at(rig.own), b"client")
     written = [[burst.address for burst in bank.writes] for bank in rig.node.banks]

@@ -84,7 +84,7 @@ async def outcomes_keep_their_order_and_their_own_errors(dut: Any) -> None:
         elif fault < 4:
             rig.far_memory.add_error(copy.destination + line, 1, status)
         expected += [(copy, status if fault < 4 else OKAY), (rig.copy(16, at(rig.other)), DECERR)]
-    # More than the engine can remember, while nobody takes their outcomes.
+    # More copies than the engine can queue outcomes for, while `done_ready` is low.
     expected += [(rig.copy(16), OKAY) for _ in range(300)]
     copier.pause = True
     await rig.wait(3000)

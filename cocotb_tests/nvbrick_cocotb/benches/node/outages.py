@@ -16,7 +16,7 @@ from .rig import NodeRig, with_peers
 
 
 async def check_whole(rig: NodeRig) -> None:
-    """Clients, copies and every link work."""
+    """Checks that clients, copies and every link work."""
     await rig.connect()
     before = rig.requests()
     mixes, copy = [rig.mix(link, 1) for link in rig.links], rig.copy(3 * PAGE)

@@ -27,13 +27,13 @@ class NodeRig(Star):
         await self.wait(100)  # for the peers' credits to reach the node
 
     def read(self, address: int, length: int) -> bytes:
-        """From the side, at a global address."""
+        """Reads a global address straight from the memory that holds it."""
         if address // at(1) == self.own:
             return bytes(self.ram.read(within_node(address), length))
         return self.far_memory.read(address, length)
 
     def mix(self, link: int, count: int) -> Mix:
-        """That link's peer uses this node's memory."""
+        """Starts random requests to this node's memory, from the peer on `link`."""
         reference, pages = Memory(), [self.somewhere(self.own) for _ in range(2)]
         return Mix(self.rng, self.peers[link], reference, pages, (0, 1, 511), count)
 
@@ -42,7 +42,7 @@ class NodeRig(Star):
         mix.check(lambda page: self.read(page, PAGE))
 
     def copy(self, length: int, destination: int | None = None) -> Copy:
-        """Of random bytes, between random lines."""
+        """Starts a copy of random bytes, by default between random 16-byte lines."""
         rng = self.rng
         source = self.somewhere(0) + rng.randrange(0, PAGE, 16)
         if destination is None:
@@ -51,12 +51,12 @@ class NodeRig(Star):
         return self.node.copier.copy(source, destination, length)
 
     def landed(self, copy: Copy) -> bool:
-        """Whole, and with the lines on each side untouched."""
+        """Whether the copy arrived whole, and left the lines on each side untouched."""
         expected = bytes(16) + self.ram.read(copy.source, copy.length) + bytes(16)
         return bool(self.far_memory.read(copy.destination - 16, len(expected)) == expected)
 
     def requests(self) -> list[int]:
-        """How many each link has carried from the node."""
+        """How many requests each link has carried from the node."""
         return [len(peer.log) for peer in self.peers]
 
 

@@ -36,11 +36,11 @@ async def a_switch_closes_the_open_chains_of_an_ended_epoch(dut: Any) -> None:
         target.requests_stalled = True
         for source in (port, rig.sources - port):
             sender.submit(chain(rig.somewhere(port), 2, source)[0])
-    # It has the same `source`, and must stay open.
+    # The bystander's chain has the same `source` as one of the sender's, and must stay open.
     first, last = chain(address := rig.somewhere(1), 2, 1)
     bystander.submit(first)
     await rig.wait(200)
-    # A chain keeps its route, to its FLUSH.
+    # The FLUSH that closes a chain must take the chain's route, and not this new one (S5).
     await rig.route(2, 1, [0])
     await rig.switch.links[0].pulse("abandon")
     sender.retrain()
@@ -97,7 +97,7 @@ async def a_rerouted_chain_is_answered_after_its_writes(dut: Any) -> None:
 async def a_hung_memory_behind_a_switch_fails_only_its_own_requests(dut: Any) -> None:
     rig = await with_peers(dut)
     sender, hung, *_ = rig.peers
-    # The switch waits for longer than this, and must say that it is busy.
+    # Shorter than the switch's time-out, so only the switch's `busy` keeps the sender waiting.
     sender.timeout = 1500
     hung.memory_hung = True
     stuck: list[Ticket[Any]]

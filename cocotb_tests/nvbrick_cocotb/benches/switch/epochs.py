@@ -45,7 +45,7 @@ async def under_traffic(
     for victim in victims:
         await upset(victim)
         await rig.wait(rng.choice([1, 1, 30]))
-    # These meet the links at every stage of their return.
+    # Further transfers begin at every stage of the links' retraining.
     for flow in rng.sample(flows, len(flows)):
         transfers.append(start_transfer(rig, *flow))
         await rig.wait(rng.randint(1, 60))
@@ -114,7 +114,7 @@ async def no_late_response_reaches_a_new_life(dut: Any) -> None:
     old = [sender.read(page + 16 * n, 16) for n in range(20)]
     await rig.until(lambda: len(slow.log) == len(old), "the requests")
     sender.reset()
-    # Enough to use every tag again.
+    # 256 reads reuse every tag, so a late response to an old read would match one.
     new = [sender.read(other + 16 * n, 16) for n in range(256)]
     rig.peers[2].responses_stalled = True
     await rig.finish(old)
@@ -136,7 +136,7 @@ async def a_dead_port_gets_slverr_and_wedges_nothing(dut: Any) -> None:
     before = rig.read_page(page)
     dead.requests_stalled = True
     tickets: list[Ticket[Any]] = [sender.read(page, 512)]
-    # The responses to these have nowhere to go.
+    # The responses to this read cannot leave the switch once the cable is cut.
     dead.read(rig.page(3), 4 * PAGE)
     await rig.wait(100)
     rig.cut(1)

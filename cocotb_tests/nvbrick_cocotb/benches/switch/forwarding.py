@@ -48,7 +48,7 @@ async def each_hop_has_its_own_ae_flits(dut: Any) -> None:
 async def equal_tags_and_sources_go_back_to_their_own_senders(dut: Any) -> None:
     rig = await with_peers(dut, out_of_order=True)
     target, counter = rig.peers[0], rig.somewhere(0)
-    # More than the 256 tags of the onward link, and all alike.
+    # Every peer uses the same tags and source, and together they need more than 256 onward tags.
     target.responses_stalled = True
     adds = [[peer.atomic(counter, Operation.ADD, 1) for _ in range(80)] for peer in rig.peers]
     await rig.wait(1500)

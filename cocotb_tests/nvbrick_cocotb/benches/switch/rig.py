@@ -17,7 +17,7 @@ class SwitchRig(Star):
         super().__init__(self.switch, **options)
         self.ports = ports = range(len(self.peers))
         self.sources = 512 >> (len(ports) - 1).bit_length()
-        """The switch needs the rest of `source` for the number of the port."""
+        """How many values of `source` a peer may use. The switch needs the other bits (S3)."""
         routes = {(ingress, port): port for ingress in ports for port in ports}
         links = [cable.transactions for cable in self.cables]
         self.monitor = SwitchMonitor(links, routes, sources=self.sources)
@@ -30,7 +30,7 @@ class SwitchRig(Star):
             self.monitor.reroute(link, destination, port if port in self.ports else None)
 
     def page(self, port: int) -> int:
-        """With random bytes in that peer's memory."""
+        """Picks a page of the peer on `port`, and fills it with random bytes."""
         page = self.somewhere(port)
         self.peers[port].memory.write(page, self.rng.randbytes(PAGE))
         return page
@@ -39,7 +39,7 @@ class SwitchRig(Star):
         return self.peers[page // at(1)].memory.read(page, PAGE)
 
     def mix(self, sender: int, targets: Iterable[int], count: int, errors: bool = False) -> Mix:
-        """Every sender uses the same sources."""
+        """Starts random requests from `sender`. All senders use the same values of `source`."""
         reference, pages = Memory(), [self.page(port) for port in targets]
         for page in pages:
             reference.write(page, self.read_page(page))
@@ -57,7 +57,7 @@ class SwitchRig(Star):
         return statuses
 
     async def all_to_all(self, count: int = 2, errors: bool = False) -> set[Status]:
-        """It ends with the switch empty, and nothing lost."""
+        """Runs traffic between all ports, and checks that the switch ends empty."""
         statuses = await self.check([self.mix(n, self.ports, count, errors) for n in self.ports])
         await self.until(lambda: all(peer.idle for peer in self.peers), "the last responses")
         self.monitor.check_empty()
@@ -73,7 +73,7 @@ async def with_peers(dut: Any, **options: Any) -> SwitchRig:
 
 
 def chain(address: int, length: int, source: int = 0) -> list[Request]:
-    """Packet n writes n + 1 to line n."""
+    """A chain of writes (X3), whose packet n writes n + 1 to the n-th 16-byte line."""
     return [
         Request(
             Kind.WRITE if n == length - 1 else Kind.POSTED,
@@ -87,5 +87,5 @@ def chain(address: int, length: int, source: int = 0) -> list[Request]:
 
 
 def lines(memory: Memory, address: int, length: int) -> list[int]:
-    """What landed of such a chain."""
+    """The first byte of each line, which shows what landed of a `chain`."""
     return list(memory.read(address, 16 * length)[::16])

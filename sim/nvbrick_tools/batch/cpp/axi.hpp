@@ -17,7 +17,7 @@ inline bool may_start(const JobState& job) {
     return !job.after || reinterpret_cast<const JobState*>(job.after)->done;
 }
 
-// Whatever drives and watches some ports of one module.
+// A manager, subordinate or copier: it drives and watches some ports of one module.
 struct Agent {
     virtual ~Agent() = default;
     virtual void drive(int64_t now) = 0;

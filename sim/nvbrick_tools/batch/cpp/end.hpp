@@ -13,7 +13,8 @@ class End {
     const Module module;
     WidePort phy_tx{module.port("phy_tx")}, phy_rx{module.port("phy_rx")};
     Scoreboard sent;
-    // The sender of this epoch's packets, and the end that the cable now comes from.
+    // `received` is the scoreboard of this epoch's sender. `cabled` is that of the end that now
+    // feeds the cable, which differs from a move until the next epoch begins.
     Scoreboard *received = nullptr, *cabled = nullptr;
 
     uint8_t* const rx_clk = module.optional_port("rx_clk");
@@ -55,7 +56,7 @@ class End {
         }
         if (offering) return;
         s_valid = offering = packet.beats && !rst && !random.chance(state.pause);
-        // Whatever is not valid is noise, so that the link cannot depend on it.
+        // While `tvalid` is low the other inputs are random, so that the link cannot depend on them.
         s_data.set(offering ? packet.beat(index) : random.word());
         s_last = offering ? index == packet.beats - 1 : random.next() & 1;
     }

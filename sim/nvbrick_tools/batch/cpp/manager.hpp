@@ -24,7 +24,7 @@ class Manager : public Agent {
         if (!w_offered) {
             BurstState* burst = unwritten.empty() ? nullptr : unwritten.front();
             axi.w.valid = w_offered = burst && may_start(burst->job) && !random.chance(state.pause);
-            // Whatever is not valid is noise, so that the design cannot depend on it.
+            // A channel that is not valid carries noise, so that the design cannot depend on it.
             axi.wdata.set(w_offered ? beat(*burst, w_beat).get() : random.word());
             if (w_offered) {
                 axi.wstrb = reinterpret_cast<uint16_t*>(burst->strobes)[w_beat];
@@ -110,7 +110,7 @@ class Manager : public Agent {
         require(!due.empty(), "a read beat that is not due");
         BurstState& burst = *due.front();
         int& index = r_beat[axi.rid];
-        // An atomic returns one beat, in place of its first.
+        // An atomic's one R beat overwrites the first beat of its write data.
         const bool last = burst.write || index == burst.beats - 1;
         require(axi.rlast == last, "RLAST is wrong");
         require(axi.rresp != 1, "EXOKAY");

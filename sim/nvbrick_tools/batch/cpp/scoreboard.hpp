@@ -36,7 +36,7 @@ class Scoreboard {
     void reader_was_reset() { index = 0; }
     int64_t outstanding() const { return owed.size(); }
 
-    // Returns how many packets were passed over.
+    // Skips to the packet with this first beat. Returns how many the old epoch's end dropped.
     int64_t begin_epoch(Word first_beat) {
         for (size_t place = 0; place < owed.size(); place++) {
             if (owed[place].begins_epoch && owed[place].delivered_beat(0) == first_beat) {
