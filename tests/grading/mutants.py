@@ -98,11 +98,10 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
         ("mutant", re.sub(r"-ctrl \S+ \S+ \S+", "", mutant.command)),
     ):
         _yosys(f"read_rtlil ../link.il\n{change}\n{TO_GATES}; write_aiger -zinit {name}.aig", work)
-    log = find(YOSYS).run(
-        ["yosys-abc", "-c", "miter -n whole.aig mutant.aig; &get; &scorr -C 200; &put; pdr -T 2"],
-        work,
-    )
-    return "Property proved" in log
+    # If merging equal registers leaves none, `pdr` gives no verdict, and only then does `sat`.
+    script = "miter -n whole.aig mutant.aig; &get; &scorr -C 200; &put; pdr -T 2; sat"
+    log = find(YOSYS).run(["yosys-abc", "-c", script], work)
+    return "Property proved" in log or "UNSATISFIABLE" in log
 
 
 def main() -> int:
