@@ -45,8 +45,7 @@ def pytest_collection_modifyitems(config, items):
     # xdist reads the groups while this yields, and -m and -k make their choice then too.
     items.sort(key=place_of)
     for item in items:
-        if group := group_of(item):
-            item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
     yield
     kept = items
     if simulator := config.option.simulator:

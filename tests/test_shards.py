@@ -7,7 +7,7 @@ import pytest
 from tests.support.collection import collect
 from tests.support.scheduling import shard
 
-# Benches are dealt out in groups, and other tests one by one.
+# Benches are dealt out by design, and other tests by function.
 FILES = "tests/benches/test_link.py", "tests/hdl/test_released.py"
 
 

@@ -12,6 +12,7 @@ import pytest
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog, node_verilog, switch_verilog
 from nvbrick_tools.batch import Library
+from nvbrick_tools.eda.exports import exported
 
 LINK = LinkConfig()
 BOARD = LinkConfig(lanes=4, rx_clock=True)
@@ -62,7 +63,7 @@ def label(config):
 @cache
 def verilog_of(config):
     """The text that users get."""
-    return EXPORTS[type(config)](config)
+    return exported(EXPORTS[type(config)], config)
 
 
 @cache

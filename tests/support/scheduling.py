@@ -1,8 +1,7 @@
 """Which tests run together: on one xdist worker, and in one shard.
 
-A worker that needs a build in progress can only wait for it, and each worker exports its own
-Verilog. So tests that share builds form a group. The long groups go first, and the short tests that
-are left then even out the workers.
+A worker that needs a build in progress can only wait for it, so tests that share builds form a
+group. The slowest groups start first, and the short files that are left then even out the workers.
 """
 
 from argparse import ArgumentTypeError
@@ -15,19 +14,18 @@ GROUPS = {
     "machines": ("tests/hdl/transaction/", "tests/hdl/fabric/", "tests/tools/system/"),
     "links": ("tests/hdl/link/", "tests/grading/", "tests/tools/test_batch.py"),
     "check": ("tests/tools/checking/",),
-    "plan": ("tests/test_plan.py",),
 }
 LAST = "tests/model/"
 
 
 def group_of(item):
-    """None for a test that may run anywhere."""
     if bench := bench_of(item):
         return label(bench.build.config)
+    file = item.nodeid.partition("::")[0]
     if item.get_closest_marker("long"):
-        # Most have a build of their own.
-        return None
-    return next((name for name, ids in GROUPS.items() if item.nodeid.startswith(ids)), None)
+        # Most long tests have builds of their own, which only their cases share.
+        return f"{file}-{item.originalname}"
+    return next((name for name, paths in GROUPS.items() if file.startswith(paths)), file)
 
 
 def place_of(item):
@@ -48,7 +46,6 @@ def shard(text):
 
 
 def in_shard(items, number, count):
-    """Deals out the groups, and the tests in none, in turn."""
-    keys = [group_of(item) or item.nodeid for item in items]
-    dealt = set(list(dict.fromkeys(keys))[number - 1 :: count])
-    return [item for item, key in zip(items, keys, strict=True) if key in dealt]
+    """The groups are dealt out to the shards in turn."""
+    dealt = list(dict.fromkeys(map(group_of, items)))[number - 1 :: count]
+    return [item for item in items if group_of(item) in dealt]
