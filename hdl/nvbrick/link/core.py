@@ -4,7 +4,6 @@ from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.gates import wire
 from ..lib.streams import moves
 from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
 from ..phy.crossing import synchronized
@@ -76,13 +75,12 @@ class LinkCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # What follows a stranger's tag is kept out for the cycles that a restart takes.
-        trusted = wire(m, "trusted", self.phy.up & ~self._partner.stranger)
+        trusted = ~self._partner.shut
         no_epoch = Signal(init=1)
         m.d.sync += no_epoch.eq(self._epoch.state != EpochState.RUNNING)
         m.submodules.epochs = self._epoch
         m.submodules.partner = self._partner
-        m.submodules.supervisor = ResetInserter(~trusted)(self._supervisor)
+        m.submodules.supervisor = ResetInserter(self._partner.shut)(self._supervisor)
         m.submodules.intake = self._intake
         m.submodules.replay = ResetInserter(no_epoch)(self._replay)
         m.submodules.framer = on_ticks(self._tx_tick, self._framer)
@@ -210,12 +208,13 @@ class LinkCore(wiring.Component):
             partner.upcoming.eq(upcoming),
             partner.arrives.eq(incoming.tag_idle),
             partner.arriving_tag.eq(incoming.data),
+            partner.up_next.eq(self.phy.up_next),
             partner.listening.eq(ready),
             partner.running.eq(epoch.state == EpochState.RUNNING),
             partner.own_tag.eq(source.tag),
         ]
 
-    def _report(self, m: Module, incoming: data.View, trusted: Signal) -> None:
+    def _report(self, m: Module, incoming: data.View, trusted: Value) -> None:
         alive, tick, packets = self._supervisor.alive, self._tx_tick, self._replay.packets
         m.d.comb += [
             self.link_up.eq(alive),

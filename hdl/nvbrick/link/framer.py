@@ -54,7 +54,8 @@ class Framer(wiring.Component):
         state = States(m, "MARKING", "SENDING", "RUN_WANTED")
         marking, run_marks = state["MARKING"], self._dimensions.run_marks
         marks_sent = Signal(range(run_marks))
-        at_last_mark = marking & (marks_sent == run_marks - 1)
+        at_last_mark = Signal()
+        m.d.sync += at_last_mark.eq(self.up & marking & (marks_sent == run_marks - 2))
         tag_idle = self._tag_idle(m, self.tagged & at_last_mark)
         salted = Signal()
         taken = Signal()

@@ -5,14 +5,16 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.shaping import kept
 from .flit import BEAT, LENGTH_BITS
 
 PACKET_WRITER = wiring.Signature(
     {
         "data": Out(FLIT_BITS),  # a beat
         "length": Out(LENGTH_BITS),  # of its packet so far, with this beat
+        "last": Out(1),  # it ends that packet
         "store": Out(1),  # writes the beat
-        "commit": Out(1),  # with the last `store`: makes the packet final
+        "commit": Out(1),  # `store` and `last` together: makes the packet final
         "discard": Out(1),  # takes back what has been stored of the packet
         "room": In(1),  # after this falls, one more beat still fits
     }
@@ -46,7 +48,8 @@ class Intake(wiring.Component):
         m.d.comb += [
             writer.data.eq(beats.payload.data),
             writer.length.eq(length),
-            writer.store.eq(taken & ~too_long & ~ending),
+            writer.last.eq(last),
+            writer.store.eq(beats.valid & kept(m, "storing", beats.ready & ~too_long & ~ending)),
             writer.commit.eq(writer.store & last),
             writer.discard.eq(too_long),
         ]

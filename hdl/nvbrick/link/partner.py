@@ -56,7 +56,7 @@ class TagSource(wiring.Component):
 class PartnerCheck(wiring.Component):
     """Learns the partner from the first tag idle, and holds later ones to it (I4, I6).
 
-    `stranger` rises in time for the flit after the idle.
+    `shut` rises in time for the flit after the idle, which a restart would be too slow for.
     """
 
     upcoming: In(TAG_IDLE)  # each flit, a cycle before it may arrive
@@ -65,9 +65,11 @@ class PartnerCheck(wiring.Component):
     own_tag: In(TAG_BITS)  # what the idle has to echo
     listening: In(1)  # when it falls, `stranger` is cleared
     running: In(1)  # an epoch is; otherwise the partner is forgotten when `listening` falls
+    up_next: In(1)  # the brick will be up in the next cycle
     known: Out(1)  # the partner has been learnt
     partner_tag: Out(TAG_BITS)  # valid during `known`
     stranger: Out(1)  # an idle had another tag or a wrong echo
+    shut: Out(1, init=1)  # nothing that arrives may be used: the brick is down, or it is a stranger
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -84,8 +86,8 @@ class PartnerCheck(wiring.Component):
         )
         with m.If(self.arrives & ~self.known):
             m.d.sync += [self.known.eq(1), self.partner_tag.eq(self.arriving_tag)]
-        with m.If(self.arrives & mismatches.any()):
-            m.d.sync += self.stranger.eq(1)
+        is_stranger = self.stranger | (self.arrives & mismatches.any())
+        m.d.sync += [self.stranger.eq(is_stranger), self.shut.eq(is_stranger | ~self.up_next)]
         with m.If(~self.listening):
             m.d.sync += [self.stranger.eq(0), self.known.eq(self.known & self.running)]
         return m

@@ -81,7 +81,7 @@ class ReplayBuffer(wiring.Component):
         m.d.comb += [
             flit.addr.eq(written),
             flit.data.data.eq(writer.data),
-            flit.data.last.eq(writer.commit),
+            flit.data.last.eq(writer.last),
             flit.en.eq(writer.store),
             # The extent belongs with the header, but is known only at the last beat.
             extent.addr.eq(committed),
@@ -116,7 +116,7 @@ class ReplayBuffer(wiring.Component):
         seek = Signal()
 
         taken = packets.valid & packets.ready
-        fetch = taken | ~loaded
+        fetch = kept(m, "fetch", ~loaded | (packets.ready & ~(first & held_back)))
         m.d.comb += [
             flit.addr.eq(fetched),
             flit.en.eq(fetch),

@@ -65,6 +65,7 @@ class Brick(wiring.Component):
             trainer.started.eq(transmitter.started),
             self.phase.eq(trainer.phase),
             self.up.eq(trainer.up),
+            self.up_next.eq(trainer.up_next),
             self.heard.eq(trainer.heard),
             self.round_trip.eq(trainer.round_trip),
         ]

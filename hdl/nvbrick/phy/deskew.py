@@ -39,13 +39,17 @@ class Deskew(wiring.Component):
 
         arrived = Signal(lanes.count)
         waited = Signal(range(self._max_cycles + 2))
-        m.d.comb += self.complete.eq(arrived.all())
         # A wait may begin at a late lane, when the early ones have been missed. It then runs out
         # before the next frame, so that lanes of two frames are never taken for one.
-        with m.If(self.complete | (arrived.any() & (waited == self._max_cycles))):
-            m.d.sync += [arrived.eq(0), waited.eq(0)]
+        gives_up = waited == self._max_cycles if self._max_cycles else arrived.any()
+        with m.If(self.complete | gives_up):
+            m.d.sync += [arrived.eq(0), waited.eq(0), self.complete.eq(0)]
         with m.Else():
-            m.d.sync += [arrived.eq(arrived | self.sync), waited.eq(waited + arrived.any())]
+            m.d.sync += [
+                arrived.eq(arrived | self.sync),
+                waited.eq(waited + arrived.any()),
+                self.complete.eq((arrived | self.sync).all()),
+            ]
 
         m.d.sync += self.position.eq(self.position + 1)
         with m.If(self.complete):

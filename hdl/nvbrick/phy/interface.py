@@ -27,6 +27,7 @@ def phy_signature(lanes: Lanes, dimensions: Dimensions, *, ticks: bool) -> wirin
             "rx_flit": Out(FLIT_BITS),  # valid during `rx_started`; there is no back-pressure
             "rx_started": Out(1),  # the far end's start has been seen (T9)
             "up": Out(1),  # training is complete
+            "up_next": Out(1),  # `up` a cycle early, for a register that has to change with it
             "restart": In(1),  # takes `up` down in the next cycle, and trains again; may be held
             "hold": In(1),  # keeps this end SEEKING (E2)
             "phase": Out(Phase),  # how far training has come

@@ -29,6 +29,7 @@ class Trainer(wiring.Component):
                 "armed": Out(1),  # the receiver is to look for the far end's start
                 "start": Out(1),  # the transmitter is to send flits in place of frames
                 "up": Out(1),  # both ends have started, and this one has sent its zeros (T9)
+                "up_next": Out(1),  # `up`, a cycle early
                 # Flit times from the first READY frame to the far start that answers it.
                 "round_trip": Out(range(dimensions.longest_round_trip + 1)),
             }
@@ -73,7 +74,9 @@ class Trainer(wiring.Component):
             with m.Default():
                 with m.If((may_step & (self.far_phase == Phase.READY)) | self.far_started):
                     m.d.sync += self.start.eq(1)
-        m.d.sync += self.up.eq(self.start & zeros_sent & self.far_started & (self.up | self.tick))
+        trained = self.start & zeros_sent & self.far_started
+        m.d.comb += self.up_next.eq(trained & (self.up | self.tick) & ~restarts)
+        m.d.sync += self.up.eq(self.up_next)
 
         unanswered = self.armed & shown & ~self.far_started & self.tick
         trip = Timer(m, "trip", times.longest_round_trip, restart=becomes_ready, run=unanswered)
@@ -87,6 +90,5 @@ class Trainer(wiring.Component):
                 listening.eq(0),
                 self.heard.eq(0),
                 self.start.eq(0),
-                self.up.eq(0),
             ]
         return m

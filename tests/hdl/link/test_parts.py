@@ -82,6 +82,7 @@ def test_only_a_slow_readers_packet_outlasts_its_acknowledgement(simulate, slow_
             for _ in range(100):
                 room, length = ctx.get(writer.room), written % 18 + 1
                 ctx.set(Cat(writer.store, writer.commit), room * (3 if length == 18 else 1))
+                ctx.set(writer.last, length == 18)
                 ctx.set(writer.data, written)
                 ctx.set(writer.length, length)
                 written += room
