@@ -42,10 +42,10 @@ def pytest_make_parametrize_id(val):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
-    # xdist reads the groups while this yields, and -m and -k make their choice then too.
     items.sort(key=place_of)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    # -m and -k choose here, so that the shards divide only what they leave.
     yield
     kept = items
     if simulator := config.option.simulator:
