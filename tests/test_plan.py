@@ -95,7 +95,8 @@ def project(tmp_path_factory):
 
 
 def test_the_plan_has_no_gap(project):
-    assert list(project.gaps()) == []
+    gaps = list(project.gaps())
+    assert not gaps, "\n".join(gaps)
 
 
 def with_cases(project, change):
