@@ -41,7 +41,7 @@ def library():
     m.submodules.brick = brick = Brick(Lanes(), 64, "sync", config.dimensions, ticks=True)
     m.submodules.core = core = LinkCore(config, ticks=True)
     connect_common(m, brick, core.phy)
-    ports = [port for port in member_ports(brick) if port.name.startswith("phy_")]
+    ports = [port for port in member_ports(brick) if port.name.startswith(("phy_", "heard"))]
     ports += [port for port in member_ports(core) if not port.name.startswith("phy_")]
     return Library(convert(m, "slow_wire", [*clock_ports(), *ports], []), "slow_wire")
 
@@ -92,7 +92,9 @@ class Rig:
         self.crc_errors += end["errors"] & 1
         self.replays += end["errors"] >> 1 & 1
         self.epochs += end["epoch_ended"]
+        heard = end["heard"]
         self._clock()
+        assert not (heard and end["heard"])
 
     def until(self, done, flit_times):
         """Returns the flit times that it took."""
