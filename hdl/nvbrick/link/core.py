@@ -91,7 +91,7 @@ class LinkCore(wiring.Component):
         wiring.connect(m, self._receive.beats, wiring.flipped(self.m_axis))
         m.d.comb += [self._receive.incoming.eq(incoming), self._receive.up.eq(trusted)]
         self._recover(m, incoming)
-        self._keep_epochs(m, incoming.header & trusted)
+        self._keep_epochs(m, incoming.header & trusted, no_epoch)
         self._know_partner(m, incoming, upcoming)
         self._report(m, incoming, trusted)
         if self._sideband:
@@ -161,12 +161,14 @@ class LinkCore(wiring.Component):
             self.phy.restart.eq(retrains),
         ]
 
-    def _keep_epochs(self, m: Module, good_header: Value) -> None:
+    def _keep_epochs(self, m: Module, good_header: Value, no_epoch: Signal) -> None:
         """Epochs, and what the ends tell each other in training."""
         phy, epoch, framer = self.phy, self._epoch, self._framer
         with m.If(phy.heard):
+            # The window stays for the epoch. A stranger's could be less than the buffer holds.
+            with m.If(no_epoch):
+                m.d.sync += self._replay.far_window.eq(phy.far_greeting.window)
             m.d.sync += [
-                self._replay.far_window.eq(phy.far_greeting.window),
                 framer.skip.eq(phy.far_greeting.skip),
                 framer.tagged.eq(phy.far_greeting.identify),
             ]

@@ -143,11 +143,6 @@ def test_a_change_of_identity_waits_for_the_next_epoch(rig):
     pair.assert_nothing_lost()
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="the replay buffer takes the stranger's window for its partner's, and overwrites itself",
-)
 def test_hearing_a_stranger_with_a_smaller_window_loses_nothing(library, seed):
     """End 0 has a full buffer. It hears end 2, which cannot hear it, and then its partner again."""
     bench = Bench(seed)
