@@ -5,7 +5,6 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
-from ..lib.shaping import kept
 from .flit import BEAT, LENGTH_BITS
 
 PACKET_WRITER = wiring.Signature(
@@ -42,6 +41,8 @@ class Intake(wiring.Component):
         in_packet = Signal()
         too_long = Signal()
         ending = Signal()
+        # It is `beats.ready & ~too_long & ~ending`, worked out a cycle ahead.
+        storing = Signal()
 
         taken = beats.valid & beats.ready
         last = beats.payload.last
@@ -49,18 +50,15 @@ class Intake(wiring.Component):
             writer.data.eq(beats.payload.data),
             writer.length.eq(length),
             writer.last.eq(last),
-            writer.store.eq(beats.valid & kept(m, "storing", beats.ready & ~too_long & ~ending)),
+            writer.store.eq(beats.valid & storing),
             writer.commit.eq(writer.store & last),
             writer.discard.eq(too_long),
         ]
 
         with m.If(taken):
-            m.d.sync += [
-                in_packet.eq(~last),
-                length.eq(Mux(last, 1, length + 1)),
-                too_long.eq(~last & (too_long | (length == self._longest))),
-            ]
-        m.d.sync += self.oversize.eq(taken & last & too_long)
+            m.d.sync += [in_packet.eq(~last), length.eq(Mux(last, 1, length + 1))]
+        overflows = Mux(taken, ~last & (too_long | (length == self._longest)), too_long)
+        m.d.sync += [too_long.eq(overflows), self.oversize.eq(taken & last & too_long)]
 
         between_packets = ~in_packet & ~beats.ready
         m.d.sync += [
@@ -68,7 +66,7 @@ class Intake(wiring.Component):
             self.epoch_ended.eq(ending & between_packets),
         ]
         with m.If(self.end_epoch | ending):
-            m.d.sync += beats.ready.eq(Mux(taken, ~last, in_packet))
+            m.d.sync += [beats.ready.eq(Mux(taken, ~last, in_packet)), storing.eq(0)]
         with m.Else():
-            m.d.sync += beats.ready.eq(writer.room)
+            m.d.sync += [beats.ready.eq(writer.room), storing.eq(writer.room & ~overflows)]
         return m
