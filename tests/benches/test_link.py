@@ -10,8 +10,8 @@ FRAMES, REGISTERS = LinkConfig(frames=True), LinkConfig(registers=True)
 BOARD_WITH_REGISTERS = LinkConfig(lanes=4, rx_clock=True, registers=True)
 BASICS = ("packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner")
 
-# Verilator is slow to build and Icarus is slow to run. So the default link's many benches are quick
-# on the first, and each option's few on the second.
+# Verilator is slow to build and Icarus is slow to run. So a design with many benches is quick on
+# the first, and one with few on the second.
 BENCHES = [
     *Build(LINK, "verilator").benches("partner"),
     *Build(LINK, "verilator").benches("strangers"),
@@ -22,10 +22,10 @@ BENCHES = [
     *Build(LINK, "icarus", pair=True).benches("pair", quick=False),
     *Build(LINK, "icarus", pair=True).benches("forgery", quick=False),
     *Build(FRAMES, "icarus", pair=True).benches("unknowns", fresh=True),
-    *Build(FRAMES, "icarus", pair=True).benches("frames"),
-    *Build(FRAMES, "verilator", pair=True).benches("frames", quick=False),
-    *Build(REGISTERS, "icarus", pair=True).benches("registers"),
-    *Build(REGISTERS, "verilator", pair=True).benches("registers", quick=False),
+    *Build(FRAMES, "icarus", pair=True).benches("frames", quick=False),
+    *Build(FRAMES, "verilator", pair=True).benches("frames"),
+    *Build(REGISTERS, "icarus", pair=True).benches("registers", quick=False),
+    *Build(REGISTERS, "verilator", pair=True).benches("registers"),
     *Build(BOARD_WITH_REGISTERS, "icarus", pair=True).benches("registers", quick=False),
     *Build(BOARD, "icarus").benches("partner", *BASICS),
     *Build(LinkConfig(lanes=2), "icarus").benches("partner", *BASICS),

@@ -63,8 +63,10 @@ def run(tmp_path, monkeypatch, capsys, seed):
     return run
 
 
-def test_the_generated_link_passes_every_case(nvbrick, link, tmp_path, seed):
-    result = nvbrick("check", "link.v", "--top", "nvbrick_link", "--seed", seed, "--junit", "j.xml")
+@pytest.mark.parametrize("simulator", ["verilator", pytest.param("icarus", marks=pytest.mark.long)])
+def test_the_generated_link_passes_every_case(nvbrick, link, tmp_path, seed, simulator):
+    options = "--simulator", simulator, "--seed", seed, "--junit", "j.xml"
+    result = nvbrick("check", "link.v", "--top", "nvbrick_link", *options)
     assert result.returncode == 0, result.stdout + result.stderr
     assert f"{len(CASES)} passed, 0 failed, 0 skipped" in result.stdout
     cases = list(ElementTree.parse(tmp_path / "j.xml").iter("testcase"))
