@@ -1,10 +1,10 @@
-"""How long an end may take over its first mark (F7), an `ack` (R6) and a credit (V3)."""
+"""The edges of the rules for the first mark (F7), the window (R5), acks (R6) and credits (V3)."""
 
 from dataclasses import replace
 
 import pytest
 
-from nvbrick_model import Deadlines
+from nvbrick_model import Deadlines, Partner
 from nvbrick_model.transaction import Credits, Kind, Peer, Request, TransactionMonitor
 
 SETTLE, REFUND = 64, 256
@@ -37,6 +37,21 @@ def test_idles_may_come_between_the_zeros_and_the_first_mark(make_link, idles, e
     link.a.alter_header = idle_at_first
     link.train()
     assert broken_rules(link) == expected
+
+
+@pytest.mark.parametrize("announced", [2, 24])
+@pytest.mark.parametrize(("window", "expected"), [(None, []), (65, ["R5"])])
+def test_the_far_window_stays_for_the_epoch(make_link, announced, window, expected):
+    link = make_link(b=Partner(window=64)).train()
+    link.b.alter_message = lambda message: replace(message, window=announced)
+    link.a.retrain()
+    link.b.retrain()
+    link.train().b.stalled = True
+    link.a._sender.far_window = window or link.a._sender.far_window
+    link.send(link.a, 100, flits=1)
+    link.run(200)
+    assert link.monitor.a.packets == (window or 64)
+    assert [found.rule for found in link.monitor.violations if found.end == "a"] == expected
 
 
 def overlook_an_acknowledgement(link):

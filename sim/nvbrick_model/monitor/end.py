@@ -100,6 +100,7 @@ class EndWatcher:
         if self._training.epochs.shown == Epoch.RUNNING:
             self._packets.resume(self._deadlines.pipeline)
         else:  # E6: every epoch begins this way
+            self._far_window = 0
             self._packets = PacketRules(self._report, self._deadlines.settle, self._on_packet)
             for observer in self._report.observers:
                 observer.on_epoch()
@@ -127,7 +128,9 @@ class EndWatcher:
         self._flits.on_up()
         self._identity.on_up(self._decoder.salt, self._flits.framing)
         self._identifies = bool(training.message and training.message.identify)
-        self._far_window = max(far.window for far in training.last_heard) * WINDOW_UNIT
+        if not self._far_window or not self._identifies:  # R5: otherwise it stays for the epoch
+            heard = max(far.window for far in training.last_heard) * WINDOW_UNIT
+            self._far_window = max(self._far_window, heard)
         self._far_skip = all(far.skip for far in training.last_heard)
         self._report.far_may_identify = any(far.identify for far in training.last_heard)
 

@@ -211,6 +211,8 @@ class Partner:
     def _come_up(self) -> None:
         self._up = True
         trainer, recognition = self._trainer, self._recognition
+        if trainer.epoch != Epoch.RUNNING:  # R5
+            self._sender.far_window = trainer.far.window * WINDOW_UNIT
         if not self.tagged:
             self._sender.come_up(trainer.far)
             return

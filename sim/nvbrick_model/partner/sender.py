@@ -16,7 +16,7 @@ from ..flit import (
 )
 from ..packet import Packet
 from ..tags import TagIdle
-from ..training import WINDOW_UNIT, Message
+from ..training import Message
 
 
 class Sender:
@@ -24,6 +24,8 @@ class Sender:
         self.queue: deque[Packet] = deque()
         """Packets not yet taken from the user, which outlast an epoch (E1)."""
         self.unacknowledged: deque[Packet] = deque()
+        self.far_window = 0
+        """In flits."""
         self.replays = 0
         self.dropped = 0
         self._alter_header = alter_header
@@ -119,7 +121,7 @@ class Sender:
         return (
             self._opened
             and len(self.unacknowledged) < MAX_UNACKNOWLEDGED
-            and self._unacknowledged_flits + packet.flits <= self._far.window * WINDOW_UNIT
+            and self._unacknowledged_flits + packet.flits <= self.far_window
         )
 
     def _marklike_counts(self, packet: Packet) -> list[int]:
