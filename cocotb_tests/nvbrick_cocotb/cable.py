@@ -75,7 +75,9 @@ class Cable:
             else:
                 b_tx = b.step(b_rx)
             for violation in monitor.violations:
-                assert violation.end in self.excused, str(violation)
+                # cocotb would add the terms of an `assert` to the message.
+                if violation.end not in self.excused:
+                    raise AssertionError(str(violation))
             self.cycle += 1
 
     async def wait(self, cycles: int) -> None:

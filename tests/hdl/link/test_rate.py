@@ -65,6 +65,6 @@ def test_latency(library, seed, flits, cycles):
         *(pytest.param(*case, marks=pytest.mark.long) for case in ((256, 18, 40), (1024, 18, 256))),
     ],
 )
-def test_the_cable_lengths_in_the_integration_guide(library, rng, depth, flits, delay):
+def test_the_documented_cable_lengths(library, rng, depth, flits, delay):
     pair = loaded(library(LinkConfig(buffer_depth=depth)), rng, [flits], delay)
     assert [beats for beats, _ in delivered_in(pair, 18_000)] == [18_000] * 2
