@@ -4,10 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 
 from . import choices
 from .shared import add_link_options, add_output_option
-from .values import (
-    address_range,
-    whole_number,
-)
+from .values import address_range, whole_number
 
 
 def verilog(parser: ArgumentParser) -> None:

@@ -5,14 +5,7 @@ from pathlib import Path
 
 from . import choices
 from .shared import add_link_options, add_output_option, add_reset_option, add_seed_option
-from .values import (
-    cycle_count,
-    error_rate,
-    list_of,
-    packet_size,
-    renaming,
-    whole_number,
-)
+from .values import cycle_count, error_rate, list_of, packet_size, renaming, whole_number
 
 MAX_FILE_BYTES = 256 << 20
 TIMEOUT_SECONDS = 20

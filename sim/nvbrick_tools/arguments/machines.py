@@ -5,11 +5,7 @@ from pathlib import Path
 
 from . import choices
 from .shared import add_seed_option
-from .values import (
-    byte_count,
-    error_rate,
-    whole_number,
-)
+from .values import byte_count, error_rate, whole_number
 
 # More would push the summary off the screen.
 LISTED_ENDS = 32

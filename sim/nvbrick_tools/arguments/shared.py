@@ -6,9 +6,7 @@ from pathlib import Path
 
 from ..userio.resets import ACTIVE_LOW_NAMES, LEVELS
 from . import choices
-from .values import (
-    whole_number,
-)
+from .values import whole_number
 
 
 def add_seed_option(parser: ArgumentParser, default: int | None = None) -> None:

@@ -1,1 +1,1 @@
-"""One module for each command. Each has `add_arguments(parser)` and `run(arguments)`."""
+"""One module for each command. Each has `run(arguments)`, which gives a `Result`."""

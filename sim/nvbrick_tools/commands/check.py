@@ -26,7 +26,7 @@ from ..checking.junit import junit_xml
 from ..checking.verdict import HANG, Verdict, run_case
 from ..eda.simulation import Simulation
 from ..errors import ToolError
-from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.files import draft_of, publish, refuse_overwriting, require_writable
 from ..userio.resets import reset_level
 from .results import Result, check_waves
 
@@ -67,8 +67,8 @@ def run(arguments: Namespace) -> Result:
             for first in failed[:1]
         ]
         if arguments.junit:
-            (folder / "junit.xml").write_bytes(junit_xml(top, job.seed, verdicts))
-            publish(folder / "junit.xml", arguments.junit)
+            with draft_of(arguments.junit) as draft:
+                draft.write_bytes(junit_xml(top, job.seed, verdicts))
         if waves:
             shown = failed[0] if failed else passed[-1]
             written = folder / shown.name / f"waves{waves.suffix}"

@@ -3,11 +3,10 @@
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
 from ..topology import Routes, Topology, load
-from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.files import draft_of, refuse_overwriting, require_writable
 
 PICTURES = (".svg", ".png", ".pdf")
 
@@ -30,7 +29,5 @@ def write_picture(
 ) -> None:
     from ..topology.drawing import save_drawing  # slow to import
 
-    with TemporaryDirectory() as scratch:
-        finished = Path(scratch, f"machine{target.suffix}")
-        save_drawing(routes.topology, finished, use, routes.failed, caption)
-        publish(finished, target)
+    with draft_of(target) as draft:
+        save_drawing(routes.topology, draft, use, routes.failed, caption)

@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
 from ..report import compile_report, run_all
-from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.files import draft_of, refuse_overwriting, require_writable
 from .results import Result
 
 SUFFIXES = (".html", ".htm")
@@ -22,13 +21,10 @@ def run(arguments: Namespace) -> Result:
     refuse_overwriting("--output", data, [page])
 
     report = compile_report(run_all(arguments.seed, simulate=arguments.engine == "rtl"))
-    with TemporaryDirectory() as scratch:
-        # Both are finished before either is replaced.
-        finished = {data: Path(scratch, "data"), page: Path(scratch, "page")}
-        finished[data].write_text(report.csv(), encoding="utf-8")
-        finished[page].write_text(report.html(), encoding="utf-8")
-        for target, file in finished.items():
-            publish(file, target)
+    # Both are finished before either is replaced.
+    with draft_of(page) as page_draft, draft_of(data) as data_draft:
+        data_draft.write_text(report.csv(), encoding="utf-8")
+        page_draft.write_text(report.html(), encoding="utf-8")
 
     rows = report.rows()
     made = {"version": report.version, "engine": report.engine, "seed": report.seed}

@@ -4,10 +4,9 @@ from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import ToolError
-from ..userio.files import publish, refuse_overwriting, require_writable
+from ..userio.files import draft_of, refuse_overwriting, require_writable
 
 WAVE_FORMATS = (".vcd", ".fst")
 
@@ -37,8 +36,6 @@ def deliver_text(arguments: Namespace, key: str, text: str, found: dict[str, obj
     if not arguments.output:
         return Result(text, {**found, key: text})
     require_writable(arguments.output)
-    with TemporaryDirectory() as scratch:
-        finished = Path(scratch, key)
-        finished.write_text(text, encoding="utf-8")
-        publish(finished, arguments.output)
+    with draft_of(arguments.output) as draft:
+        draft.write_text(text, encoding="utf-8")
     return Result("", {**found, "file": str(arguments.output)})

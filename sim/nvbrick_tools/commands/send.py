@@ -20,10 +20,7 @@ from ..errors import ToolError
 from ..userio.files import publish, require_writable, snapshot
 from ..userio.progress import show_progress
 from .modules import link_config
-from .results import (
-    Result,
-    check_waves,
-)
+from .results import Result, check_waves
 
 PATIENCE_CYCLES = 50_000
 

@@ -12,8 +12,6 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import product, starmap
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..batch import ScoreboardError
@@ -21,12 +19,10 @@ from ..errors import ToolError
 from ..soak import Point, Sweep, Tally, run_sweep
 from ..soak.formula import go_back_n
 from ..soak.shard import library
-from ..userio.files import publish, require_writable
+from ..userio.files import draft_of, require_writable
 from ..userio.progress import show_progress
 from .modules import link_config
-from .results import (
-    Result,
-)
+from .results import Result
 
 FORMAT_VERSION = 1
 SUFFIXES = {"output": (".json", ".csv"), "plot": (".png", ".svg", ".pdf")}
@@ -95,17 +91,15 @@ def _row(point: Point, tally: Tally) -> dict[str, Any]:
 
 
 def _save(arguments: Namespace, found: dict[str, Any], totals: dict[Point, Tally]) -> None:
-    with TemporaryDirectory() as scratch:
-        if target := arguments.output:
-            finished = Path(scratch, "results")
-            as_json = target.suffix == ".json"
-            finished.write_text(json.dumps(found, indent=2) + "\n" if as_json else _csv(found))
-            publish(finished, target)
-        if target := arguments.plot:
-            from ..soak.plot import plot_goodput  # slow to import
+    if arguments.output:
+        as_json = arguments.output.suffix == ".json"
+        with draft_of(arguments.output) as draft:
+            draft.write_text(json.dumps(found, indent=2) + "\n" if as_json else _csv(found))
+    if arguments.plot:
+        from ..soak.plot import plot_goodput  # slow to import
 
-            plot_goodput(totals, finished := Path(scratch, f"plot{target.suffix}"))
-            publish(finished, target)
+        with draft_of(arguments.plot) as draft:
+            plot_goodput(totals, draft)
 
 
 def _csv(found: dict[str, Any]) -> str:

@@ -4,8 +4,10 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from ..errors import ToolError
@@ -66,6 +68,14 @@ def publish(finished: Path, target: Path) -> None:
             raise
         except OSError as error:
             raise ToolError(f"cannot write {target}: {error.strerror}") from None
+
+
+@contextmanager
+def draft_of(target: Path) -> Iterator[Path]:
+    """A scratch file of the same name, which is published unless the block raises."""
+    with TemporaryDirectory(prefix="nvbrick-") as scratch:
+        yield (draft := Path(scratch, target.name))
+        publish(draft, target)
 
 
 def _is_stream(target: Path) -> bool:
