@@ -34,7 +34,7 @@ TO_GATES = "expose -evert t:$mem_v2; setundef -zero -undriven; techmap; dffunmap
 WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP")
 
 BY_CHECK, BY_MONITOR = "caught by a check", "caught by the monitor"
-# No test fails on these, but the scenarios do tell them from the whole design.
+# No test fails on these, so they count as missed. They are known not to be equivalent.
 BY_FIGURE = "changed a figure within its bounds"
 EQUIVALENT, SURVIVED = "shown equivalent", "survived"
 
@@ -143,12 +143,10 @@ def main() -> int:
         for mutant, verdict in zip(mutants, pool.map(judge, mutants), strict=True):
             verdicts[verdict] += 1
             print(f"{mutant}: {verdict}", flush=True)
-    judged = verdicts.total() - verdicts[EQUIVALENT]
-    failed = verdicts[BY_CHECK] + verdicts[BY_MONITOR]
-    share = (failed + verdicts[BY_FIGURE]) / judged
+    caught = verdicts[BY_CHECK] + verdicts[BY_MONITOR]
+    share = caught / (verdicts.total() - verdicts[EQUIVALENT])
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
-    print(f"{share:.1%} of those not shown equivalent were noticed")
-    print(f"{failed / judged:.1%} fail a test")
+    print(f"{share:.1%} of those not shown equivalent were caught")
     return int(share < TARGET)
 
 

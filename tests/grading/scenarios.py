@@ -11,6 +11,7 @@ from itertools import pairwise
 from operator import and_, or_
 
 from nvbrick_cocotb import random_skew
+from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Message, Monitor, Wiring
 from nvbrick_model.flit import MARK, Header
 from nvbrick_model.lanes import stripe
@@ -247,7 +248,11 @@ def epochs(make: MakePair) -> Iterator[Figure]:
         for end in pair.ends:
             yield at_most("peer_resets", end.ports["peer_resets"], resets, "E5")
             yield at_most("epochs ended", end.epochs_ended, resets, "E4, E5")
-        pair.pulse(rng.choice(["rst", "abandon"]), rng.choice(pair.ends), cycles=rng.choice([1, 9]))
+        port, end = rng.choice(["rst", "abandon"]), rng.choice(pair.ends)
+        pair.pulse(port, end, cycles=rng.choice([1, 9]))
+        if port == "rst":
+            for counter in COUNTERS:
+                yield exactly(counter, end.ports[counter], 0, "a reset of one cycle clears it")
     pair.ab.ber = pair.ba.ber = 0
     pair.run(6000)
     pair.drain()
