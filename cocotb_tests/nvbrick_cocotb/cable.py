@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from typing import NoReturn
 
 import cocotb
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
@@ -61,11 +62,11 @@ class Cable:
         while True:
             await edge
             b = self.b
-            a_tx = a.phy_tx.value.to_unsigned()
+            a_tx = self._word_from("a", a)
             if self.on_word:
                 self.on_word(a_tx)
             if isinstance(b, EndDriver):
-                b_tx = b.phy_tx.value.to_unsigned()
+                b_tx = self._word_from("b", b)
             b_rx = self.ab.step(a_tx)
             a_rx = b_rx if b is a else self.ba.step(b_tx)
             monitor.step(a_tx, a_rx, b_tx, b_rx)
@@ -75,10 +76,25 @@ class Cable:
             else:
                 b_tx = b.step(b_rx)
             for violation in monitor.violations:
-                # cocotb would add the terms of an `assert` to the message.
                 if violation.end not in self.excused:
-                    raise AssertionError(str(violation))
+                    await self._fail(str(violation))
             self.cycle += 1
+
+    def _word_from(self, name: str, end: EndDriver) -> int:
+        try:
+            return int(end.phy_tx.value.to_unsigned())
+        except ValueError:
+            cause = f"cycle {self.cycle}: end {name} has X or Z on phy_tx; is an input undriven?"
+            raise AssertionError(cause) from None
+
+    async def _fail(self, cause: str) -> NoReturn:
+        """At the end of the cycle, so that the waves hold the bad word for `nvbrick decode`."""
+        # A test that returns meanwhile fails too, but cocotb then drops the message.
+        cocotb.log.error("%s", cause)
+        try:
+            await RisingEdge(self.a.clk)
+        finally:
+            raise AssertionError(cause) from None
 
     async def wait(self, cycles: int) -> None:
         await ClockCycles(self.a.clk, cycles)
