@@ -8,7 +8,7 @@ from .values import address_range, whole_number
 
 
 def verilog(parser: ArgumentParser) -> None:
-    """Write a link, an endpoint or a switch as one Verilog-2005 file."""
+    """Write a link, an endpoint, a switch or a node as one Verilog-2005 file."""
     add_output_option(parser)
     _add_module_options(parser)
 

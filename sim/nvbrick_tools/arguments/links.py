@@ -44,9 +44,9 @@ def check(parser: ArgumentParser) -> None:
     )
     add(
         "--test",
-        default="",
+        action="append",
         metavar="PATTERN",
-        help=f"a name, part of one or a glob: {', '.join(choices.CASES)}",
+        help=f"a name, part of one or a glob; may be repeated: {', '.join(choices.CASES)}",
     )
     add(
         "--waves",

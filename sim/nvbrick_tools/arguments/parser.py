@@ -1,7 +1,7 @@
 """The commands by name, and the parser of their arguments."""
 
 from argparse import SUPPRESS, Action, ArgumentParser
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..errors import UsageError
 from ..userio.streams import print_output
@@ -14,6 +14,13 @@ COMMANDS = (verilog, registers, send, check, decode, vectors, soak, synth, topol
 
 
 class _Parser(ArgumentParser):
+    def parse_known_args(self, *given: Any, **named: Any) -> tuple[Any, list[str]]:
+        """argparse leaves these to the top parser, whose help lists no command's options."""
+        arguments, unknown = super().parse_known_args(*given, **named)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return arguments, unknown
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see {self.prog} --help)")
 

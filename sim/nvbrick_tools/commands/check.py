@@ -35,7 +35,8 @@ FIRST_CASE = next(iter(CASES))
 
 
 def run(arguments: Namespace) -> Result:
-    cases = _select(arguments.test)
+    picked = {name for pattern in arguments.test or [""] for name in _matching(pattern)}
+    cases = [case for name, case in CASES.items() if name in picked]
     _check_outputs(arguments)
     top, simulator, waves = arguments.top, arguments.simulator, arguments.waves
     design = read_design(arguments.sources, top, simulator)
@@ -62,10 +63,8 @@ def run(arguments: Namespace) -> Result:
         verdicts = list(_run_cases(arguments, simulation, cases, ports, job, folder))
         failed = [verdict for verdict in verdicts if verdict.finding]
         passed = [verdict for verdict in verdicts if verdict.status == "passed"]
-        failures = [
-            f"{first.name} failed at {first.finding}; repeat with: {first.repeat}"
-            for first in failed[:1]
-        ]
+        lanes_assumed = not (arguments.lanes or "lane_polarity" in ports)
+        failures = [_blame(first, lanes_assumed) for first in failed[:1]]
         if arguments.junit:
             with draft_of(arguments.junit) as draft:
                 draft.write_bytes(junit_xml(top, job.seed, verdicts))
@@ -102,11 +101,11 @@ def run(arguments: Namespace) -> Result:
     return Result(text, fields, "; ".join(reversed(failures)) or None)
 
 
-def _select(pattern: str) -> list[Case]:
+def _matching(pattern: str) -> list[str]:
     if pattern in CASES:
-        return [CASES[pattern]]
-    if cases := [case for name, case in CASES.items() if fnmatchcase(name, f"*{pattern}*")]:
-        return cases
+        return [pattern]
+    if names := [name for name in CASES if fnmatchcase(name, f"*{pattern}*")]:
+        return names
     raise ToolError(f"--test {pattern!r} matches none of: {', '.join(CASES)}")
 
 
@@ -164,6 +163,13 @@ def _repeat(arguments: Namespace, job: CaseJob) -> str:
         words += ["--timeout", str(job.timeout)]
     words += ["--simulator", arguments.simulator, "--seed", str(job.seed), "--test", job.case]
     return shlex.join([*words, "--waves", f"{job.case}.vcd"])
+
+
+def _blame(verdict: Verdict, lanes_assumed: bool) -> str:
+    cause = f"{verdict.name} failed at {verdict.finding}"
+    if lanes_assumed and verdict.finding and verdict.finding.rule == "T1":
+        cause += f"; if it has fewer than {DEFAULT_LANES} lanes, add --lanes"
+    return f"{cause}; repeat with: {verdict.repeat}"
 
 
 def _describe(verdict: Verdict) -> str:

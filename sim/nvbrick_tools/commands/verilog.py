@@ -1,4 +1,4 @@
-"""`nvbrick verilog`: write a link, an endpoint or a switch as one Verilog-2005 file."""
+"""`nvbrick verilog`: write a link, an endpoint, a switch or a node as one Verilog-2005 file."""
 
 from argparse import Namespace
 

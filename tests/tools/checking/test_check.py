@@ -79,6 +79,20 @@ def test_lanes_and_skew_come_from_a_generated_link(run, verilog, tmp_path):
     assert (report["ok"], report["lanes"], report["max_skew"]) == (True, 4, 0)
 
 
+def test_a_wrong_guess_at_the_lanes_says_so(run, verilog, tmp_path):
+    link = verilog(lanes=4, max_skew=0, rx_clock=True, registers=True)
+    (tmp_path / "mine.v").write_text(wrapper(link) + link)
+    arguments = "mine.v", "--top", "mine", "--test", "traffic"
+    assert re.search("T1: .*; if it has fewer than 8 lanes, add --lanes", run(*arguments)["error"])
+    assert "add --lanes" not in run(*arguments, "--lanes", 8)["error"]
+
+
+def test_several_patterns_run_each_of_their_cases_once(run, tmp_path):
+    (tmp_path / "mine.v").write_text(stub(""))
+    report = run("mine.v", "--top", "mine", "--test=silence", "--test=traffic", "--test=traf")
+    assert [case["name"] for case in report["cases"]] == ["traffic", "silence"]
+
+
 STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_axis_tready;"
 
 
@@ -258,6 +272,8 @@ def test_unusable_sources_are_explained(run, tmp_path, simulator, text, cause):
         ("", ["--port", "abandon=rst", "--port", "rst=rst"], "more than one meaning"),
         ("", ["--top", "mine; x"], "the name of a module"),
         ("", ["--test", "nothing"], "matches none of: traffic"),
+        ("", ["--test", "nothing", "--test", "traffic"], "'nothing' matches none"),
+        ("", ["--tset", "traffic"], "--tset traffic (see nvbrick check --help)"),
         ("", ["--test", "abandon"], "needs the port abandon"),
         ("", ["--waves", "w.txt"], ".vcd or .fst"),
         ("", ["--junit", "mine.v"], "would overwrite"),
