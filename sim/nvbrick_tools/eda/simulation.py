@@ -119,7 +119,8 @@ class Simulation:
     def _flags(self) -> list[str]:
         if self._simulator == "icarus":
             return [f"-DWAVES={self._waves}", *self._more_flags]
-        flags = ["--vpi", "--timescale", "/".join(TIMESCALE), *self._more_flags]
+        # Verilator would stop at lint, such as an output that a wrapper leaves out.
+        flags = ["--vpi", "-Wno-fatal", "--timescale", "/".join(TIMESCALE), *self._more_flags]
         flags += ["-LDFLAGS", "-Lcocotb -Wl,-rpath-link,cocotb -lcocotbvpi_verilator"]
         if self._waves:
             flags.append("--trace-fst" if self._waves == ".fst" else "--trace")

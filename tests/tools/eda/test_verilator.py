@@ -7,6 +7,7 @@ import pytest
 
 from nvbrick_tools.batch import Instance, Library
 from nvbrick_tools.eda import verilator
+from nvbrick_tools.eda.simulation import Simulation
 from nvbrick_tools.eda.toolchain import Installation
 from nvbrick_tools.errors import ToolError
 
@@ -43,6 +44,14 @@ def test_a_second_design_shares_the_runtime_and_only_its_product_is_kept(monkeyp
     compiled = sorted(line.split()[-1] for line in log if " -c " in line)
     assert compiled == ["fast_0.cpp", "fast_1.cpp", "slow_0.cpp", "slow_1.cpp"]
     assert [path.name for path in Path(second.code._name).parent.glob("[!.]*")] == ["module.so"]
+
+
+def test_a_bench_runs_on_a_wrapper_that_leaves_out_an_output(tmp_path, monkeypatch):
+    (tmp_path / "lone_bench.py").write_text("import cocotb\n@cocotb.test\nasync def one(_): pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    design = f"module wrapper(input [7:0] x); adder inner(.x); endmodule {adder(1)}"
+    outcome = Simulation(design, "wrapper", "verilator").run("lone_bench", tmp_path, seed=1)
+    assert outcome.passed == ["one"]
 
 
 def test_a_failed_build_names_the_error_and_a_log_that_stays():
