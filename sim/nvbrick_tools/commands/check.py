@@ -28,7 +28,7 @@ from ..eda.simulation import Simulation
 from ..errors import ToolError
 from ..userio.files import draft_of, publish, refuse_overwriting, require_writable
 from ..userio.resets import reset_level
-from .results import Result, check_waves
+from .results import Result, check_waves, lanes_hint
 
 PATIENCE_CYCLES = 8000
 FIRST_CASE = next(iter(CASES))
@@ -168,7 +168,7 @@ def _repeat(arguments: Namespace, job: CaseJob) -> str:
 def _blame(verdict: Verdict, lanes_assumed: bool) -> str:
     cause = f"{verdict.name} failed at {verdict.finding}"
     if lanes_assumed and verdict.finding and verdict.finding.rule == "T1":
-        cause += f"; if it has fewer than {DEFAULT_LANES} lanes, add --lanes"
+        cause += lanes_hint(DEFAULT_LANES)
     return f"{cause}; repeat with: {verdict.repeat}"
 
 

@@ -11,7 +11,7 @@ from nvbrick_model.vectors.wire import hexes
 from ..errors import ToolError
 from ..waves import Dump, Entry, Link, find_links, watch
 from ..waves.links import PORT_BITS
-from .results import Result
+from .results import Result, lanes_hint
 
 TOTALS = {
     "packet": "sent",
@@ -56,7 +56,7 @@ def _blame(event: Event, links: list[Link]) -> str:
     cause = f"cycle {event.cycle}: {event.end}: {event.detail}"
     link = next(link for link in links if link.name == event.end)
     if link.lanes_assumed and event.detail.startswith("T1:"):
-        return f"{cause}; if it has fewer than {link.lanes} lanes, add --lanes"
+        return cause + lanes_hint(link.lanes)
     return cause
 
 

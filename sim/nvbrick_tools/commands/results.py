@@ -21,6 +21,11 @@ class Result:
     """Why the command failed, if it has findings to show all the same."""
 
 
+def lanes_hint(assumed: int) -> str:
+    """A wrong lane count shows as a broken T1, so this follows one where the count was a guess."""
+    return f"; if it has fewer than {assumed} lanes, add --lanes"
+
+
 def check_waves(waves: Path | None, others: Iterable[Path]) -> None:
     """`others` are the command's own files, which the waves must not replace."""
     if not waves:
