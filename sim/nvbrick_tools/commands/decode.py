@@ -9,7 +9,7 @@ from nvbrick_model.transaction import Decoded, Kind, Operation, Request
 from nvbrick_model.vectors.wire import hexes
 
 from ..errors import ToolError
-from ..waves import Dump, Entry, Link, find_links, watch
+from ..waves import Dump, Entry, Link, find_links, find_wrappers, watch
 from ..waves.links import PORT_BITS
 from .results import Result, lanes_hint
 
@@ -30,7 +30,15 @@ def run(arguments: Namespace) -> Result:
     links = find_links(
         dump.signals, arguments.scope, named, arguments.lanes, arguments.reset_active
     )
-    entries, cycles, faults = watch(dump, links, arguments.transactions)
+    found = watch(dump, links, arguments.transactions)
+    chosen = arguments.scope or arguments.phy_tx or arguments.phy_rx
+    if not (chosen or found.faults or found.violations):
+        # What reaches the wire is what the outermost module sends, so that must keep the rules too.
+        for wrapper in find_wrappers(dump.signals, links):
+            if (outer := watch(dump, [wrapper], arguments.transactions)).violations:
+                links, found = [wrapper], outer
+                break
+    entries, cycles, faults = found
     if faults and not entries:
         raise ToolError(faults[0])
 
@@ -40,8 +48,7 @@ def run(arguments: Namespace) -> Result:
         | {total: counts[link.name, kind] for kind, total in TOTALS.items()}
         for link in links
     }
-    broken = [event for _, event, _ in entries if event.kind == "violation"]
-    faults += [_blame(event, links) for event in broken[:1]]
+    faults += [_blame(event, links) for event in found.violations[:1]]
     gaps = sum(event.kind == "unknown" for _, event, _ in entries)
     failure = faults[0] if faults else None
     if arguments.json:

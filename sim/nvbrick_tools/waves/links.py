@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.lanes import LANE_COUNTS
@@ -75,6 +75,30 @@ def find_links(
         names = _listing([_name(stem) for stem in stems])
         raise ToolError(f"{option_for(min(ports))} is ambiguous; add one --scope of {names}")
     return [_link(stem, signals, given, lanes, reset_active) for stem in stems]
+
+
+def find_wrappers(signals: Mapping[str, Signal], links: Sequence[Link]) -> list[Link]:
+    """The links as the scopes around them show them, where `phy_tx` is another net there.
+
+    Each keeps its link's clocks, reset and lanes, which a wrapper may rename or leave out.
+    """
+    around = [(stem, link) for link in links for stem in _stems_above(link)]
+    links_within = Counter(stem for stem, _ in around)
+    known = {signal.key for link in links for signal in link.signals}
+    wrappers = []
+    for stem, link in around:
+        tx, rx = signals.get(stem + "phy_tx"), signals.get(stem + "phy_rx")
+        if not (tx and rx and tx.bits == rx.bits == FLIT_BITS):
+            continue
+        if links_within[stem] == 1 and tx.key not in known:
+            known.add(tx.key)
+            wrappers.append(replace(link, name=_name(stem), phy_tx=tx, phy_rx=rx))
+    return wrappers
+
+
+def _stems_above(link: Link) -> Iterator[str]:
+    scope = _scope(stem := link.phy_tx.name.removesuffix("phy_tx"))
+    return (outer + stem.removeprefix(scope) for outer in _scopes_above(scope))
 
 
 def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:

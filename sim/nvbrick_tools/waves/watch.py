@@ -30,6 +30,10 @@ class Findings(NamedTuple):
     faults: list[str]
     """Why the file, or a link in it, could not be decoded."""
 
+    @property
+    def violations(self) -> list[Event]:
+        return [event for _, event, _ in self.entries if event.kind == "violation"]
+
 
 def watch(dump: Dump, links: Sequence[Link], transactions: bool = False) -> Findings:
     for link in links:

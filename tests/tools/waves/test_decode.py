@@ -152,6 +152,45 @@ def test_each_link_is_found_once(decode, cycles, stems, options, links):
     assert list(decode(vcd(cycles[:50], stems), *options)["links"]) == links
 
 
+def damaged_at(waves, stem_index, cycle):
+    """Flips bit 0 of one stem's `phy_tx` in a file from `vcd`."""
+    flip = re.compile(rf"(?s)(#{40 * cycle}\n.*?)([01])( c{stem_index}\n)")
+    return flip.sub(lambda found: f"{found[1]}{int(found[2]) ^ 1}{found[3]}", waves, count=1)
+
+
+def test_a_wrapper_that_breaks_a_rule_is_listed_in_its_links_place(decode, cycles):
+    waves = damaged_at(vcd(cycles, ["top.", "top.mine.", "top.mine.link."]), 1, cycle=100)
+    report = decode(waves)
+    assert list(report["links"]) == ["top.mine"]
+    assert report["error"].startswith("cycle 102: top.mine: T1")
+    assert report == decode(waves, "--scope", "mine")
+    assert decode(waves, "--scope", "link")["ok"]
+
+
+def test_a_wrapper_is_read_with_its_links_clock_and_lanes(decode):
+    words = [(0, *words) for words in [(0, 0), *record(2)]]
+    waves = vcd(words, ["top.", "top.link."]).replace("a0 clk", "a0 aclk")
+    waves = waves.replace("a1 clk $end", "a1 clk $end\n$var wire 2 p lane_polarity $end")
+    assert decode(waves)["ok"]
+    assert decode(damaged_at(waves, 0, cycle=100))["error"].startswith("cycle 100: top: T1")
+
+
+def test_a_rule_that_a_link_breaks_is_not_blamed_on_its_wrapper(decode, cycles):
+    waves = vcd(cycles, ["top.", "top.link."])
+    waves = damaged_at(damaged_at(waves, 0, cycle=100), 1, cycle=100)
+    assert list(decode(waves)["links"]) == ["top.link"]
+
+
+def test_a_scope_with_two_links_is_no_wrapper(decode, cycles):
+    assert decode(damaged_at(vcd(cycles, ["top.", "top.a.", "top.b."]), 0, cycle=100))["ok"]
+
+
+def test_a_bench_that_names_the_wires_from_the_far_end_is_no_wrapper(decode, cycles):
+    waves = vcd(cycles, ["top.", "top.link."])
+    waves = waves.replace("c0 phy_tx", "d1 phy_tx").replace("d0 phy_rx", "c1 phy_rx")
+    assert decode(re.sub(r"(?m)^b\w+ [cd]0\n", "", waves))["ok"]
+
+
 def test_signals_and_lanes_can_be_named(decode):
     waves = vcd([(0, *words) for words in [(0, 0), *record(2)]], names=["ck", "", "out", "in"])
     options = "--clk", "ck", "--phy-tx", "link.out", "--phy-rx", "top.link.in"
