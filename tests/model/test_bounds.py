@@ -1,10 +1,11 @@
-"""The edges of the rules for the first mark (F7), the window (R5), acks (R6) and credits (V3)."""
+"""The edges of the rules for the start (T9, F7), the window (R5), acks (R6) and credits (V3)."""
 
 from dataclasses import replace
 
 import pytest
 
-from nvbrick_model import Deadlines, Partner
+from nvbrick_model import Deadlines, Partner, Wiring
+from nvbrick_model.training import Phase
 from nvbrick_model.transaction import Credits, Kind, Peer, Request, TransactionMonitor
 
 SETTLE, REFUND = 64, 256
@@ -36,6 +37,40 @@ def test_idles_may_come_between_the_zeros_and_the_first_mark(make_link, idles, e
 
     link.a.alter_header = idle_at_first
     link.train()
+    assert broken_rules(link) == expected
+
+
+def test_a_start_that_a_restart_interrupts_binds_to_nothing(make_link):
+    link = make_link(wiring=Wiring(delay=100)).watch_each_end()
+    link.run(300)
+    link.a.retrain()  # so that "b" starts first
+    link.run_until(lambda: link.b._trainer._tx_keys)
+    link.run(60)
+    # An end may finish its frame and go straight on (T4), so the restart shows only later.
+    rest_of_frame = link.a._trainer._words
+    link.a.retrain()
+    link.a._trainer._words = rest_of_frame
+    link.b.retrain()
+    link.train()
+    assert broken_rules(link) == []
+
+
+@pytest.mark.parametrize(
+    ("cut", "packets", "expected"), [(0, 0, [("a", "R7")]), (40, 0, []), (40, 1, [("a", "R7")])]
+)
+def test_an_end_that_lacked_a_lane_may_be_lost_until_it_shows_otherwise(
+    make_link, cut, packets, expected
+):
+    link = make_link(wiring=Wiring(delay=100)).watch_each_end()
+    link.run_until(lambda: link.a._trainer._phase_sent == Phase.LOCKED)
+    link.run(40)
+    link.ba.cut(lanes=4)
+    link.run(cut)
+    link.ba.restore()
+    link.train().send(link.a, packets)
+    link.run(300)
+    link.a._nak_is_due = True
+    link.run(10)
     assert broken_rules(link) == expected
 
 

@@ -126,6 +126,7 @@ class EndWatcher:
         training.on_up()
         training.epochs.on_up()
         self._flits.on_up()
+        self._flits.framing.may_be_out_of_step = self._arrivals.may_be_out_of_step
         self._identity.on_up(self._decoder.salt, self._flits.framing)
         self._identifies = bool(training.message and training.message.identify)
         if not self._far_window or not self._identifies:  # R5: otherwise it stays for the epoch

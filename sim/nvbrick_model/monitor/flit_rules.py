@@ -126,6 +126,8 @@ class FlitRules:
         if (lost := min(without_run, now - framing.framed_at)) > limits.retry:
             violation("R8", f"a run every {limits.retry} cycles while lost", f"none in {lost}")
         # The end settles a doubt itself when it acts as R8 or R9 lets only a framed end act.
+        if header.length or without_run > limits.retry:
+            framing.may_be_out_of_step = False
         since_loss = now - framing.loss_at
         if min(without_run, since_loss) > limits.retry or (
             header.length and since_loss > limits.fresh

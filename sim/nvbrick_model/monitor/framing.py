@@ -21,6 +21,8 @@ class Framing:
         """The latest cycle in which the receiver may have been framed."""
         self.loss_at = NEVER
         """The latest cycle in which it may have lost framing."""
+        self.may_be_out_of_step = False
+        """One of its lanes may be, and then it never becomes framed (T9)."""
         self._report = report
         self.deframer = Deframer()
         self._run_has_passed = False
@@ -36,7 +38,11 @@ class Framing:
 
     @property
     def in_doubt(self) -> bool:
-        return self._in_doubt or self._follows_another_start
+        return self._in_doubt or not self._sees_these_flits
+
+    @property
+    def _sees_these_flits(self) -> bool:
+        return not (self._follows_another_start or self.may_be_out_of_step)
 
     def on_another_start(self) -> None:
         """The cable has brought two starts, and the receiver may be in step with either."""
@@ -45,7 +51,7 @@ class Framing:
     def cannot_overlook(self) -> bool:
         """Whether a receiver that is up must notice a sound tag idle now (I3)."""
         since_loss = self._report.cycle - self.loss_at
-        return since_loss > OVERLOOKED_AFTER_LOSS and not self._follows_another_start
+        return since_loss > OVERLOOKED_AFTER_LOSS and self._sees_these_flits
 
     def on_partner(self, sure: bool) -> None:
         """The latest flit was a tag idle that frames the receiver (I5)."""

@@ -86,7 +86,8 @@ class TrainingRules:
 
     def surely_see_start(self) -> None:
         now = self._report.cycle
-        self._far_start_seen = True
+        # A start that ends just after a restart is no answer to the next training.
+        self._far_start_seen = self.stage >= Stage.READY
         if self.stage == Stage.READY:
             self._start.impose(now)
         elif self.stage == Stage.STARTED:

@@ -73,6 +73,28 @@ def test_faults_break_no_rule_on_two_clocks(make_rig):
         assert monitor.reports[0].statistics.packets
 
 
+def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):
+    """The end may come up with that lane out of step, and then needs T11."""
+    retrained = 0
+    for _ in range(12):
+        pair, monitor = make_rig(LINK, delay=256), Monitor()
+        traces = [pair.record(end, 5000) for end in pair.ends]
+        # The ends are READY at about 1,450, and each one's start arrives at about 2,000.
+        pair.run(1550)
+        pair.ab.cut(lanes=1 << pair.rng.randrange(8))
+        pair.run(300)
+        pair.ab.restore()
+        pair.run(3200)
+        replay(monitor, *traces)
+        monitor.check()
+        retrained += monitor.b.runs > 2 and monitor.b.restarts
+        pair.until_traffic_flows()
+        pair.assert_nothing_lost()
+        if retrained:
+            break
+    assert retrained
+
+
 # The default link, with two faults that lose no packet if both ends have them.
 FLAWED = """
 module flawed(
