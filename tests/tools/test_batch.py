@@ -7,6 +7,7 @@ from tests.support.designs import BOARD
 
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Channel, Monitor, Wiring
+from nvbrick_model.flit import MARK
 from nvbrick_tools.batch import Bench, Library, Pair, ScoreboardError, replay
 
 
@@ -85,6 +86,23 @@ def test_the_scoreboard_notices(seed, fault, message):
     with pytest.raises(ScoreboardError, match=message) if fault else nullcontext():
         bench.run(200)
         assert end.packets > 20
+
+
+def test_the_scoreboard_tells_apart_epochs_that_begin_alike(library, seed):
+    """A header that imitates a mark has only three bits of its own."""
+    pair = Pair(library(), seed)
+    pair.a.imitate(MARK, 1)
+    for _ in range(100):
+        pair.train()
+        pair.run(200)
+        pair.ab.cut()
+        pair.a.offer([1], packets=3)
+        pair.run(50)
+        pair.pulse("abandon", *pair.ends, cycles=8)
+        pair.ab.restore()
+    pair.a.offer([1], packets=40)
+    pair.run(3000)
+    assert (pair.b.dropped, pair.b.packets) == (300, 40)
 
 
 def test_a_trace_holds_the_words_on_the_ports_and_stops_when_full(library, seed):

@@ -99,10 +99,10 @@ class End {
         if (!received) throw std::runtime_error("a packet arrived with no cable");
         if (m_user && cabled->between_packets()) {
             received = cabled;
-            state.dropped += received->begin_epoch(beat.data);
+            received->begin_epoch(beat.data, state.dropped);
             state.epochs_begun++;
         }
-        const Packet& arriving = received->check(beat.data, m_last, m_user);
+        const Packet& arriving = received->check(beat.data, m_last, m_user, state.dropped);
         state.beats++;
         if (m_last) {
             state.packets++;
