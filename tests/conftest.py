@@ -36,6 +36,12 @@ def pytest_report_header(config):
     return f"seed: {config.option.seed} (repeat with SEED={config.option.seed})"
 
 
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
+    """Once more after a failure, since a CI service may keep only the end of the log."""
+    if exitstatus:
+        terminalreporter.line(pytest_report_header(config))
+
+
 def pytest_make_parametrize_id(val):
     return label(val) if type(val) in EXPORTS else None
 
