@@ -20,6 +20,8 @@ jobs:
           cache: pip
       - run: .ci/run
       - run: make demo
+      - name: The same tests, with a fresh seed
+        run: make test
 
   long:
     runs-on: ubuntu-latest
