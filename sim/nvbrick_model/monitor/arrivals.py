@@ -34,7 +34,7 @@ class Arrivals:
         self._report = report
         self._finder = LaneFinder(lanes)
         self._moved_at = NEVER  # when the lanes' alignment last changed
-        self._upset_at = NEVER  # when it last did, or a lane lacked SYNC
+        self._lacked_sync_at = NEVER
         self._intact_since = self._intact_at = NEVER  # the latest unbroken series of frames
         # A receiver may keep an alignment that a moved cable has since upset.
         self._alignments: deque[Alignment] = deque(maxlen=_KEPT_ALIGNMENTS)
@@ -84,13 +84,13 @@ class Arrivals:
         alignment = finder.alignment
         for lane in finder.search():
             if not lane.has_sync:
-                self._upset_at = now
+                self._lacked_sync_at = now
             # T3 lets a receiver pick its lane, and remember SYNC on the others for any time.
             found_all = finder.lanes_with_sync == ones(self._lanes)
             if lane.message and lane.message.suits(self._lanes) and found_all:
                 self._training.may_hear(lane.message)
         if finder.alignment is not alignment:
-            self._moved_at = self._upset_at = now
+            self._moved_at = now
             if finder.alignment:
                 self._alignments.appendleft(finder.alignment)
         if not finder.frame or not all(lane.intact for lane in finder.frame):
@@ -112,8 +112,8 @@ class Arrivals:
     def _may_lack_a_lane(self) -> bool:
         """An end that locks has all its lanes. It may take `find_lanes` to regain one."""
         had_all_at = self._training.locked_at - self._deadlines.phase
-        regained_at = self._upset_at + self._deadlines.find_lanes
-        return had_all_at < self._upset_at and self._report.cycle < regained_at
+        upset_at = max(self._moved_at, self._lacked_sync_at)
+        return had_all_at < upset_at and self._report.cycle < upset_at + self._deadlines.find_lanes
 
     def _may_be_start(self) -> bool:
         """Whether a start arrives, which a moved cable may bring from an unwatched end."""
