@@ -74,6 +74,28 @@ def test_an_end_that_lacked_a_lane_may_be_lost_until_it_shows_otherwise(
     assert broken_rules(link) == expected
 
 
+@pytest.mark.parametrize(
+    ("cut_at", "find_lanes", "wait", "expected"),
+    [
+        pytest.param(1100, 600, 300, [], id="in_doubt"),
+        pytest.param(880, 600, 300, [("a", "R7")], id="found_before_locking"),
+        pytest.param(1100, 64, 300, [("a", "R7")], id="found_before_the_start"),
+        pytest.param(1100, 600, 1200, [("a", "R7")], id="sends_no_run"),
+    ],
+)
+def test_the_doubt_about_a_lane_has_bounds(make_link, cut_at, find_lanes, wait, expected):
+    deadlines = Deadlines(find_lanes=find_lanes)
+    link = make_link(wiring=Wiring(delay=100), deadlines=deadlines)
+    link.watch_each_end(deadlines=deadlines).run(cut_at)
+    link.ba.cut(lanes=4)
+    link.run(40)
+    link.ba.restore()
+    link.train().run(wait)
+    link.a._nak_is_due = True
+    link.run(10)
+    assert broken_rules(link) == expected
+
+
 @pytest.mark.parametrize("announced", [2, 24])
 @pytest.mark.parametrize(("window", "expected"), [(None, []), (65, ["R5"])])
 def test_the_far_window_stays_for_the_epoch(make_link, announced, window, expected):

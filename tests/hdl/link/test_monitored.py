@@ -75,7 +75,6 @@ def test_faults_break_no_rule_on_two_clocks(make_rig):
 
 def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):
     """The end may come up with that lane out of step, and then needs T11."""
-    retrained = 0
     for _ in range(12):
         pair, monitor = make_rig(LINK, delay=256), Monitor()
         traces = [pair.record(end, 5000) for end in pair.ends]
@@ -87,7 +86,7 @@ def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):
         pair.run(3200)
         replay(monitor, *traces)
         monitor.check()
-        retrained += monitor.b.runs > 2 and monitor.b.restarts
+        retrained = monitor.b.runs > 2 and monitor.b.restarts
         pair.until_traffic_flows()
         pair.assert_nothing_lost()
         if retrained:
