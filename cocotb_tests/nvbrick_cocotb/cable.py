@@ -12,6 +12,8 @@ from nvbrick_model.transaction import TransactionMonitor
 
 from .end import EndDriver
 
+TRAINING_CYCLES = 20_000
+
 
 def random_skew(rng: random.Random, spread: int, lanes: int = 8) -> tuple[int, ...]:
     """Lane delays at a random bit offset, of which the extremes are exactly `spread` bits apart."""
@@ -105,5 +107,5 @@ class Cable:
             assert self.cycle < deadline, f"{what} took more than {limit:,} cycles"
             await self.wait(1)
 
-    async def trained(self, limit: int = 20_000) -> None:
+    async def trained(self, limit: int = TRAINING_CYCLES) -> None:
         await self.until(lambda: self.a.link_up and self.b.link_up, limit, "training")

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-from cocotb.triggers import SimTimeoutError, with_timeout
 
 from nvbrick_model import Packet, Scoreboard, Wiring
 
-from .cable import Cable, random_skew
-from .driver import CLOCK_PERIOD_NS, LinkDriver
+from .blocks import BlockCable
+from .cable import TRAINING_CYCLES, random_skew
 from .transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
 FLIT_BYTES = 16
@@ -38,25 +37,29 @@ def bytes_of(packet: Packet) -> bytes:
     return flits[: packet.transaction]
 
 
-async def carry(a: LinkDriver, b: LinkDriver, patience: int) -> int:
-    """Returns the number of packets."""
-    scoreboard = Scoreboard()
-    packets = packets_of(Path(INPUT))
+async def carry(cable: BlockCable, patience: int) -> tuple[int, int]:
+    """Returns the number of packets, and the cycle in which the last arrived."""
+    scoreboard, packets, latest = Scoreboard(), packets_of(Path(INPUT)), 0
     with Path(OUTPUT).open("wb") as output:
         while True:
             while scoreboard.outstanding < PACKETS_AHEAD and (packet := next(packets, None)):
                 scoreboard.expect(packet)
-                a.send(packet)
+                cable.send(packet)
             if not scoreboard.outstanding:
-                return scoreboard.delivered
-            try:
-                packet = await with_timeout(b.receive(), patience * CLOCK_PERIOD_NS, "ns")
-            except SimTimeoutError:
-                raise AssertionError(
+                return scoreboard.delivered, latest
+            await cable.step()
+            while cable.arrivals:
+                latest, packet = cable.arrivals.popleft()
+                scoreboard.deliver(packet)
+                output.write(bytes_of(packet))
+            if cable.up_at is None:
+                assert cable.cycle < TRAINING_CYCLES, (
+                    f"training took more than {TRAINING_CYCLES:,} cycles"
+                )
+            else:
+                assert cable.cycle < max(latest, cable.up_at) + patience, (
                     f"no packet arrived in {patience:,} cycles, after {output.tell():,} bytes"
-                ) from None
-            scoreboard.deliver(packet)
-            output.write(bytes_of(packet))
+                )
 
 
 @cocotb.test
@@ -64,29 +67,26 @@ async def transfer(dut: Any) -> None:
     job = TransferJob(**json.loads(Path(JOB).read_text()))
     skew = random_skew(random.Random(job.seed), job.skew, job.lanes)
     wiring = Wiring(job.lanes, job.delay, skew, job.reverse, job.invert)
-    a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
-    cable = Cable(a, b, wiring, ber=job.ber, seed=job.seed)
-    a.start()
-    b.start()
-
-    await cable.trained()
-    training_cycles = cable.cycle
-    packets = await carry(a, b, job.patience)
-    cycles = cable.cycle - training_cycles
+    cable = BlockCable(dut, wiring, job.ber, job.seed)
+    await cable.start()
+    packets, ended_at = await carry(cable, job.patience)
+    assert cable.up_at is not None, "packets arrived, but link_up never rose"
 
     # Long enough for a packet that is delivered twice to arrive.
     cable.ab.ber = cable.ba.ber = 0
-    await cable.wait(2 * job.delay + 200)
-    assert b.sink.empty() and a.sink.empty(), "a packet arrived that was never sent"
+    while cable.cycle < ended_at + 2 * job.delay + 200:
+        await cable.step()
+    assert not cable.arrivals, "a packet arrived that was never sent"
 
+    cycles = ended_at - cable.up_at
     report = Report(
-        training_cycles=training_cycles,
-        lane_reversed=bool(b["lane_reversed"]),
-        lane_polarity=b["lane_polarity"],
+        training_cycles=cable.up_at + 1,
+        lane_reversed=bool(dut.lane_reversed.value),
+        lane_polarity=int(dut.lane_polarity.value),
         bit_errors=cable.ab.bit_errors + cable.ba.bit_errors,
-        crc_errors=a["crc_errors"] + b["crc_errors"],
-        replays=a["replays"] + b["replays"],
-        recoveries=a["recoveries"] + b["recoveries"],
+        crc_errors=int(dut.crc_errors.value),
+        replays=int(dut.replays.value),
+        recoveries=int(dut.recoveries.value),
         packets=packets,
         cycles=cycles,
         efficiency=Path(INPUT).stat().st_size / (cycles * FLIT_BYTES),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 JOB, INPUT, OUTPUT, REPORT = "job.json", "input", "output", "report.json"
+TOP, TOP_FILE = "nvbrick_pair", "transfer.v"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from operator import xor
 
 from amaranth import Cat, Module, Value
 
+from .gates import wire
 from .shaping import LUT_INPUTS, kept
 
 Group = tuple[int, ...]
@@ -16,20 +17,29 @@ Group = tuple[int, ...]
 def multiply(m: Module, columns: Sequence[int], bits: Value, height: int) -> Value:
     """The XOR of those `columns` whose bit in `bits` is set. Two LUTs deep for rows of up to 16."""
     rows = _factor(tuple(columns), height)
+    users = Counter(group for row in rows for group in row)
+    # Icarus selects a bit afresh for each use, unless a gate such as `any` stands between.
+    inputs = [wire(m, "input", bit.any()) for bit in bits]
 
     def term(group: Group) -> Value:
-        return _parity(bits[place] for place in group)
+        if len(group) == 1:
+            return inputs[group[0]]
+        if users[group] == 1:
+            return kept(m, "term", _parity(inputs[place] for place in group))
+        # Verilator folds a shared term into its rows only if it reads one value once.
+        mask = sum(1 << place - group[0] for place in group)
+        return kept(m, "term", (bits[group[0] : group[-1] + 1] & mask).xor())
 
-    # The rows spell their terms out, which lets Verilator compute each row as one masked parity.
-    # Synthesis merges the copies with these, and so keeps them as shared LUTs.
-    shared = dict.fromkeys(group for row in rows for group in row if len(group) > 1)
-    kept(m, "terms", Cat(map(term, shared)))
-    return Cat(_parity(map(term, row)) for row in rows)
+    terms = {group: term(group) for group in users}
+    return Cat(_parity(terms[group] for group in row) for row in rows)
 
 
 def _parity(bits: Iterable[Value]) -> Value:
-    """A chain of XORs, since simulators gather the bits of `Cat().xor()` one by one."""
-    return reduce(xor, bits)
+    """A tree of XORs. Simulators gather `Cat().xor()` bit by bit, and go over a chain often."""
+    level = list(bits)
+    while len(level) > 1:
+        level = [reduce(xor, level[at : at + 2]) for at in range(0, len(level), 2)]
+    return level[0]
 
 
 @cache

@@ -21,8 +21,9 @@ WAIVERS = ("CASEINCOMPLETE", "WIDTHEXPAND", "WIDTHTRUNC", "TIMESCALEMOD")
 # As in `amaranth.back.verilog`, which gives no say in how Yosys is started.
 _INTERNAL_ATTRIBUTES = ("generator", "top", "src", "amaranth.hierarchy", "amaranth.decoding")
 _REMOVALS = " ".join(f"-remove {attribute}" for attribute in _INTERNAL_ATTRIBUTES)
+# With -noopt, an XOR with a constant stays one gate, rather than one for each bit.
 _TO_VERILOG = f"""
-proc -nomux -norom
+proc -nomux -norom -noopt
 memory_collect
 attrmap {_REMOVALS}
 attrmap -modattr {_REMOVALS}

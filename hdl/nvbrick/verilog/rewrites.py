@@ -5,10 +5,15 @@ done its whole job, and fails the export otherwise.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 _WAKE_UP = "wire wake_up = 1'b0;"
 _COMBINATIONAL = re.compile(r"\balways(_comb|_latch| *@ *\(?\*)")
+# With no operator, a piece is as wide as its place.
+_PIECE = re.compile(
+    r"  assign (?P<net>\w+) ?\[(?P<high>\d+)(:(?P<low>\d+))?\] = (?P<value>[\w\[\]:{},' ]+);\n"
+)
 
 
 class UnexpectedVerilog(ChildProcessError):
@@ -21,6 +26,7 @@ def rewrite(text: str, top: str, ports: Sequence[str]) -> str:
     text = make_wake_up_a_wire(text)
     text = wake_every_block(text)
     text = unescape_identifiers(text)
+    text = join_pieces(text)
     return order_ports(text, top, ports)
 
 
@@ -77,6 +83,27 @@ def unescape_identifiers(text: str) -> str:
     text = escaped.sub(lambda found: f"{plain[found[1]]} ", text)
     _expect("\\" not in text, "a space after each escaped identifier")
     return text
+
+
+def join_pieces(text: str) -> str:
+    """Icarus resolves a net that is assigned in pieces bit by bit, whenever a piece changes."""
+    return "endmodule".join(map(_join_pieces_in, text.split("endmodule")))
+
+
+def _join_pieces_in(module: str) -> str:
+    pieces: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
+    for piece in _PIECE.finditer(module):
+        pieces[piece["net"]].append(piece)
+    tops = {net: int(top) for top, net in re.findall(r"wire \[(\d+):0\] (\w+) ?;", module)}
+    lines: dict[str, str] = {}
+    for net, parts in pieces.items():
+        parts.sort(key=lambda part: -int(part["high"]))
+        bits = sum(int(part["high"]) - int(part["low"] or part["high"]) + 1 for part in parts)
+        # Otherwise a submodule drives the rest.
+        if bits == tops[net] + 1:
+            lines |= {part[0]: "" for part in parts}
+            lines[parts[0][0]] = f"  assign {net} = {{ {', '.join(p['value'] for p in parts)} }};\n"
+    return _PIECE.sub(lambda piece: lines.get(piece[0], piece[0]), module)
 
 
 def order_ports(text: str, top: str, ports: Sequence[str]) -> str:

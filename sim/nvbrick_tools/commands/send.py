@@ -5,16 +5,25 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import asdict
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
-from nvbrick_cocotb.transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
+from nvbrick_cocotb.transfer_job import (
+    INPUT,
+    JOB,
+    OUTPUT,
+    REPORT,
+    TOP,
+    TOP_FILE,
+    Report,
+    TransferJob,
+)
 
 from ..arguments.links import MAX_FILE_BYTES
 from ..eda.exports import exported
-from ..eda.pair import PAIR_TOP, pair_verilog
 from ..eda.simulation import PLAIN_ASSERTIONS, Simulation
 from ..errors import ToolError
 from ..userio.files import publish, require_writable, snapshot
@@ -46,8 +55,8 @@ def run(arguments: Namespace) -> Result:
         (folder / JOB).write_text(json.dumps(asdict(job)))
         size = (folder / INPUT).stat().st_size
 
-        verilog = pair_verilog(exported(link_verilog, config))
-        simulation = Simulation(verilog, PAIR_TOP, arguments.simulator, waves and waves.suffix)
+        verilog = exported(link_verilog, config) + (files("nvbrick_cocotb") / TOP_FILE).read_text()
+        simulation = Simulation(verilog, TOP, arguments.simulator, waves and waves.suffix)
         print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
         (folder / OUTPUT).touch()
         with show_progress(lambda: (folder / OUTPUT).stat().st_size, size, "bytes"):

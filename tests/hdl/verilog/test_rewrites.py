@@ -79,6 +79,7 @@ def test_the_proof_fails_on_a_planted_fault(given, prove, right, wrong):
         "make_wake_up_a_wire",
         "wake_every_block",
         "unescape_identifiers",
+        "join_pieces",
         "order_ports",
     ],
 )

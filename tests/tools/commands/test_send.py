@@ -40,6 +40,13 @@ def test_both_simulators_tell_the_same_story(nvbrick, tmp_path, rng, seed):
     assert report["bit_errors"] >= report["crc_errors"] > 0 < report["replays"]
 
 
+@pytest.mark.parametrize("delay", [0, 1, 6, 7, 8, 100])
+def test_a_block_of_cycles_leaves_the_cable_its_length(nvbrick, tmp_path, delay):
+    (tmp_path / "in").write_bytes(bytes(16))
+    result = nvbrick("send", "in", "-o", "out", "--delay", delay, "--seed", 1, "--json")
+    assert json.loads(result.stdout)["cycles"] == 26 + delay
+
+
 def test_fewer_lanes(nvbrick, tmp_path):
     (tmp_path / "in").write_text("four lanes")
     options = "--lanes", 4, "--reverse", "--invert", 5, "--skew", 64, "--simulator", "icarus"
