@@ -36,8 +36,9 @@ class BlockCable:
         # A block's own length is part of the cable's.
         rest = replace(wiring, delay=wiring.delay + 1 - self._block)
         self.ab, self.ba = Channel(rest, ber, 2 * seed), Channel(rest, ber, 2 * seed + 1)
-        self.monitor = Monitor(wiring.lanes)
-        self.cycle = 0
+        self.cycle = 1
+        """As `nvbrick decode` counts them, to which the reset is cycle 0."""
+        self.monitor = Monitor(wiring.lanes, first_cycle=self.cycle)
         self.up_at: int | None = None
         """The first cycle in which both links were up."""
         self.arrivals: deque[Arrival] = deque()

@@ -7,10 +7,12 @@ from typing import NoReturn
 import cocotb
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
-from nvbrick_model import Channel, Monitor, Partner, Wiring
+from nvbrick_model import Channel, Event, Monitor, Partner, Wiring
 from nvbrick_model.transaction import TransactionMonitor
 
+from . import journal
 from .end import EndDriver
+from .stream_checker import StreamError, known
 
 TRAINING_CYCLES = 20_000
 
@@ -28,6 +30,9 @@ class Cable:
 
     `ab` and `ba` are the model's channels. The test fails in the cycle in which a rule is broken.
     A link that is cabled to itself uses only `ab`. Assign to `b` to move the cable, and excuse it.
+
+    If `a` has `rx_clk` and `b` is the model, `b` sends on that clock, `ppm` faster than `clk`.
+    Cycles are numbered as `nvbrick decode` does, given the edges of `clk` that have passed.
     """
 
     def __init__(
@@ -38,55 +43,93 @@ class Cable:
         *,
         ber: float = 0,
         seed: int = 0,
+        ppm: int = 0,
+        edges_passed: int = 0,
     ) -> None:
         wiring = wiring or Wiring(a.lanes)
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
-        self.monitor = Monitor(wiring.lanes)
+        self.cycle = edges_passed + 1
+        self.monitor = Monitor(wiring.lanes, on_event=self._note, first_cycle=self.cycle)
         if a.carries_transactions:
             ends = {"a": a, "b": b}.items()
             zeros = [name for name, end in ends if isinstance(end, EndDriver) and end.sends_zeros]
             self.transactions = TransactionMonitor(self.monitor, zeros=zeros)
             """Only if `a` carries transactions."""
-        self.cycle = 0
         self.excused: set[str] = set()
         """The ends, "a" or "b", that a test makes break rules on purpose."""
         self.on_word: Callable[[int], None] | None = None
         """Called with each word that `a` sends, before it enters the cable."""
+        self.on_cycle: Callable[[], None] | None = None
+        """Called once the monitor has seen a cycle. It may fail the test by an assertion."""
+        self._b_tx = 0
+        self._drifts = bool(ppm) and isinstance(b, Partner) and a.has("rx_clk")
+        a.start_rx_clock(ppm if self._drifts else 0)
+        if isinstance(b, EndDriver):
+            b.start_rx_clock()
+        elif self._drifts:
+            cocotb.start_soon(self._run_far_clock())
         cocotb.start_soon(self._run())
 
+    def _note(self, event: Event) -> None:
+        if event.end == "a" and event.kind != "violation":
+            journal.note(self.a.name, event)
+
     async def _run(self) -> None:
-        a, monitor = self.a, self.monitor
         # Halfway through the cycle, so that a cable of no length adds no cycle.
-        edge = FallingEdge(a.clk)
-        b_tx = 0
-        await RisingEdge(a.clk)
+        edge = FallingEdge(self.a.clk)
+        await RisingEdge(self.a.clk)
         while True:
             await edge
-            b = self.b
-            a_tx = self._word_from("a", a)
-            if self.on_word:
-                self.on_word(a_tx)
-            if isinstance(b, EndDriver):
-                b_tx = self._word_from("b", b)
-            b_rx = self.ab.step(a_tx)
-            a_rx = b_rx if b is a else self.ba.step(b_tx)
-            monitor.step(a_tx, a_rx, b_tx, b_rx)
-            a.phy_rx.value = a_rx
-            if isinstance(b, EndDriver):
-                b.phy_rx.value = b_rx
-            else:
-                b_tx = b.step(b_rx)
-            for violation in monitor.violations:
-                if violation.end not in self.excused:
-                    await self._fail(str(violation))
+            try:
+                self._step()
+            except AssertionError as error:
+                await self._fail(str(error))
             self.cycle += 1
+
+    def _step(self) -> None:
+        a_tx = self._word_from("a", self.a)
+        if self.on_word:
+            self.on_word(a_tx)
+        if self._drifts and isinstance(self.b, Partner):
+            self.monitor.a_to_b(a_tx, b_rx := self.ab.step(a_tx))
+            self.b.receives(b_rx)
+        else:
+            self._carry_both_ways(a_tx)
+        for violation in self.monitor.violations:
+            if violation.end not in self.excused:
+                raise AssertionError(str(violation))
+        if self.on_cycle:
+            self.on_cycle()
+
+    def _carry_both_ways(self, a_tx: int) -> None:
+        a, b = self.a, self.b
+        b_tx = self._word_from("b", b) if isinstance(b, EndDriver) else self._b_tx
+        b_rx = self.ab.step(a_tx)
+        a_rx = b_rx if b is a else self.ba.step(b_tx)
+        self.monitor.step(a_tx, a_rx, b_tx, b_rx)
+        a.phy_rx.value = a_rx
+        if isinstance(b, EndDriver):
+            b.phy_rx.value = b_rx
+        else:
+            self._b_tx = b.step(b_rx)
+
+    async def _run_far_clock(self) -> None:
+        clock = self.a.port("rx_clk")
+        edge = FallingEdge(clock)
+        await RisingEdge(clock)
+        while True:
+            await edge
+            assert isinstance(self.b, Partner), "only the model can send on a clock that drifts"
+            b_tx = self.b.sends()
+            self.monitor.b_to_a(b_tx, a_rx := self.ba.step(b_tx))
+            self.a.phy_rx.value = a_rx
 
     def _word_from(self, name: str, end: EndDriver) -> int:
         try:
-            return int(end.phy_tx.value.to_unsigned())
-        except ValueError:
-            cause = f"cycle {self.cycle}: end {name} has X or Z on phy_tx; is an input undriven?"
+            return known("phy_tx", end.phy_tx)
+        except StreamError as error:
+            cause = f"cycle {self.cycle}: end {name} breaks {error}; is an input undriven?"
             raise AssertionError(cause) from None
 
     async def _fail(self, cause: str) -> NoReturn:

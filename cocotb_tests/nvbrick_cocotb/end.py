@@ -2,7 +2,7 @@
 
 import logging
 import random
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 import cocotb
@@ -11,6 +11,13 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiStreamBus
 
 CLOCK_PERIOD_NS = 4
+# One picosecond in a period, which is the most within L6 that a usual `timescale` can show.
+DRIFT_PPM = 250
+
+
+def numbers(dut: Any, pattern: str) -> list[int]:
+    """0, 1, 2 and so on, for as long as `pattern` with that number names a port of `dut`."""
+    return list(takewhile(lambda number: hasattr(dut, pattern.format(number)), count()))
 
 
 def stall_at_random(stream: Any, rng: random.Random, chance: float) -> None:
@@ -39,6 +46,7 @@ class EndDriver:
         self.clk, self.rst = self.port("clk"), self.port("rst")
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
         self.lanes = lanes or (len(self.port("lane_polarity")) if self.has("lane_polarity") else 8)
+        self._rx_clock: Clock | None = None
         self.rst.value = 1
         self.phy_rx.value = 0
         for name in filter(self.has, ("abandon", "phy_restart")):
@@ -55,6 +63,11 @@ class EndDriver:
         bus = self._bus(AxiStreamBus, name)
         return kind(bus, self.clk, self.rst, byte_lanes=None if hasattr(bus, "tkeep") else 1)
 
+    @property
+    def name(self) -> str:
+        """Such as "link2", or empty for the only link of a module."""
+        return (self._prefix + self._link).rstrip("_")
+
     def _full_name(self, name: str) -> str:
         own = self._prefix + self._link + name
         return own if self._link and hasattr(self._dut, own) else self._prefix + name
@@ -70,14 +83,23 @@ class EndDriver:
         return int(self.port(name).value)
 
     def counters(self) -> dict[str, int]:
-        return {name: self[name] for name in self.counter_names}
+        return {name: self[name] for name in filter(self.has, self.counter_names)}
 
     def start(self, reset_cycles: int = 1) -> None:
-        """Starts the clocks in step, and releases the reset after this many edges."""
+        """Starts the clocks, and releases the reset after this many edges."""
         Clock(self.clk, CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
-        if self.has("rx_clk"):
-            Clock(self.port("rx_clk"), CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+        self.start_rx_clock()
         cocotb.start_soon(self._release(self.rst, reset_cycles))
+
+    def start_rx_clock(self, ppm: int = 0) -> None:
+        """Runs any `rx_clk` that much faster than `clk`. With 0, one that runs is left as it is."""
+        if not self.has("rx_clk") or (self._rx_clock and not ppm):
+            return
+        if self._rx_clock:
+            self._rx_clock.stop()
+        period = round(CLOCK_PERIOD_NS * 1000 * (1 - ppm / 1e6))
+        self._rx_clock = Clock(self.port("rx_clk"), period, "ps", "gpi", period_high=period // 2)
+        self._rx_clock.start(start_high=False)
 
     async def pulse(self, name: str, cycles: int = 1) -> None:
         """Raises an input such as `rst` or `abandon`."""

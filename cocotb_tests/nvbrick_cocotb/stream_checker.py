@@ -4,6 +4,8 @@ from typing import Any
 
 from cocotb.triggers import RisingEdge
 
+from nvbrick_model.bits import differing_bits
+
 PAYLOAD = (
     *("data", "last", "keep", "strb", "id", "dest", "user"),
     *("addr", "len", "size", "burst", "lock", "cache", "prot", "resp"),
@@ -43,6 +45,8 @@ class StreamChecker:
         self._was_reset = False
         self.valid = self.ready = False
         """As last sampled."""
+        self.beat: dict[str, int] = {}
+        """The latest on offer, by the names of its ports."""
 
     async def watch(self, clk: Any) -> None:
         while True:
@@ -63,10 +67,11 @@ class StreamChecker:
             return
         if was_reset:
             raise StreamError("AXI-reset", f"{valid} to be 0 after a cycle of reset", "1")
-        beat = {name: known(name, port) for name, port in self._payload.items()}
+        self.beat = beat = {name: known(name, port) for name, port in self._payload.items()}
         for name, before in (waiting or {}).items():
             if beat[name] != before:
                 expected = f"{name} to stay {before:#x} until the beat is taken"
-                raise StreamError("AXI-stable", expected, f"{beat[name]:#x}")
+                seen = f"{beat[name]:#x} ({differing_bits(before, beat[name])})"
+                raise StreamError("AXI-stable", expected, seen)
         if not self.ready:
             self._waiting = beat

@@ -80,7 +80,7 @@ async def transfer(dut: Any) -> None:
 
     cycles = ended_at - cable.up_at
     report = Report(
-        training_cycles=cable.up_at + 1,
+        training_cycles=cable.up_at,
         lane_reversed=bool(dut.lane_reversed.value),
         lane_polarity=int(dut.lane_polarity.value),
         bit_errors=cable.ab.bit_errors + cable.ba.bit_errors,

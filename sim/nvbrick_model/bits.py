@@ -1,10 +1,12 @@
 """Bit fields and range checks."""
 
+import re
 from collections.abc import Mapping
 
 FLIT_BITS = 128
 FLIT_BYTES = FLIT_BITS // 8
 FLIT_MASK = (1 << FLIT_BITS) - 1
+_MOST_SPANS = 6
 
 
 def ones(bits: int) -> int:
@@ -38,3 +40,16 @@ def unpack_fields(packed: int, widths: Mapping[str, int]) -> list[int]:
         values.append(packed & (1 << width) - 1)
         packed >>= width
     return values
+
+
+def differing_bits(expected: int, seen: int) -> str:
+    """Such as "bits 3 and 40:33 differ"."""
+    faults = f"{expected ^ seen:b}"[::-1]
+    spans = [(run.end() - 1, run.start()) for run in re.finditer("1+", faults)]
+    count = faults.count("1")
+    if len(spans) > _MOST_SPANS:
+        return f"{count} bits differ: {expected ^ seen:#x}"
+    *others, last = (str(low) if high == low else f"{high}:{low}" for high, low in spans)
+    if count == 1:
+        return f"bit {last} differs"
+    return f"bits {', '.join(others)}{' and ' * bool(others)}{last} differ"

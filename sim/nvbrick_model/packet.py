@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Self
 
-from .bits import FLIT_BITS, check_width, ones
+from .bits import FLIT_BITS, check_width, differing_bits, ones
 
 TRANSACTION_BITS = 83
 MAX_FLITS = 18
@@ -55,7 +55,7 @@ class Packet:
         """Say where `seen` first differs from this packet."""
         for index, (ours, theirs) in enumerate(zip(self.beats, seen.beats, strict=False)):
             if ours != theirs:
-                return f"{theirs:#x} for {ours:#x} in flit {index}"
+                return f"{theirs:#x} for {ours:#x} in flit {index} ({differing_bits(ours, theirs)})"
         return f"{seen.flits} flits for {self.flits}"
 
 

@@ -20,6 +20,11 @@ class Scoreboard:
         """How many packets are expected and not yet delivered."""
         return len(self._expected)
 
+    @property
+    def upcoming(self) -> Packet | None:
+        """The one that is expected next."""
+        return self._expected[0] if self._expected else None
+
     def expect(self, packet: Packet) -> None:
         self._expected.append(packet)
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 from tests.support.benches import Build
-from tests.support.designs import BOARD, ENDPOINT
+from tests.support.designs import BOARD, ENDPOINT, TIMEOUT
 
-from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
-from nvbrick_cocotb.benches.endpoint.options import WINDOW
 from nvbrick_tools import cli
+
+WINDOW = range(0x1234_5678_9000, 0x1234_5678_C000)
 
 
 def on_verilator(pair=False, **options):
@@ -56,9 +56,7 @@ BENCHES = [
     *on_icarus(link=replace(BOARD, registers=True)).benches(
         "endpoint.options", "four_lanes_with_a_receive_clock_and_registers", quick=False
     ),
-    *on_icarus(links=2).benches(
-        "endpoint.options", "each_link_of_a_gang_has_a_driver", quick=False
-    ),
+    *on_icarus(links=2).benches("endpoint.gangs", quick=False),
 ]
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 from tests.support.benches import Build
+from tests.support.designs import TIMEOUT
 
 from nvbrick import LinkConfig, NodeConfig, SwitchConfig
-from nvbrick_cocotb.benches.endpoint.epochs import TIMEOUT
 from nvbrick_cocotb.benches.node.options import WINDOW
 
 FOUR_LANES = LinkConfig(lanes=4)

@@ -56,7 +56,7 @@ def test_a_start_that_a_restart_interrupts_binds_to_nothing(make_link):
 
 
 @pytest.mark.parametrize(
-    ("cut", "packets", "expected"), [(0, 0, [("a", "R7")]), (40, 0, []), (40, 1, [("a", "R7")])]
+    ("cut", "packets", "expected"), [(0, 0, [("a", "F9")]), (40, 0, []), (40, 1, [("a", "F9")])]
 )
 def test_an_end_that_lacked_a_lane_may_be_lost_until_it_shows_otherwise(
     make_link, cut, packets, expected
@@ -78,9 +78,9 @@ def test_an_end_that_lacked_a_lane_may_be_lost_until_it_shows_otherwise(
     ("cut_at", "find_lanes", "wait", "expected"),
     [
         pytest.param(1100, 600, 300, [], id="in_doubt"),
-        pytest.param(880, 600, 300, [("a", "R7")], id="found_before_locking"),
-        pytest.param(1100, 64, 300, [("a", "R7")], id="found_before_the_start"),
-        pytest.param(1100, 600, 1200, [("a", "R7")], id="sends_no_run"),
+        pytest.param(880, 600, 300, [("a", "F9")], id="found_before_locking"),
+        pytest.param(1100, 64, 300, [("a", "F9")], id="found_before_the_start"),
+        pytest.param(1100, 600, 1200, [("a", "F9")], id="sends_no_run"),
     ],
 )
 def test_the_doubt_about_a_lane_has_bounds(make_link, cut_at, find_lanes, wait, expected):

@@ -314,16 +314,24 @@ def comes_up_with_nak(link, patch):
     link.a.alter_header = rewrite(nak=1)
 
 
-@breaks("R7", "a change of nak within 64")
+@breaks("R7", "a change of nak for a header that is not good")
 def never_naks(link, patch):
     link.a.alter_header = rewrite(nak=0)
     settle_framing(link)
     link.ba.flip(1)
 
 
-@breaks("R7", "a steady nak")
-def naks_for_nothing(link, patch):
+@breaks("F9", "to be framed by the run that ended in cycle")
+def stays_lost_after_a_run(link, patch):
     settle_framing(link)
+    link.a.alter_header = rewrite(nak=1)
+
+
+@breaks("F8", "to stay framed")
+def loses_framing_for_nothing(link, patch):
+    settle_framing(link)
+    link.send(link.b, 1)
+    link.drain()
     link.a.alter_header = rewrite(nak=1)
 
 

@@ -7,6 +7,7 @@ import pytest
 from cocotb.regression import TestGenerator as CocotbTest
 
 from nvbrick.bringup import c_header
+from nvbrick_cocotb.options import Options
 from nvbrick_tools.eda.simulation import Simulation
 
 from .designs import label, top_of, verilog_of
@@ -61,7 +62,7 @@ class Build:
             folder,
             seed=seed,
             tests=rf"\.({'|'.join(names)})$",
-            variables={"NVBRICK_C_HEADER": str(header)},
+            variables={"NVBRICK_C_HEADER": str(header), **Options.from_banners(text).variables()},
         )
 
 

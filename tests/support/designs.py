@@ -19,6 +19,8 @@ BOARD = LinkConfig(lanes=4, rx_clock=True)
 # The smallest buffers, and the most skew that four lanes allow.
 SMALL = LinkConfig(lanes=4, buffer_depth=64, max_skew=224)
 FEWER_LANES = [SMALL, *(pytest.param(LinkConfig(n), marks=pytest.mark.long) for n in (2, 1))]
+# The shortest there is, for the tests that wait for it.
+TIMEOUT = 4096
 ENDPOINT = EndpointConfig(window="all")
 GANG = EndpointConfig(links=3, timeout=4096, window="all")
 SWITCH = SwitchConfig()

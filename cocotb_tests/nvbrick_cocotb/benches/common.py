@@ -10,7 +10,7 @@ from nvbrick_model import Packet, Partner, Scoreboard, Wiring
 
 from ..cable import Cable, random_skew
 from ..driver import CLOCK_PERIOD_NS, LinkDriver
-from ..end import EndDriver
+from ..end import DRIFT_PPM, EndDriver
 
 End = LinkDriver | Partner
 ALL_SIZES = range(1, 19)
@@ -21,9 +21,14 @@ def new_rng() -> random.Random:
     return random.Random(random.getrandbits(64))
 
 
-def bad_wiring(rng: random.Random, delay: int = 8, lanes: int = 8) -> Wiring:
+def random_drift(rng: random.Random) -> int:
+    """For a `Cable`, which heeds it only if the design has `rx_clk`."""
+    return rng.choice([DRIFT_PPM, -DRIFT_PPM])
+
+
+def bad_wiring(rng: random.Random, delay: int = 8, lanes: int = 8, skew: int = 64) -> Wiring:
     return Wiring(
-        lanes, delay, random_skew(rng, 64, lanes), lanes > 1, rng.randrange(1, 1 << lanes)
+        lanes, delay, random_skew(rng, skew, lanes), lanes > 1, rng.randrange(1, 1 << lanes)
     )
 
 
@@ -35,8 +40,8 @@ def random_packets(
 
 async def connect(a: LinkDriver, b: End, wiring: Wiring | None = None, ber: float = 0) -> Cable:
     """Resets both ends and waits until they are up."""
-    cable = Cable(a, b, wiring, ber=ber, seed=random.getrandbits(32))
-    for end in (a, b):
+    cable = Cable(a, b, wiring, ber=ber, seed=random.getrandbits(32), ppm=random_drift(new_rng()))
+    for end in dict.fromkeys((a, b)):
         if isinstance(end, LinkDriver):
             end.start()
     await cable.wait(2)

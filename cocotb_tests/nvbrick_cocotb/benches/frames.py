@@ -1,4 +1,4 @@
-"""Two links built with `--frames`."""
+"""Links built with `--frames`: two, or one that is cabled to itself."""
 
 import random
 from typing import Any
@@ -7,11 +7,24 @@ import cocotb
 from cocotb.triggers import with_timeout
 from cocotbext.axi import AxiStreamFrame
 
+from ..cable import Cable
 from ..driver import LinkDriver
-from .common import bad_wiring, new_rng
-from .pair import pair
+from ..end import stall_at_random
+from ..options import Options
+from .common import bad_wiring, connect, new_rng
 
 NEW_EPOCH, CUT_SHORT = 1, 2
+
+
+async def ends(dut: Any, bad: bool = False) -> tuple[LinkDriver, LinkDriver, Cable]:
+    """The sender and the reader. A `bad` cable is crossed and skewed, and has errors."""
+    options = Options.from_environment()
+    if hasattr(dut, "a_clk"):
+        a, b = LinkDriver(dut, "a_"), LinkDriver(dut, "b_")
+    else:
+        a = b = LinkDriver(dut, lanes=options.lanes)
+    wiring = bad_wiring(new_rng(), lanes=a.lanes, skew=options.max_skew) if bad else None
+    return a, b, await connect(a, b, wiring, 3e-5 * bad)
 
 
 async def next_frame(reader: LinkDriver) -> Any:
@@ -31,11 +44,11 @@ def sparse_frame(rng: random.Random, beats: int) -> Any:
 @cocotb.test
 async def frames_of_any_length_cross_a_bad_cable(dut: Any) -> None:
     rng = new_rng()
-    a, b, _ = await pair(dut, bad_wiring(rng), ber=3e-5)
+    a, b, _ = await ends(dut, bad=True)
     lengths = [1, 15, 16, 17, 255, 256, 257, 272, 512, 9000, *rng.sample(range(1, 600), 10)]
     for pause, stall in ((0, 0), (0.5, 0.3)):
-        a.hesitate(rng, pause=pause)
-        b.hesitate(rng, stall=stall)
+        stall_at_random(a.source, rng, pause)
+        stall_at_random(b.sink, rng, stall)
         contents = [rng.randbytes(length) for length in lengths]
         for content in contents:
             a.source.send_nowait(content)
@@ -48,7 +61,7 @@ async def frames_of_any_length_cross_a_bad_cable(dut: Any) -> None:
 @cocotb.test
 async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
     rng = new_rng()
-    a, b, _ = await pair(dut)
+    a, b, _ = await ends(dut)
     b.hesitate(rng, stall=0.5)
     frames = [sparse_frame(rng, rng.randint(1, 40)) for _ in range(15)]
     for frame in frames:
@@ -61,7 +74,7 @@ async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
 
 @cocotb.test
 async def a_long_frame_fills_the_link(dut: Any) -> None:
-    a, b, cable = await pair(dut)
+    a, b, cable = await ends(dut)
     a.source.send_nowait(bytes(12_000))
     await cable.wait(200)
     before = cable.monitor.a.payload_flits
@@ -73,7 +86,7 @@ async def a_long_frame_fills_the_link(dut: Any) -> None:
 @cocotb.test
 async def a_frame_cut_by_an_epoch_is_closed_and_flagged(dut: Any) -> None:
     rng = new_rng()
-    a, b, cable = await pair(dut)
+    a, b, cable = await ends(dut)
     doomed, following = rng.randbytes(4000), rng.randbytes(100)
     a.source.send_nowait(doomed)
     await cable.wait(90)

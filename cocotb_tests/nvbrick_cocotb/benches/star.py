@@ -12,7 +12,8 @@ from nvbrick_model.transaction.messages import DESTINATION_SHIFT
 
 from ..cable import Cable
 from ..fabric.ports import FabricDriver
-from .common import new_rng
+from ..options import Options
+from .common import new_rng, random_drift
 from .endpoint.rig import PAGE, Pending, finish, watchdog
 
 
@@ -29,12 +30,18 @@ class Star:
 
     def __init__(self, hub: FabricDriver, **options: Any) -> None:
         self.rng = rng = new_rng()
-        lanes = hub.links[0].lanes
+        lanes, self.timeout = hub.links[0].lanes, Options.from_environment().timeout_cycles
         self.peers = [
             Peer(lanes, noisy=True, seed=rng.getrandbits(32), **options) for _ in hub.links
         ]
         self.cables = [
-            Cable(link, peer, Wiring(lanes, delay=rng.randint(1, 12)), seed=rng.getrandbits(32))
+            Cable(
+                link,
+                peer,
+                Wiring(lanes, delay=rng.randint(1, 12)),
+                seed=rng.getrandbits(32),
+                ppm=random_drift(rng),
+            )
             for link, peer in zip(hub.links, self.peers, strict=True)
         ]
         hub.start()

@@ -6,13 +6,12 @@ import cocotb
 from cocotb.triggers import RisingEdge
 from cocotb.types import LogicArray
 
-from .frames import kept, next_frame
-from .pair import pair
+from .frames import ends, kept, next_frame
 
 
 @cocotb.test
 async def unknown_bytes_that_are_not_kept_arrive_as_0(dut: Any) -> None:
-    a, b, cable = await pair(dut)
+    a, b, cable = await ends(dut)
     await cable.until(lambda: a["s_axis_tready"], 500, "s_axis_tready")
     # The source would refuse to drive an X.
     a.port("s_axis_tdata").value = LogicArray("X" * 96 + f"{0x04030201:032b}")

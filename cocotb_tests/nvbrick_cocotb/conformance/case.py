@@ -1,23 +1,71 @@
-"""One case of the suite."""
+"""One case of the suite, and what it may need of a design."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from .rig import Rig
+from ..options import Options
+from .job import Job, Notes
+from .ports import Kind, link_numbers, recognise
 
-Script = Callable[[Rig], Awaitable[None]]
+
+@dataclass(frozen=True)
+class Design:
+    ports: frozenset[str]
+    """The documented ones that the suite may use."""
+    options: Options
+    has_time: bool = True
+    """Whether a case may take a quarter of a million cycles."""
+
+    @property
+    def kind(self) -> Kind:
+        return recognise(self.ports)
+
+    @property
+    def links(self) -> list[str]:
+        return link_numbers(self.ports)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a case is given."""
+
+    dut: Any
+    design: Design
+    job: Job
+    notes: Notes = field(default_factory=Notes)
+
+
+Need = Callable[[Design], str | None]
+"""Says what a design lacks, if anything."""
+
+
+def port(name: str) -> Need:
+    """Where links are numbered, each must have it."""
+
+    def lack(design: Design) -> str | None:
+        for number in design.links:
+            forms = {name, f"link{number}_{name}", name.replace("_", f"{number}_", 1)}
+            if not forms & design.ports:
+                return f"the port {name}"
+        return None
+
+    return lack
+
+
+def when(holds: Callable[[Design], object], lack: str) -> Need:
+    return lambda design: None if holds(design) else lack
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
     rules: str
-    """The rules that it provokes. The monitor checks all of its rules in every case."""
-    needs: str | None
-    """An optional port, without which the case is skipped."""
-    script: Script
+    """The rules that it provokes. The monitors check all of theirs in every case."""
+    script: Callable[[Run], Awaitable[None]]
+    needs: tuple[Need, ...] = ()
+    kinds: tuple[Kind, ...] = tuple(Kind)
 
-
-class Cases(list[Case]):
-    def add(self, rules: str, needs: str | None = None) -> Callable[[Script], None]:
-        return lambda script: self.append(Case(script.__name__, rules, needs, script))
+    def reason_to_skip(self, design: Design) -> str | None:
+        lacks = filter(None, (need(design) for need in self.needs))
+        return next((f"needs {lack}" for lack in lacks), None)

@@ -1,130 +1,100 @@
-"""Cases on a cable with no errors: traffic, wirings and back-pressure."""
+"""Cases on a cable with no errors: traffic, pauses, and what a transmitter must space out."""
 
-from collections.abc import Callable
+from itertools import combinations
 
-from nvbrick_model import Packet, Wiring
+from nvbrick_model import Packet
+from nvbrick_model.bits import FLIT_BITS
+from nvbrick_model.flit import SENDER_LIKENESS
+from nvbrick_model.packet import MAX_FLITS
 
 from ..benches.common import ALL_SIZES
-from ..cable import random_skew
-from .case import Cases
-from .rig import Rig
+from .marks import MARK_BYTES, unlike_mark
+from .ports import Kind
+from .receiver import short_and_long_runs
+from .rig import STREAMS, Cases, Rig
 
 DELIVERY = Cases()
-
-# Twice the deepest buffer that `nvbrick verilog` builds. A deeper one passes without filling.
-MOST_FLITS = 8192
 
 
 @DELIVERY.add("L1-L3 T1-T9 F1-F4 F7 C1 C2 R1-R3 E1-E3 E7")
 async def traffic(rig: Rig) -> None:
     await rig.power_up()
-    await rig.wait(4)
     # Offered before the link is up, so they have to wait.
-    every_size = [Packet.random(rig.rng, flits) for flits in ALL_SIZES]
+    every_size = [rig.user.packet(flits) for flits in ALL_SIZES]
     rig.send(every_size, every_size[::-1])
     await rig.trained()
-    # Enough to wrap the packet numbers.
-    await rig.exchange(130, [1, 1, 2])
-    await rig.counted_nothing()
+    # Enough to wrap the packet numbers twice, and to use every place of the default buffers.
+    await rig.exchange(260, [1, 1, 2])
+    await rig.exchange(40)
+    await rig.counted()
 
 
-async def _wired(rig: Rig, wiring: Wiring) -> None:
-    await rig.connect(wiring)
-    await rig.shows("lane_reversed", "L4", int(wiring.reverse))
-    await rig.shows("lane_polarity", "L4", wiring.invert)
-    await rig.exchange(4)
-    await rig.counted_nothing()
-
-
-@DELIVERY.add("L4 T3")
-async def wiring_reversed(rig: Rig) -> None:
-    lanes = rig.job.lanes
-    await _wired(rig, Wiring(lanes, 0, random_skew(rig.rng, 0, lanes), reverse=lanes > 1))
-
-
-@DELIVERY.add("L4 L5")
-async def wiring_inverted_and_skewed(rig: Rig) -> None:
-    lanes = rig.job.lanes
-    skew = random_skew(rig.rng, rig.job.max_skew, lanes)
-    await _wired(rig, Wiring(lanes, 1, skew, invert=(1 << lanes) - 1))
-
-
-@DELIVERY.add("L4 L5 T10")
-async def wiring_longest_and_mixed(rig: Rig) -> None:
-    lanes = rig.job.lanes
-    skew = random_skew(rig.rng, rig.job.max_skew, lanes)
-    # Lanes 0 and L - 1 differ, so that polarity is told apart from its mirror image.
-    invert = rig.rng.getrandbits(lanes - 1) | 1
-    await _wired(rig, Wiring(lanes, 256, skew, lanes > 1, invert))
-
-
-async def _fill(rig: Rig, offer: Callable[[list[Packet]], None], full: Callable[[], bool]) -> None:
-    """Offers long packets a little faster than the link can carry them."""
-    for _ in range(MOST_FLITS // (12 * 18)):
-        offer(rig.packets(12, [18]))
-        await rig.wait(200)
-        if full():
-            return
-
-
-@DELIVERY.add("R4 AXI-hold AXI-stable AXI-wait")
-async def reader_stalls(rig: Rig) -> None:
+@DELIVERY.add("AXI-hold AXI-stable", kinds=STREAMS)
+async def pauses(rig: Rig) -> None:
     await rig.connect()
-    rig.link.sink.pause = True
-    await rig.wait(4)
-    rig.send(inbound=rig.packets(1))
-    await rig.until(lambda: rig.m_axis.valid, "AXI-wait", "m_axis_tvalid while tready is low")
-    sent = rig.cable.monitor.b
-    await _fill(
-        rig,
-        lambda more: rig.send(inbound=more),
-        lambda: rig.inbound.outstanding > sent.packets + 24,
-    )
-    # The other direction must not notice.
-    rig.send(outbound=rig.packets(8))
-    await rig.delivered(rig.outbound)
-    rig.link.sink.pause = False
+    rig.streams.litter = True
+    for pause, stall in ((0.6, 0.2), (0.2, 0.6), (0.9, 0)):
+        rig.streams.link.hesitate(rig.rng, pause=pause, stall=stall)
+        await rig.exchange(30, [1, 1, 2, 3, 18])
+    # A packet at a time, so that each buffer is often just about empty.
+    rig.streams.link.hesitate(rig.rng)
+    for gap in range(60):
+        rig.send(rig.packets(1, [1, 1, 2, 3]), rig.packets(1, [1, 1, 2, 3]))
+        await rig.wait(1 + gap // 3)
+    await rig.drain()
+    await rig.counted()
+
+
+@DELIVERY.add("I1 F4 F9")
+async def partner_without_tags(rig: Rig) -> None:
+    await rig.connect(identify=False)
+    await rig.exchange(10)
+    await rig.counted()
+    await short_and_long_runs(rig)
+
+
+@DELIVERY.add("F5", kinds=(Kind.LINK,))
+async def packets_like_marks(rig: Rig) -> None:
+    """Each set of four bytes is all that makes some flit look like a mark."""
+    await rig.connect()
+    rng = rig.rng
+    sets = list(combinations(range(MARK_BYTES), SENDER_LIKENESS))
+    for sizes in ([MAX_FLITS], [1, 2, 3, 4], ALL_SIZES):
+        flits = [unlike_mark(rng, kept) for kept in rng.sample(sets, len(sets))]
+        flits += [unlike_mark(rng, rng.sample(range(MARK_BYTES), 4 + n % 7)) for n in range(250)]
+        while beats := flits[: rng.choice(sizes)]:
+            rig.send([Packet.from_beats(beats)])
+            del flits[: len(beats)]
+    # The longest stretch across two packets, which ends at each place of the second.
+    for tail in range(1, MAX_FLITS):
+        alike = [unlike_mark(rng, rng.choice(sets)) for _ in range(22)]
+        plain = [unlike_mark(rng, ())]
+        rig.send(
+            Packet.from_beats(beats[:MAX_FLITS])
+            for beats in (plain + alike[:tail], alike[tail:] + plain, alike[tail + 18 :] + plain)
+        )
     await rig.drain()
 
-    rig.litter = True
-    for pause, stall in ((0.6, 0.2), (0.2, 0.6)):
-        rig.link.hesitate(rig.rng, pause=pause, stall=stall)
-        await rig.exchange(20, [1, 1, 2, 3, 18])
-    await rig.counted_nothing()
 
-
-@DELIVERY.add("R4 R5")
-async def partner_stalls(rig: Rig) -> None:
-    """The partner has the smallest window, and stalls until the design has to refuse beats."""
-    await rig.connect(window=32)
-    rig.partner.stalled = True
-    await _fill(rig, rig.send, lambda: rig.link.source.count() > 12)
-    rig.send(inbound=rig.packets(8))
-    await rig.delivered(rig.inbound)
-    rig.partner.stalled = False
-    await rig.drain()
-    await rig.counted_nothing()
-
-
-@DELIVERY.add("F6 R5")
+@DELIVERY.add("F6 R5", kinds=STREAMS)
 async def widest_window(rig: Rig) -> None:
     """Packet numbers run out before this window does, and only F6 interrupts the stream."""
     await rig.connect(window=4080, skip=True)
     rig.partner.stalled = True
     rig.send(rig.packets(140, [1]))
-    await rig.happens(lambda: rig.cable.monitor.a.packets >= 127, 500)
+    await rig.happens(lambda: rig.cable.monitor.a.packets > 127, 500)
     await rig.wait(50)
     rig.partner.stalled = False
-    rig.send(rig.packets(125, [18]))
+    rig.send(rig.packets(250, [18]))
     await rig.drain()
 
 
-@DELIVERY.add("F1")
+@DELIVERY.add("F1", kinds=(Kind.LINK,))
 async def oversize_packets(rig: Rig) -> None:
     await rig.connect()
-    lengths = (19, 20, 33, 70)
+    lengths = (19, 20, 32, 33, 34, 50, 70, 19)
     for length in lengths:
-        rig.link.send_beats([rig.rng.getrandbits(128) for _ in range(length)])
+        rig.streams.link.send_beats([rig.rng.getrandbits(FLIT_BITS) for _ in range(length)])
         rig.send(rig.packets(1, [1, 18]))
     await rig.drain()
-    await rig.shows("oversize_packets", "counters", len(lengths))
+    await rig.counted(oversize_packets=len(lengths))

@@ -1,31 +1,28 @@
-"""What `nvbrick check` and its bench tell each other, through files in the bench's folder."""
+"""What `nvbrick check` and the suite tell each other, through files in the simulator's folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-JOB, FINDING, PULSE = "job.json", "finding.json", "pulse"
+JOB_VARIABLE = "NVBRICK_JOB"
+"""Names the file of the `Job`. A user's own Makefile needs none."""
+NOTES, PULSE = "notes.json", "pulse"
 """`PULSE` holds the current cycle, so that it is known even if the simulator dies."""
 
-RESET_CYCLES = 16
-
 
 @dataclass(frozen=True)
-class CaseJob:
-    case: str
-    seed: int
-    lanes: int
-    max_skew: int
-    patience: int
+class Job:
+    patience: int = 8000
     """Cycles to wait for anything that the protocol gives no deadline."""
-    timeout: int
+    timeout: int = 0
     """Seconds that the simulator may spend on one cycle."""
+    ties: dict[str, int] = field(default_factory=dict)
+    """Values for further inputs of the top level."""
 
 
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    cycle: int
-    """From the end of the first reset."""
-    message: str
+@dataclass
+class Notes:
+    """What cocotb's results file does not hold."""
 
-    def __str__(self) -> str:
-        return f"cycle {self.cycle}: {self.rule}: {self.message}"
+    skipped: str | None = None
+    trial: tuple[str, str] | None = None
+    """The rule that the case was probing when it ended, and what that rule expected."""
+    events: list[str] = field(default_factory=list)

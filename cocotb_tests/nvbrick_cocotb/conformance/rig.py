@@ -1,83 +1,146 @@
 """The design, the partner and the cable, with the checks that run in every cycle of every case."""
 
-import json
-import random
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-import cocotb
-from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
+import pytest
+from cocotb.triggers import ClockCycles, Event
 
-from nvbrick_model import Packet, Partner, Scoreboard, Wiring
-from nvbrick_model.packet import MAX_FLITS, TRANSACTION_BITS
+from nvbrick_model import Message, Packet, Partner, Scoreboard, Wiring
 
-from ..benches.common import ALL_SIZES, random_packets
+from ..benches.common import ALL_SIZES, new_rng, random_drift
 from ..cable import Cable
-from ..driver import COUNTERS, LinkDriver
-from ..stream_checker import StreamChecker, StreamError, known
-from .job import FINDING, RESET_CYCLES, CaseJob, Finding
+from ..stream_checker import StreamError, known
+from .case import Case, Need, Run
+from .ports import Kind
+from .users import Frames, Packets, Transactions, User
 
+RESET_CYCLES = 16
+CABLE_CYCLES = 4
 # Long enough for a packet that is delivered twice to arrive.
 QUIET_CYCLES = 100
+# A pulse on `phy_reset_request` lasts longer than this.
+GLANCE_CYCLES = 128
+
+STREAMS = (Kind.LINK, Kind.FRAMES)
+_USERS: dict[Kind, Callable[..., User]] = {Kind.LINK: Packets, Kind.FRAMES: Frames}
+_LINK_COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
+
+
+@dataclass
+class _Wait:
+    done: Callable[[], object]
+    cycles_left: int
+    over: Event = field(default_factory=Event)
 
 
 class Rig:
-    """The design is end "a". `outbound` follows its packets, and `inbound` the partner's."""
+    """The design is end "a". A script runs halfway through a cycle, once all have been checked."""
 
     partner: Partner
     cable: Cable
 
-    def __init__(self, dut: Any, job: CaseJob, alive: Callable[[int], None]) -> None:
-        self.job, self._alive = job, alive
-        self.rng = random.Random(f"{job.seed} {job.case}")
-        self.link = link = LinkDriver(dut, lanes=job.lanes)
-        self.s_axis, self.m_axis = (StreamChecker(dut, n, link.rst) for n in ("s_axis", "m_axis"))
-        self._epoch_ended = link.port("epoch_ended") if link.has("epoch_ended") else None
-        self._link_up, self._has_user = link.port("link_up"), link.has("m_axis_tuser")
+    def __init__(self, run: Run) -> None:
+        self.design, self.patience, self._notes = run.design, run.job.patience, run.notes
+        self.rng = new_rng()
+        self.user = _USERS.get(run.design.kind, Transactions)(run, self.rng)
+        self.link = self.user.link
+        self.lanes, self.max_skew = self.link.lanes, run.design.options.max_skew
         self.up = False
-        self.epochs_ended = 0
-        self.litter = False
-        """Whether `s_axis` carries random data and `tlast` while `tvalid` is low."""
-        self.begin_epoch()
+        self.word = 0
+        """The latest on `phy_tx`."""
+        self._link_up = self.link.port("link_up")
+        self._has_sent = False
+        self._wait: _Wait | None = None
 
-    def begin_epoch(self) -> None:
-        """Forgets the packets that are owed."""
-        self.outbound, self.inbound = Scoreboard(), Scoreboard()
+    @property
+    def streams(self) -> Packets:
+        assert isinstance(self.user, Packets), "this case is for links alone"
+        return self.user
 
-    async def power_up(self, wiring: Wiring | None = None, **partner: Any) -> None:
+    @property
+    def inbound(self) -> Scoreboard:
+        return self.user.inbound
+
+    @property
+    def outbound(self) -> Scoreboard:
+        return self.user.outbound
+
+    @property
+    def message(self) -> Message:
+        """In the design's latest training frame."""
+        return self.cable.monitor.a.message or Message()
+
+    async def power_up(self, wiring: Wiring | None = None, ppm: int = 0, **partner: Any) -> None:
+        """Any `rx_clk` drifts, by `ppm` or else either way."""
         link = self.link
-        # The source would leave these at X until its first beat.
-        link.port("s_axis_tdata").value = link.port("s_axis_tlast").value = 0
         link.start(RESET_CYCLES)
         await ClockCycles(link.clk, RESET_CYCLES - 1)
-        # Ahead of the cable, so that an X is reported before the cable trips over it.
-        cocotb.start_soon(self._watch())
-        self.partner = Partner(link.lanes, max_skew=self.job.max_skew, **partner)
-        wiring = wiring or Wiring(link.lanes, delay=4)
-        self.cable = Cable(link, self.partner, wiring, seed=self.rng.getrandbits(32))
-        # `_watch` reports the design's violations, and the partner is not on trial.
-        self.cable.excused = {"a", "b"}
+        self.partner = self.user.make_partner(max_skew=self.max_skew, **partner)
+        self.cable = Cable(
+            link,
+            self.partner,
+            wiring or Wiring(self.lanes, CABLE_CYCLES),
+            seed=self.rng.getrandbits(32),
+            ppm=ppm or random_drift(self.rng),
+            edges_passed=RESET_CYCLES - 1,
+        )
+        self.cable.excused = {"b"}
+        self.cable.on_word, self.cable.on_cycle = self._on_word, self._on_cycle
+        await self.wait(2)
 
-    async def connect(self, wiring: Wiring | None = None, **partner: Any) -> None:
-        await self.power_up(wiring, **partner)
+    async def connect(self, wiring: Wiring | None = None, ppm: int = 0, **partner: Any) -> None:
+        """Until a packet has crossed each way, so that both ends are framed and RUNNING."""
+        await self.power_up(wiring, ppm, **partner)
         await self.trained()
+        await self.exchange(1)
+
+    async def speaks(self) -> None:
+        if not await self.happens(lambda: self._has_sent, self.patience):
+            expected = f"training frames on phy_tx within {self.patience:,} cycles"
+            self.fail("silent", expected, "the design never send anything")
 
     async def trained(self) -> None:
-        await self.until(lambda: self.partner.link_up, "T9", "the partner to finish training")
+        await self.speaks()
+        if not await self.happens(lambda: self.partner.link_up, self.patience):
+            expected = f"training to finish within {self.patience:,} cycles"
+            self.fail("T9", expected, f"the design last show {self.message.state}")
         await self.until(lambda: self.up, "T9", "link_up")
 
+    async def retrained(self) -> None:
+        await self.until(lambda: not self.up, "T11", "link_up to fall")
+        await self.until(lambda: self.up, "T9", "link_up")
+        await self.trained()
+
     def fail(self, rule: str, expected: str, seen: object) -> NoReturn:
-        self._report(Finding(rule, self.cable.cycle, f"expected {expected}, saw {seen}"))
+        raise AssertionError(f"cycle {self.cable.cycle}: {StreamError(rule, expected, str(seen))}")
+
+    def skip(self, reason: str) -> NoReturn:
+        self._notes.skipped = reason
+        pytest.skip(reason)
+
+    @contextmanager
+    def trying(self, rule: str, expected: str) -> Iterator[None]:
+        """Whatever fails meanwhile is blamed on this, since a fault can show in many ways."""
+        self._notes.trial = rule, expected
+        yield
+        self._notes.trial = None
+
+    async def happens(self, done: Callable[[], object], limit: int) -> bool:
+        if limit > 0 and not done():
+            self._wait = _Wait(done, limit)
+            await self._wait.over.wait()
+        return bool(done())
 
     async def wait(self, cycles: int) -> None:
-        await self.cable.wait(cycles)
+        await self.happens(bool, cycles)
 
     async def until(
         self, done: Callable[[], object], rule: str, what: str, limit: int | None = None
     ) -> None:
-        limit = limit or self.job.patience
+        limit = limit or self.patience
         if not await self.happens(done, limit):
             self.fail(rule, f"{what} within {limit:,} cycles", "it not happen")
 
@@ -85,16 +148,10 @@ class Rig:
         if await self.happens(bad, cycles):
             self.fail(rule, f"no {what}", "one")
 
-    async def happens(self, done: Callable[[], object], limit: int) -> bool:
-        for _ in range(limit):
-            if done():
-                return True
-            await RisingEdge(self.link.clk)
-        return bool(done())
-
     def read(self, name: str) -> int:
+        """0 for an optional port that the design lacks."""
         try:
-            return known(name, self.link.port(name))
+            return known(name, self.link.port(name)) if self.link.has(name) else 0
         except StreamError as error:
             self.fail(error.rule, error.expected, error.seen)
 
@@ -104,95 +161,84 @@ class Rig:
         def right() -> bool:
             return self.read(name) >= value if or_more else self.read(name) == value
 
-        if self.link.has(name) and not await self.happens(right, self.job.patience):
+        if self.link.has(name) and not await self.happens(right, self.patience):
             self.fail(rule, f"{name} to be {value}{' or more' * or_more}", self.read(name))
 
     async def epoch_ends(self, pulses: int) -> None:
         """Waits until `epoch_ended`, if the design has it, has been high for this many cycles."""
         if self.link.has("epoch_ended"):
-            await self.happens(lambda: self.epochs_ended >= pulses, self.job.patience)
-            if self.epochs_ended != pulses:
-                self.fail("E7", f"epoch_ended to be high for {pulses} cycles", self.epochs_ended)
+            streams = self.streams
+            await self.happens(lambda: streams.epochs_ended >= pulses, self.patience)
+            if streams.epochs_ended != pulses:
+                self.fail("E7", f"epoch_ended to be high for {pulses} cycles", streams.epochs_ended)
 
-    async def counted_nothing(self) -> None:
-        for name in COUNTERS:
-            await self.shows(name, "counters", 0)
+    async def counted(self, **counts: int) -> None:
+        """These, and 0 on the link's other counters and on its two mismatches."""
+        for name in _LINK_COUNTERS:
+            await self.shows(name, "counters", counts.get(name, 0))
+        for name in ("version_mismatch", "lanes_mismatch"):
+            await self.shows(name, "T3", 0)
 
     def packets(self, count: int, sizes: Sequence[int] = ALL_SIZES) -> list[Packet]:
-        return random_packets(self.rng, count, sizes)
+        return [self.user.packet(self.rng.choice(sizes)) for _ in range(count)]
 
     def send(self, outbound: Iterable[Packet] = (), inbound: Iterable[Packet] = ()) -> None:
         for packet in outbound:
-            self.outbound.expect(packet)
-            ignored = self.rng.getrandbits(128 - TRANSACTION_BITS) << TRANSACTION_BITS
-            self.link.send_beats([ignored | packet.transaction, *packet.payload])
+            self.user.offer(packet)
         for packet in inbound:
-            self.inbound.expect(packet)
-            self.partner.send(packet)
+            self.user.send_to_design(packet)
+
+    async def on_the_wire(self, outbound: Sequence[Packet]) -> None:
+        """Until the design has sent these, whether or not they arrive."""
+        sent = self.cable.monitor.a
+        goal = sent.packets + len(outbound)
+        self.send(outbound)
+        await self.until(lambda: sent.packets >= goal, "progress", "a packet on the wire")
+        await self.wait(QUIET_CYCLES)
 
     async def delivered(self, board: Scoreboard) -> None:
         while owed := board.outstanding:
-            if not await self.happens(lambda: board.outstanding < owed, self.job.patience):
-                place = "on m_axis" if board is self.inbound else "at the partner"
-                expected = f"packet {board.delivered} {place} within {self.job.patience:,} cycles"
+            if not await self.happens(lambda: board.outstanding < owed, self.patience):
+                way = "to reach the design's user" if board is self.inbound else "from the design"
+                expected = f"packet {board.delivered} {way} within {self.patience:,} cycles"
                 self.fail("progress", expected, "no traffic")
 
-    async def drain(self) -> None:
+    async def drain(self, quiet: int = QUIET_CYCLES) -> None:
         await self.delivered(self.inbound)
         await self.delivered(self.outbound)
         await self.until(lambda: not self.partner.pending, "R4", "an ack for every packet")
-        await self.wait(QUIET_CYCLES)
+        await self.wait(quiet)
 
     async def exchange(self, count: int, sizes: Sequence[int] = ALL_SIZES) -> None:
         self.send(self.packets(count, sizes), self.packets(count, sizes))
         await self.drain()
 
-    def _report(self, finding: Finding) -> NoReturn:
-        Path(FINDING).write_text(json.dumps(asdict(finding)))
-        raise AssertionError(str(finding))
+    def _on_word(self, word: int) -> None:
+        self.word = word
+        self._has_sent |= word != 0
 
-    async def _watch(self) -> None:
-        edge = FallingEdge(self.link.clk)
-        await RisingEdge(self.link.clk)
-        while True:
-            await edge
-            self._alive(self.cable.cycle)
-            for violation in self.cable.monitor.violations:
-                if violation.end == "a":
-                    self._report(Finding(violation.rule, violation.cycle, violation.message))
-            try:
-                self._sample_ports()
-            except StreamError as error:
-                self.fail(error.rule, error.expected, error.seen)
-            while self.partner.received:
-                self._score(self.outbound, self.partner.received.popleft(), "F1", "on the wire")
-            while not self.link.sink.empty():
-                self._take(self.link.sink.recv_nowait(compact=False))
-            if self.litter and not self.s_axis.valid:
-                self.link.port("s_axis_tdata").value = self.rng.getrandbits(128)
-                self.link.port("s_axis_tlast").value = self.rng.getrandbits(1)
-
-    def _sample_ports(self) -> None:
-        known("phy_tx", self.link.phy_tx)
-        self.up = bool(known("link_up", self._link_up))
-        if self._epoch_ended is not None:
-            self.epochs_ended += known("epoch_ended", self._epoch_ended)
-        self.s_axis.sample()
-        self.m_axis.sample()
-
-    def _take(self, frame: Any) -> None:
-        beats, number = frame.tdata, self.inbound.delivered
-        if len(beats) > MAX_FLITS:
-            self.fail("F1", f"m_axis_tlast within {MAX_FLITS} beats", f"it after {len(beats)}")
-        if upper := beats[0] >> TRANSACTION_BITS:
-            self.fail("ports", "0 in bits 127:83 of a first beat on m_axis", f"{upper:#x}")
-        self._score(self.inbound, Packet.from_beats(beats), "R2", "on m_axis")
-        if self._has_user and frame.tuser[0] != (number == 0):
-            expected = f"m_axis_tuser to be {number == 0:d} on packet {number} of an epoch"
-            self.fail("E7", expected, frame.tuser[0])
-
-    def _score(self, board: Scoreboard, packet: Packet, rule: str, place: str) -> None:
+    def _on_cycle(self) -> None:
         try:
-            board.deliver(packet)
-        except AssertionError as error:
-            self.fail(rule, f"each packet {place} once, in order and unchanged", error)
+            self.up = bool(known("link_up", self._link_up))
+            self.user.sample()
+        except StreamError as error:
+            self.fail(error.rule, error.expected, error.seen)
+        if self.cable.cycle % GLANCE_CYCLES == 0 and self.read("phy_reset_request"):
+            self.fail("ports", "no phy_reset_request from a link that was lately up or reset", 1)
+        if wait := self._wait:
+            wait.cycles_left -= 1
+            if not wait.cycles_left or wait.done():
+                self._wait = None
+                wait.over.set()
+
+
+class Cases(list[Case]):
+    """Those of one module, each of which is a script for a `Rig`."""
+
+    def add(
+        self, rules: str, *needs: Need, kinds: tuple[Kind, ...] = tuple(Kind)
+    ) -> Callable[[Callable[[Rig], Awaitable[None]]], None]:
+        def register(script: Callable[[Rig], Awaitable[None]]) -> None:
+            self.append(Case(script.__name__, rules, lambda run: script(Rig(run)), needs, kinds))
+
+        return register

@@ -33,18 +33,18 @@ class Burst:
         return spans
 
 
-def strobes_of(span: range) -> int:
-    return (1 << len(span)) - 1 << span.start % BEAT_BYTES
+def strobes_of(span: range, bus_bytes: int = BEAT_BYTES) -> int:
+    return (1 << len(span)) - 1 << span.start % bus_bytes
 
 
-def bytes_in(span: range, beat: int) -> bytes:
-    return beat.to_bytes(BEAT_BYTES, "little")[span.start % BEAT_BYTES :][: len(span)]
+def bytes_in(span: range, beat: int, bus_bytes: int = BEAT_BYTES) -> bytes:
+    return beat.to_bytes(bus_bytes, "little")[span.start % bus_bytes :][: len(span)]
 
 
 def atomic_burst(
     address: int, operation: Operation, size: int, *, store: bool = False
-) -> tuple[Burst, int]:
-    """AXI5's form of an atomic on 2**`size` bytes, and its strobes."""
+) -> tuple[Burst, range]:
+    """AXI5's form of an atomic on 2**`size` bytes, and the bytes that hold its operands."""
     if operation == Operation.AND:
         raise ValueError("AXI has no AND: use CLEAR with the operand inverted")
     if store and operation > Operation.UMIN:
@@ -56,4 +56,4 @@ def atomic_burst(
         # A COMPARE_SWAP carries two values, and is a WRAP burst if the compared one is the upper.
         kind, atop, size = WRAP if address >> size & 1 else INCR, ATOMIC_COMPARE, size + 1
     start = address - address % (1 << size)
-    return Burst(address, 1, size, kind, atop=atop), strobes_of(range(start, start + (1 << size)))
+    return Burst(address, 1, size, kind, atop=atop), range(start, start + (1 << size))

@@ -29,10 +29,16 @@ class EndpointDriver(EndDriver):
     sends_zeros = True
 
     def __init__(
-        self, dut: Any, prefix: str = "", link: int | None = None, *, identity: int = 0
+        self,
+        dut: Any,
+        prefix: str = "",
+        link: int | None = None,
+        *,
+        identity: int = 0,
+        lanes: int | None = None,
     ) -> None:
         number = "" if link is None else str(link)
-        super().__init__(dut, prefix, None, number and f"link{number}_", identity=identity)
+        super().__init__(dut, prefix, lanes, number and f"link{number}_", identity=identity)
         s_axi, m_axi = f"s{number}_axi", f"m{number}_axi"
         self.ram = ram = Target(self._bus(AxiBus, m_axi), self.clk, self.rst)
         self._far_channels = [ram.aw, ram.w, ram.b, ram.ar, ram.r]

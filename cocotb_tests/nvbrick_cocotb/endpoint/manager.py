@@ -16,9 +16,7 @@ from nvbrick_model.transaction import Operation, Status, atomic_request
 
 from .burst import ATOMIC_LOAD, Burst, atomic_burst, bytes_in, strobes_of
 
-MASTER_IDS = 8
-# AXI5 gives an atomic an ID that nothing else in flight has.
-ATOMIC_IDS = range(9, 15)
+MASTER_IDS, FEWEST_ID_BITS = 8, 2
 
 
 class AtomicResult(NamedTuple):
@@ -61,16 +59,25 @@ class Reply:
 
 
 class Manager:
-    """Shares `s_axi` with `master`, which keeps to IDs 0 to 7. Checks RLAST.
+    """Shares `s_axi` with `master`, which keeps to the lower half of the IDs, 8 at most.
 
+    It checks RLAST. A burst's ID is cut to the port's width.
     A response is this manager's whenever it has a burst outstanding with that ID.
     """
 
     def __init__(self, bus: Any, awatop: str, clk: Any, rst: Any) -> None:
-        bus.write.aw._add_signal("awatop", awatop)
+        self.atomics = hasattr(bus.write.aw._entity, awatop)
+        """Whether the port has `awatop`."""
+        if self.atomics:
+            bus.write.aw._add_signal("awatop", awatop)
+        self.bus_bytes = len(bus.write.w.wdata) // 8
+        if (id_bits := min(len(bus.write.aw.awid), len(bus.read.ar.arid))) < FEWEST_ID_BITS:
+            raise ValueError(f"the IDs must have {FEWEST_ID_BITS} bits or more, not {id_bits}")
+        self._ids = 1 << id_bits
+        shared = min(self._ids, 2 * MASTER_IDS)
         self.master = AxiMaster(bus, clk, rst)
         writer, reader = self.master.write_if, self.master.read_if
-        writer.id_count = reader.id_count = MASTER_IDS
+        writer.id_count = reader.id_count = shared // 2
         self.aw, self.w, self.b = writer.aw_channel, writer.w_channel, writer.b_channel
         self.ar, self.r = reader.ar_channel, reader.r_channel
         self.aw._transaction_obj = AtomicAWTransaction
@@ -83,12 +90,13 @@ class Manager:
         self._reads: defaultdict[int, deque[Reply]] = defaultdict(deque)
         self._places = count()
         self._atomic_ids: Queue[int] = Queue()
-        for id in ATOMIC_IDS:
+        # AXI5 gives an atomic an ID that nothing else in flight has.
+        for id in range(shared // 2, shared - 1)[-6:]:
             self._atomic_ids.put_nowait(id)
         cocotb.start_soon(self._forget_at_each_reset(rst))
 
     def read(self, burst: Burst) -> Reply:
-        reply = Reply(burst)
+        reply = Reply(burst := replace(burst, id=burst.id % self._ids))
         self._reads[burst.id].append(reply)
         self.ar.send_nowait(AxiARTransaction(**_command("ar", burst)))
         return reply
@@ -98,10 +106,12 @@ class Manager:
     ) -> Reply:
         """`data` and `strobes` have an item for each beat. The default is every covered byte."""
         if strobes is None:
-            strobes = [strobes_of(span) for span in burst.spans()]
+            strobes = [strobes_of(span, self.bus_bytes) for span in burst.spans()]
         if not len(data) == len(strobes) == burst.beats:
             raise ValueError(f"{burst.beats} beats need as many items of data and of strobes")
-        reply = Reply(burst)
+        if burst.atop and not self.atomics:
+            raise ValueError("an atomic needs the port awatop")
+        reply = Reply(burst := replace(burst, id=burst.id % self._ids))
         self._writes[burst.id].append(reply)
         if burst.atop & ATOMIC_LOAD:
             reply.channels_left += 1
@@ -125,8 +135,13 @@ class Manager:
         store: bool = False,
     ) -> AtomicResult:
         """With the operands of X6. `size` is 2 for 4 bytes, or 3 for 8. A `store` has no R beat."""
-        data = atomic_request(address, operation, v, s, size=size).data
-        burst, strobes = atomic_burst(address, operation, size, store=store)
+        (flit,) = atomic_request(address, operation, v, s, size=size).data
+        burst, operands = atomic_burst(address, operation, size, store=store)
+        if len(operands) > self.bus_bytes:
+            raise ValueError(f"{len(operands)} bytes of operands do not fit one beat of the bus")
+        value = int.from_bytes(bytes_in(operands, flit), "little")
+        data = [value << 8 * (operands.start % self.bus_bytes)]
+        strobes = strobes_of(operands, self.bus_bytes)
         id = await self._atomic_ids.get()
         try:
             reply = await self.write(replace(burst, id=id), data, [strobes])
@@ -135,7 +150,7 @@ class Manager:
         assert reply.rresp in ([], [reply.bresp]), f"R and B disagree: {reply}"
         if store or reply.status != Status.OKAY:
             return AtomicResult(Status(reply.status), None)
-        old = bytes_in(range(address, address + (1 << size)), reply.data[0])
+        old = bytes_in(range(address, address + (1 << size)), reply.data[0], self.bus_bytes)
         return AtomicResult(Status.OKAY, int.from_bytes(old, "little"))
 
     def forget(self) -> None:

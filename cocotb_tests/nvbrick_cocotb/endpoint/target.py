@@ -9,7 +9,8 @@ from cocotbext.axi import AxiRam
 from .burst import BEAT_BYTES, Burst, strobes_of
 from .exclusives import ExclusiveMonitor
 
-ADDRESS_BITS = 48
+# A Python object cannot be longer.
+MOST_ADDRESS_BITS = 62
 OKAY, EXOKAY, SLVERR, DECERR = range(4)
 
 
@@ -18,7 +19,9 @@ class Target(AxiRam):
 
     def __init__(self, bus: Any, clk: Any, rst: Any, beside: "Target | None" = None) -> None:
         """Given `beside`, this is a further port of that target's memory and errors."""
-        super().__init__(bus, clk, rst, size=1 << ADDRESS_BITS, mem=beside.mem if beside else None)
+        address_bits = min(len(bus.write.aw.awaddr), MOST_ADDRESS_BITS)
+        self._bus_bytes = len(bus.read.r.rdata) // 8
+        super().__init__(bus, clk, rst, size=1 << address_bits, mem=beside.mem if beside else None)
         writer, reader = self.write_if, self.read_if
         self.aw, self.w, self.b = writer.aw_channel, writer.w_channel, writer.b_channel
         self.ar, self.r = reader.ar_channel, reader.r_channel
@@ -98,15 +101,16 @@ class Target(AxiRam):
     async def _give_beat(self, r: Any) -> None:
         span, r.rresp = self._beats_to_give.popleft()
         if self.drives_unknowns:
-            r.rdata = with_unknown_bytes(r.rdata, strobes_of(span) if r.rresp < SLVERR else 0)
+            strobes = strobes_of(span, self._bus_bytes) if r.rresp < SLVERR else 0
+            r.rdata = with_unknown_bytes(r.rdata, strobes, self._bus_bytes)
         await self._send_r(r)
 
 
-def with_unknown_bytes(beat: int, strobes: int) -> Any:
+def with_unknown_bytes(beat: int, strobes: int, bus_bytes: int = BEAT_BYTES) -> Any:
     """X in each byte whose strobe is clear."""
     lanes = [
         f"{byte:08b}" if strobes >> lane & 1 else "X" * 8
-        for lane, byte in enumerate(beat.to_bytes(BEAT_BYTES, "little"))
+        for lane, byte in enumerate(beat.to_bytes(bus_bytes, "little"))
     ]
     return LogicArray("".join(reversed(lanes)))
 

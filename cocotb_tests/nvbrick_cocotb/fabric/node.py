@@ -7,13 +7,13 @@ from typing import Any
 
 from cocotbext.axi import AxiBus
 
-from ..end import stall_at_random
+from ..end import numbers, stall_at_random
 from ..endpoint.manager import Manager
 from ..endpoint.supervision import supervise
 from ..endpoint.target import Target
 from ..stream_checker import StreamChecker
 from .copier import Copier
-from .ports import FabricDriver, numbers
+from .ports import FabricDriver
 
 
 class NodeDriver(FabricDriver):

@@ -1,18 +1,13 @@
 """What a switch and a node share: numbered links, and inputs with a handshake."""
 
-from itertools import count, takewhile
+import random
 from typing import Any
 
 from cocotb.triggers import Lock, RisingEdge
 
-from ..end import EndDriver
+from ..end import EndDriver, numbers
 from ..endpoint.driver import COUNTERS
 from ..stream_checker import known
-
-
-def numbers(dut: Any, pattern: str) -> list[int]:
-    """0, 1, 2 and so on, for as long as `pattern` with that number names a port of `dut`."""
-    return list(takewhile(lambda number: hasattr(dut, pattern.format(number)), count()))
 
 
 class PortDriver(EndDriver):
@@ -21,8 +16,21 @@ class PortDriver(EndDriver):
     counter_names = COUNTERS
     carries_transactions = True
 
-    def __init__(self, dut: Any, number: int, identity: int = 0) -> None:
-        super().__init__(dut, "", None, f"link{number}_", identity=identity)
+    def __init__(
+        self, dut: Any, number: int | None, identity: int = 0, lanes: int | None = None
+    ) -> None:
+        link = "" if number is None else f"link{number}_"
+        super().__init__(dut, "", lanes, link, identity=identity)
+
+
+def pick_link(dut: Any, rng: random.Random) -> int | None:
+    """One of the numbered links, if there are any. The others get their clocks, and no cable."""
+    if not (links := numbers(dut, "link{}_phy_tx")):
+        return None
+    picked = rng.choice(links)
+    for other in set(links) - {picked}:
+        PortDriver(dut, other).start_rx_clock()
+    return picked
 
 
 class Commands:
@@ -30,7 +38,8 @@ class Commands:
 
     def __init__(self, dut: Any, stem: str) -> None:
         self._dut, self._stem, self._turn = dut, stem, Lock()
-        self._port("valid").value = 0
+        if hasattr(dut, f"{stem}_valid"):
+            self._port("valid").value = 0
 
     def _port(self, name: str) -> Any:
         return getattr(self._dut, f"{self._stem}_{name}")
@@ -49,9 +58,9 @@ class Commands:
 class FabricDriver:
     """`links` has an end for each `Cable`."""
 
-    def __init__(self, dut: Any, *, identity: int = 0) -> None:
+    def __init__(self, dut: Any, *, identity: int = 0, lanes: int | None = None) -> None:
         self.clk, self.rst = dut.clk, dut.rst
-        self.links = [PortDriver(dut, n, identity) for n in numbers(dut, "link{}_phy_tx")]
+        self.links = [PortDriver(dut, n, identity, lanes) for n in numbers(dut, "link{}_phy_tx")]
         self._routes = Commands(dut, "route")
 
     def start(self) -> None:

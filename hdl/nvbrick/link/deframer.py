@@ -13,9 +13,9 @@ from .partner import SHORT_TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
 
 def _has_fixed_bits(flit: Value) -> Value:
-    """The outer two bytes are enough, since neither 5 errors nor a burst turn a mark into them."""
-    outer_bytes = 0xFF0000FF
-    return TAG_IDLE(flit[: TAG_IDLE.size]).fixed & outer_bytes == TAG_IDLE_FIXED & outer_bytes
+    """Those of a tag idle (I2)."""
+    fixed = TAG_IDLE(flit[: TAG_IDLE.size]).fixed
+    return Cat(fixed, HEADER(flit).link.length) == TAG_IDLE_FIXED
 
 
 class Deframer(wiring.Component):

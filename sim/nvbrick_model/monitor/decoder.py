@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Protocol
 
-from ..bits import FLIT_BITS, ones, repeat
+from ..bits import FLIT_BITS, differing_bits, ones, repeat
+from ..crc import PRESET, absorb_flit
 from ..deframer import Codeword, Deframer
 from ..flit import RUN_MARKS, SENDER_LIKENESS, Header
 from ..lanes import lane_width, stripe, unstripe
@@ -82,7 +83,8 @@ class Decoder:
             self._frame.append(word)
         elif after_ready_frame:
             expected = f"a frame or the start, {self._start_word:#034x}"
-            self._report.violation("L3", expected, f"{word:#034x}")
+            seen = f"{word:#034x} ({differing_bits(self._start_word, word)})"
+            self._report.violation("L3", expected, seen)
         else:
             self._report.violation("T1", "a frame to begin on all lanes", f"{word:#034x}")
         if len(self._frame) == self._frame_cycles:
@@ -187,7 +189,11 @@ class Decoder:
             self._report.violation("F2", f"a length up to {MAX_FLITS}", str(header.length))
         else:
             expected = f"a header whose CRC covers it and {len(codeword.payload)} payload flits"
-            self._report.violation("C2", expected, f"{header.pack():#034x}")
+            right = header.seal(reduce(absorb_flit, codeword.payload, PRESET), self.salt)
+            seen = (
+                f"{header.pack():#034x} (against that CRC, {differing_bits(right, header.pack())})"
+            )
+            self._report.violation("C2", expected, seen)
 
     def _check_likeness(self, kind: str, likeness: int) -> None:
         if likeness < SENDER_LIKENESS:

@@ -20,10 +20,12 @@ class FlitRules:
         self._report = report
         self._up_at = self._header_at = self._mark_at = self._idle_at = NEVER
         self._marks_in_a_row = 0
-        self._nak = 0
+        self._nak = self._ack = 0
+        self._used_headers_at = NEVER  # the latest sign that the end was framed
         self._good_header_at = NEVER  # the latest that may have been heard
         self._far_naks = {0}  # what the last header that was heard may have carried
-        self._invert_nak = Duty(report, "R7", "a change of nak", deadlines.nak)
+        noticing = "a change of nak for a header that is not good (F8)"
+        self._invert_nak = Duty(report, "R7", noticing, deadlines.nak)
         self._answer_nak = Duty(report, "R7", "a mark", deadlines.answer)
 
     # What reaches the end.
@@ -65,6 +67,9 @@ class FlitRules:
         self._check_nak(header)
         self._check_timers(header)
         now = self._header_at = self._report.cycle
+        if header.length or header.ack != self._ack:
+            self._used_headers_at = now
+        self._ack = header.ack
         if not header.length:
             self._idle_at = now
         elif far_skip and (busy := now - self._idle_at - 1 + header.length) >= SKIP_INTERVAL:
@@ -105,8 +110,17 @@ class FlitRules:
         if self._header_at == NEVER and self.framing.loss_at == NEVER:
             self._report.violation("R7", "nak 0 on coming up", "1")
         elif sure_since is not None and self._header_at - sure_since > self._deadlines.nak:
-            expected = f"a steady nak from an end framed since cycle {sure_since}"
-            self._report.violation("R7", expected, "it change")
+            self._report_needless_loss(sure_since)
+
+    def _report_needless_loss(self, sure_since: int) -> None:
+        """Only a lost end changes its `nak` (R7), so the fault is in its receiver."""
+        seen = "it ask for a replay, by a change of nak"
+        if self._used_headers_at > sure_since + self._deadlines.pipeline:
+            expected = f"the end to stay framed, as all headers since cycle {sure_since} were good"
+            self._report.violation("F8", expected, seen)
+        else:
+            expected = f"the end to be framed by the run that ended in cycle {sure_since}, and to"
+            self._report.violation("F9", f"{expected} take the good headers after it", seen)
 
     def _check_timers(self, header: Header) -> None:
         now = self._report.cycle

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..bits import FLIT_BITS
+from ..bits import FLIT_BITS, check_width
 from ..packet import Packet
 from .deadlines import Deadlines
 from .end import EndWatcher
@@ -22,11 +22,12 @@ class Monitor:
         deadlines: Deadlines | None = None,
         on_packet: Callable[[str, Packet], None] | None = None,
         on_event: Callable[[Event], None] | None = None,
+        first_cycle: int = 0,
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each end and rule."""
         self.deadlines = deadlines = deadlines or Deadlines()
-        report_a, report_b = (Report(end, self.violations, on_event) for end in "ab")
+        report_a, report_b = (Report(end, self.violations, on_event, first_cycle) for end in "ab")
         self.reports = (report_a, report_b)
         """Where a checker of the layer above attaches."""
         self.a = report_a.statistics
@@ -46,7 +47,21 @@ class Monitor:
         self._a.receives(a_rx)
         self._b.receives(b_rx)
 
+    def a_to_b(self, a_tx: int, b_rx: int) -> None:
+        """Half of `step`, on the clock of end a, for when the ends have different clocks."""
+        _carry(self._a, a_tx, self._b, b_rx)
+
+    def b_to_a(self, b_tx: int, a_rx: int) -> None:
+        """The other half, on the clock of end b."""
+        _carry(self._b, b_tx, self._a, a_rx)
+
     def check(self) -> None:
         """Raise ProtocolError if there has been any violation."""
         if self.violations:
             raise ProtocolError("\n".join(map(str, self.violations)))
+
+
+def _carry(sender: EndWatcher, tx: int, receiver: EndWatcher, rx: int) -> None:
+    check_width("each word", tx | rx, FLIT_BITS)
+    sender.sends(tx)
+    receiver.receives(rx)

@@ -27,8 +27,7 @@ class EndMonitor:
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each rule."""
-        report = Report(name, self.violations, on_event)
-        report.cycle = first_cycle - 1
+        report = Report(name, self.violations, on_event, first_cycle)
         self.reports = (report,)
         """Where a checker of the layer above attaches."""
         self.deadlines = deadlines or Deadlines()

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from ..flit import Header
 from ..packet import Packet
+from ..training import Message
 
 MAX_VIOLATIONS_PER_RULE = 10  # for each end, so that one noisy fault cannot hide another
 NEVER = -(1 << 60)
@@ -68,6 +69,8 @@ class Statistics:
     Each counts as one of "header", "payload", "idle" and "mark". It also counts as "ack" if a
     header's `ack` or `nak` was hit, and as "replay" if it was part of a replayed packet.
     """
+    message: Message | None = None
+    """In the latest training frame that the end sent (T2)."""
     tag: int | None = None
     """In the latest tag idle that the end sent (I2)."""
 
@@ -93,10 +96,14 @@ class Report:
     """One end's clock and findings."""
 
     def __init__(
-        self, end: str, violations: list[Violation], on_event: Callable[[Event], None] | None
+        self,
+        end: str,
+        violations: list[Violation],
+        on_event: Callable[[Event], None] | None,
+        first_cycle: int,
     ) -> None:
         self.end = end
-        self.cycle = -1
+        self.cycle = first_cycle - 1
         self.statistics = Statistics()
         self.far_may_identify = False
         """Whether `identify` is set in any frame that may be the last that the end heard (I1)."""

@@ -31,6 +31,7 @@ class TrainingRules:
         self.message: Message | None = None
         """The latest that the end sent."""
         self.started_at = self.locked_at = NEVER
+        self._far_started_at = NEVER  # on this end's clock, since the two drift apart
         self._lanes = lanes
         self._frame_cycles = frame_cycles(lanes)
         self._deadlines = deadlines
@@ -123,7 +124,7 @@ class TrainingRules:
             self._change_phase(Stage(message.phase), began)
         self.epochs.on_frame(message, began)
         self.strangers.on_frame(message)
-        self.message = message
+        self.message = self._report.statistics.message = message
 
     def on_start(self) -> None:
         now = self._report.cycle
@@ -138,6 +139,9 @@ class TrainingRules:
             self.first_run.impose(now + self._frame_cycles)
         self.stage = Stage.STARTED
         self.started_at = now
+        if self.far:
+            # Its own cycle may not have begun yet.
+            self.far._far_started_at = self.far._report.cycle + 1
 
     def on_zero(self) -> None:
         self._check_deadlines(self._report.cycle)
@@ -155,8 +159,7 @@ class TrainingRules:
 
     def _far_has_started(self) -> bool:
         # How much of a damaged start is enough is the receiver's choice (T9), so any will do.
-        started_at = self.far.started_at if self.far else NEVER
-        return max(started_at, self._may_be_start_at) > self._deaf_until
+        return max(self._far_started_at, self._may_be_start_at) > self._deaf_until
 
     def _check_fields(self, messages: list[Message]) -> bool:
         """Check T2, and say whether the phase and the epoch state mean anything."""
@@ -205,7 +208,7 @@ class TrainingRules:
         limits = self._deadlines
         quiet = cycle - max(self._heard_at, self.locked_at)
         if self.far:
-            start_arrived_at = max(self.far.started_at + limits.cable, self._may_be_start_at)
+            start_arrived_at = max(self._far_started_at + limits.cable, self._may_be_start_at)
             quiet = min(quiet, cycle - start_arrived_at - self._frame_cycles)
         else:  # it may have seen a damaged start at the last moment, and be on its way up
             quiet -= limits.phase + self._frame_cycles + limits.first_run

@@ -89,6 +89,10 @@ class Partner:
         """Hook: what is XORed into the CRC of each header that closes no run (I3)."""
         return salt
 
+    def alter_flit(self, flit: int) -> int:
+        """Hook: each flit of an end that is up, after its CRC and before scrambling."""
+        return flit
+
     def alter_word(self, word: int) -> int:
         """Hook: each word, as it leaves."""
         return word
@@ -145,9 +149,22 @@ class Partner:
         """Packets that are queued or unacknowledged."""
         return len(self._sender.queue) + len(self._sender.unacknowledged)
 
+    @property
+    def far_window(self) -> int:
+        """In flits (R5). Raise it, and the partner overruns the far end."""
+        return self._sender.far_window
+
+    @far_window.setter
+    def far_window(self, flits: int) -> None:
+        self._sender.far_window = flits
+
     def send(self, packet: Packet) -> None:
         """Queue a packet. It joins an epoch only when its header is sent."""
         self._sender.queue.append(packet)
+
+    def send_run(self) -> None:
+        """Send a run, and so replay what is unacknowledged (R8)."""
+        self._sender.request_run()
 
     def retrain(self) -> None:
         """Restart training, and keep the epoch (T11)."""
@@ -167,15 +184,23 @@ class Partner:
 
     def step(self, phy_rx: int) -> int:
         """Run one cycle. As from a register, the word returned depends only on earlier words."""
+        phy_tx = self.sends()
+        self.receives(phy_rx)
+        return phy_tx
+
+    def sends(self) -> int:
+        """The first half of `step`, for when the two directions have different clocks."""
         self._cycles += 1
-        phy_tx = self._transmit()
+        return self.alter_word(self._transmit())
+
+    def receives(self, phy_rx: int) -> None:
+        """The second half."""
         flit = self._trainer.decode(phy_rx)
         if flit is not None:
             self._receive(flit)
         if not self.stalled:
             for packet, first_of_epoch in self._inbox.drain():
                 self.deliver(packet, first_of_epoch)
-        return self.alter_word(phy_tx)
 
     def _restart(self) -> None:
         self._trainer.restart()
@@ -228,14 +253,14 @@ class Partner:
                 return self._trainer.training_word()
             self._come_up()
         if self._sender.inside_packet:
-            return self._trainer.encode(self._sender.payload_flit())
+            return self._trainer.encode(self.alter_flit(self._sender.payload_flit()))
         # Inverting only here keeps two losses during one packet from cancelling out.
         self._nak ^= self._nak_is_due
         self._nak_is_due = False
         fresh = self._has_good_header and self._since_good_header < FRESH_CYCLES
         salt = self.alter_salt(self._salt)
         flit = self._sender.header_flit(self._inbox.ack, self._nak, fresh, salt)
-        return self._trainer.encode(flit)
+        return self._trainer.encode(self.alter_flit(flit))
 
     def _receive(self, flit: int) -> None:
         codeword = self._deframer.step(flit)

@@ -15,13 +15,7 @@ REGISTER_FORMATS = ("c", "markdown")
 DEVICES = ("um5g-85k", "85k")
 
 SIMULATORS = ("icarus", "verilator")
-CASES = (
-    *("traffic", "wiring_reversed", "wiring_inverted_and_skewed", "wiring_longest_and_mixed"),
-    *("reader_stalls", "partner_stalls", "widest_window", "oversize_packets", "bit_errors"),
-    *("payload_like_marks", "phy_restart", "partner_reset", "reset", "abandon"),
-    *("stale_acknowledgements", "illegal_lengths", "wrong_numbers", "false_starts", "silence"),
-    "stranger",
-)
+KINDS = ("link", "frames", "endpoint", "native", "switch", "node")
 WAVE_PORTS = ("phy_tx", "phy_rx", "clk", "rx_clk", "rst")
 MIXED = 0
 

@@ -1,11 +1,21 @@
 """The commands that simulate, check and decode links."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
+from functools import partial
 from pathlib import Path
 
 from . import choices
 from .shared import add_link_options, add_output_option, add_reset_option, add_seed_option
-from .values import cycle_count, error_rate, list_of, packet_size, renaming, whole_number
+from .values import (
+    address_range,
+    cycle_count,
+    error_rate,
+    list_of,
+    packet_size,
+    renaming,
+    tie,
+    whole_number,
+)
 
 MAX_FILE_BYTES = 256 << 20
 TIMEOUT_SECONDS = 20
@@ -30,9 +40,9 @@ def send(parser: ArgumentParser) -> None:
 
 
 def check(parser: ArgumentParser) -> None:
-    """Run the conformance suite on any Verilog that has the link's ports."""
+    """Run the conformance suite on any Verilog with the ports of a link, endpoint or switch."""
     add = parser.add_argument
-    add("sources", type=Path, nargs="+", metavar="SOURCE", help="Verilog or SystemVerilog files")
+    add("sources", type=Path, nargs="*", metavar="SOURCE", help="Verilog or SystemVerilog files")
     add("--top", required=True, metavar="NAME", help="the module to check")
     add("--junit", type=Path, metavar="FILE", help="results as JUnit XML, written on failure too")
     add_seed_option(parser)
@@ -46,14 +56,17 @@ def check(parser: ArgumentParser) -> None:
         "--test",
         action="append",
         metavar="PATTERN",
-        help=f"a name, part of one or a glob; may be repeated: {', '.join(choices.CASES)}",
+        help="a case's name, part of one or a glob; may be repeated",
     )
+    add("--fail-fast", action="store_true", help="skip the cases after the first that fails")
+    add("--jobs", type=whole_number(1, 1024), metavar="N", help="at once (default: one a core)")
     add(
         "--waves",
         type=Path,
         metavar="FILE",
-        help="a .vcd or .fst file, of the first failed case or else the last",
+        help="the ports as a .vcd or .fst file, in the first failed case or else the last",
     )
+    add("--all-signals", action="store_true", help="the waves show the design's insides too")
     add(
         "--timeout",
         type=whole_number(1, 86_400),
@@ -61,9 +74,27 @@ def check(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="for one cycle, after which the simulator counts as hung (default: %(default)s)",
     )
+    _add_project_options(parser)
+    _add_design_options(parser)
 
-    design = parser.add_argument_group("the design")
+
+def _add_project_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the project; each of these may be repeated")
+    add = partial(group.add_argument, action="append", default=[])
+    add("-f", type=Path, metavar="LIST", help="a file list, with any +incdir+, +define+ and -f")
+    add("-F", type=Path, metavar="LIST", help="the same, with paths from the list's own folder")
+    add("-I", type=Path, metavar="FOLDER", help="where to look for includes")
+    add("-D", metavar="NAME[=VALUE]", help="a macro")
+    add("-G", metavar="NAME=VALUE", help="a parameter of the top module")
+    add("--tie", type=tie, metavar="PORT=VALUE", help="for an input that would be tied to 0")
+    add("--build-arg", metavar="ARG", help="for the compiler, as in --build-arg=-Wall")
+    add("--run-arg", metavar="ARG", help="for the simulation, as in --run-arg=+verbose")
+
+
+def _add_design_options(parser: ArgumentParser) -> None:
+    design = parser.add_argument_group("the design; a generated source states its own options")
     add = design.add_argument
+    add("--kind", choices=choices.KINDS, help="default: by its ports")
     add(
         "--port",
         type=renaming,
@@ -83,7 +114,18 @@ def check(parser: ArgumentParser) -> None:
         "--max-skew",
         type=whole_number(0, 240),
         metavar="BITS",
-        help="the skew that it tolerates (default: what a generated source states, or 64)",
+        help="the skew that it tolerates (default: 64)",
+    )
+    add(
+        "--window", type=address_range, metavar="BASE:SIZE|all", help="an endpoint's (default: all)"
+    )
+    add("--atomics", action=BooleanOptionalAction, help="whether an endpoint does them (default)")
+    add("--sole-writer", action="store_true", default=None, help="it does so without exclusives")
+    add(
+        "--timeout-cycles",
+        type=whole_number(4096, 1 << 48),
+        metavar="CYCLES",
+        help="an endpoint's or a switch's time-out; the cases that wait for it need a short one",
     )
 
 

@@ -1,5 +1,6 @@
 """Readers of one argument's text, which say what is wrong with it."""
 
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Literal, TypeVar
@@ -56,6 +57,18 @@ def renaming(text: str) -> tuple[str, str]:
     if not documented or not actual:
         raise ArgumentTypeError(f"{text!r} is not of the form DOCUMENTED=ACTUAL, such as clk=clock")
     return documented, actual
+
+
+def tie(text: str) -> tuple[str, int]:
+    """The value is as in Python, or as in Verilog."""
+    port, _, value = text.rpartition("=")
+    if not port:
+        raise ArgumentTypeError(f"{text!r} is not of the form PORT=VALUE, such as enable=1")
+    prefixes = {"b": "0b", "o": "0o", "d": "", "h": "0x"}
+    value = re.sub(r"^\d*'([bodh])", lambda found: prefixes[found[1]], value.lower())
+    if not re.fullmatch(r"[0-9]{1,1000}|0b[01_]+|0o[0-7_]+|0x[0-9a-f_]{1,1000}", value):
+        raise ArgumentTypeError(f"{text!r} needs a value such as 1, 0xFF or 8'hFF")
+    return port, whole_number(0, 1 << 4096)(value)
 
 
 def list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:

@@ -1,5 +1,7 @@
 """A user's Verilog as one text, with the ports that the simulator finds in it."""
 
+import json
+import os
 import re
 import subprocess
 from codecs import BOM_UTF8
@@ -9,15 +11,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from nvbrick_cocotb.options import Options
+
+from ..eda.cache import cached_folder
 from ..eda.simulation import SIMULATORS
 from ..eda.toolchain import find
 from ..errors import ToolError
 from ..userio.files import real_path, snapshot
+from .sources import Sources
 
 MAX_SOURCE_BYTES = 256 << 20
 # Lint is the user's business, and delays have no meaning to a check of cycles.
 LENIENT = {"icarus": [], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]}
-FLAT = "nvbrick_flat.sv"
+FLAT, MACROS, PINS = "nvbrick_flat.sv", "nvbrick_macros.sv", "pins.json"
 
 
 class Pin(NamedTuple):
@@ -31,41 +37,57 @@ class Design:
     verilog: str
     """Preprocessed, so that it changes, and with it the cached build, when an include does."""
     pins: dict[str, Pin]
-    max_skew: int | None
-    """As stated at the head of a file from `nvbrick verilog`."""
+    parameters: dict[str, str]
+    options: Options
+    """As stated at the heads of any files from `nvbrick verilog`."""
 
 
-def read_design(sources: Sequence[Path], top: str, simulator: str) -> Design:
+def read_design(sources: Sources, top: str, simulator: str, flags: Sequence[str] = ()) -> Design:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", top):
         raise ToolError(f"--top needs the name of a module, not {top!r}")
     with TemporaryDirectory(prefix="nvbrick-") as scratch:
-        compiler = _Compiler(Path(scratch), sources, top, simulator)
+        compiler = _Compiler(Path(scratch), sources, top, simulator, flags)
         verilog = compiler.preprocess()
-        heads = b"".join((Path(scratch) / name).read_bytes() for name in compiler.files)
-        skews = re.findall(rb"Protocol version \d+\. Options: .*--max-skew (\d+)", heads)
-        return Design(top, verilog, compiler.pins(), min(map(int, skews), default=None))
+        texts = ((Path(scratch) / name).read_text("latin-1") for name in compiler.files)
+        options = Options.from_banners("".join(texts))
+
+        def fill(folder: Path) -> None:
+            (folder / PINS).write_text(json.dumps(compiler.pins()))
+
+        inputs = [verilog, top, repr(sources.parameters), *flags, simulator, compiler.version]
+        found = json.loads((cached_folder("ports", inputs, fill, user=fill) / PINS).read_text())
+    pins = {name: Pin(*pin) for name, pin in found.items()}
+    return Design(top, verilog, pins, sources.parameters, options)
 
 
 class _Compiler:
     """Sees the user's files under plain names, because both simulators interpret odd ones."""
 
-    def __init__(self, folder: Path, sources: Sequence[Path], top: str, simulator: str) -> None:
+    def __init__(
+        self, folder: Path, sources: Sources, top: str, simulator: str, flags: Sequence[str]
+    ) -> None:
+        self._sources, self._flags = sources, flags
         self._folder, self._top, self._simulator = folder, top, simulator
         self._real_names: dict[str, str] = {}
-        self.files: list[str] = []
+        # In a file, a macro's text is safe from the shell that Icarus runs its preprocessor in.
+        macros = (f"`define {name} {value}\n" for name, value in sources.defines.items())
+        (folder / MACROS).write_bytes(os.fsencode("".join(macros)))
+        self.files = [MACROS]
         self._includes: list[str] = []
-        for index, source in enumerate({real_path(path): path for path in sources}.values()):
+        for index, source in enumerate({real_path(path): path for path in sources.files}.values()):
             copy = folder / f"nvbrick_source_{index}.sv"
             snapshot(source, copy, MAX_SOURCE_BYTES)
             copy.write_bytes(copy.read_bytes().removeprefix(BOM_UTF8) + b"\n")
             self.files.append(copy.name)
             self._real_names[copy.name] = str(source)
-        for index, parent in enumerate(dict.fromkeys([*(s.parent for s in sources), Path()])):
+        beside = (source.parent for source in sources.files)
+        for index, parent in enumerate(dict.fromkeys([*sources.includes, *beside, Path()])):
             link = folder / f"nvbrick_folder_{index}"
             link.symlink_to(parent.absolute())
             self._includes.append(f"-I{link.name}")
             self._real_names[f"{link.name}/"] = f"{parent}/"
         self._tool = find(SIMULATORS[simulator])
+        self.version = self._tool.version
 
     def preprocess(self) -> str:
         flat = self._folder / FLAT
@@ -80,10 +102,12 @@ class _Compiler:
         return verilog
 
     def pins(self) -> dict[str, Pin]:
+        settings = [f"{name}={value}" for name, value in self._sources.parameters.items()]
         if self._simulator == "verilator":
-            self._run(["--cc", "--top-module", self._top, "--prefix", "Vtop", "-Mdir", ".", FLAT])
+            names = ["--top-module", self._top, "--prefix", "Vtop", "-Mdir", "."]
+            self._run(["--cc", *names, *(f"-G{setting}" for setting in settings), FLAT])
             return _verilator_pins((self._folder / "Vtop.h").read_text())
-        command = ["-s", self._top, "-o", "top.vvp"]
+        command = ["-s", self._top, "-o", "top.vvp", *(f"-P{self._top}.{it}" for it in settings)]
         try:
             self._run([*command, FLAT])
         except ToolError:
@@ -98,21 +122,25 @@ class _Compiler:
         else:
             command = ["verilator", "--relative-includes", *LENIENT["verilator"]]
         result = subprocess.run(
-            [*command, *self._includes, *arguments],
+            [*command, *self._flags, *self._includes, *arguments],
             cwd=self._folder,
             env=self._tool.environment(),
             capture_output=True,
             check=False,
         )
         log = result.stderr.decode(errors="replace")
-        # Icarus's preprocessor can miss an include and still succeed.
-        if result.returncode or re.search(r"Include file .* not found", log):
+        # Icarus can miss an include or a parameter, and still succeed.
+        if result.returncode or re.search(r"(Include file|parameter) .* not found", log):
             raise ToolError(self._explain(log))
         return result.stdout
 
     def _explain(self, log: str) -> str:
         if re.search(r"Unable to find the root module|--top-module .* was not found", log):
             return f"the sources have no module named {self._top}"
+        unknown = r"parameter `?(\w+)`? not found|not found in the design: (\w+)"
+        if (found := re.search(unknown, log)) and (name := found[1] or found[2]):
+            if name in self._sources.parameters:
+                return f"-G {name}: {self._top} has no such parameter"
         lines = log.strip().splitlines() or ["no output"]
         cause = next((n for n in lines if re.search(r"(?i)\berror\b|sorry|not found", n)), lines[0])
         cause = re.sub(

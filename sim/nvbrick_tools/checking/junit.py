@@ -25,7 +25,9 @@ def junit_xml(top: str, seed: int, verdicts: Sequence[Verdict]) -> bytes:
         case = SubElement(suite, "testcase", classname=top, name=verdict.name, time=seconds)
         if finding := verdict.finding:
             failure = SubElement(case, "failure", type=finding.rule, message=_legal(str(finding)))
-            failure.text = _legal(f"repeat with: {verdict.repeat}")
+            failure.text = "\n".join(
+                map(_legal, [*finding.events, f"repeat with: {verdict.repeat}"])
+            )
         elif verdict.reason:
             SubElement(case, "skipped", message=verdict.reason)
     indent(root)

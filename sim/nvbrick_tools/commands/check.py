@@ -1,77 +1,77 @@
-"""`nvbrick check`: run the conformance suite on any Verilog that has the link's ports."""
+"""`nvbrick check`: run the conformance suite on any Verilog that has a generated module's ports."""
 
-import shlex
+import os
 import sys
 from argparse import Namespace
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nvbrick_cocotb.conformance import CASES, Case
-from nvbrick_cocotb.conformance.job import CaseJob
+from nvbrick_cocotb.conformance.case import Case, Design
+from nvbrick_cocotb.conformance.job import Job
+from nvbrick_cocotb.conformance.ports import Kind
+from nvbrick_cocotb.conformance.suites import cases_for
+from nvbrick_cocotb.options import WHOLE_MEMORY, Options
 
-from ..arguments.choices import DEFAULT_LANES, DEFAULT_MAX_SKEW, LANE_COUNTS
-from ..arguments.links import TIMEOUT_SECONDS
-from ..checking.design import LENIENT, Design, read_design
-from ..checking.harness import (
-    HARNESS_TOP,
-    absent_outputs,
-    harness_verilog,
-    match_ports,
-    tied_inputs,
-)
+from ..arguments.choices import DEFAULT_LANES, LANE_COUNTS
+from ..checking.design import LENIENT, read_design
+from ..checking.harness import HARNESS_TOP, Harness, make_harness
 from ..checking.junit import junit_xml
-from ..checking.verdict import HANG, Verdict, run_case
+from ..checking.schedule import run_cases
+from ..checking.sources import Sources
+from ..checking.summary import describe, explained
+from ..checking.verdict import Trial, Verdict
 from ..eda.simulation import Simulation
-from ..errors import ToolError
+from ..errors import ToolError, UsageError
 from ..userio.files import draft_of, publish, refuse_overwriting, require_writable
 from ..userio.resets import reset_level
 from .results import Result, check_waves, lanes_hint
 
-PATIENCE_CYCLES = 8000
-FIRST_CASE = next(iter(CASES))
+PATIENCE_CYCLES = Job.patience
+PAGE_BYTES = 4096
 
 
 def run(arguments: Namespace) -> Result:
-    picked = {name for pattern in arguments.test or [""] for name in _matching(pattern)}
-    cases = [case for name, case in CASES.items() if name in picked]
-    _check_outputs(arguments)
     top, simulator, waves = arguments.top, arguments.simulator, arguments.waves
-    design = read_design(arguments.sources, top, simulator)
-    ports = match_ports(design, dict(arguments.port))
-    if all(case.needs and case.needs not in ports for case in cases):
-        raise ToolError(f"nothing to run: {cases[0].name} needs the port {cases[0].needs}")
-    skews = arguments.max_skew, design.max_skew, DEFAULT_MAX_SKEW
-    job = CaseJob(
-        case="",
-        seed=arguments.seed,
-        lanes=_lanes(arguments.lanes, design, ports.get("lane_polarity")),
-        max_skew=next(skew for skew in skews if skew is not None),
-        patience=PATIENCE_CYCLES,
-        timeout=arguments.timeout,
-    )
-    verilog = harness_verilog(design, ports, reset_level(ports["rst"], arguments.reset_active))
-    simulation = Simulation(
-        verilog, HARNESS_TOP, simulator, waves and waves.suffix, LENIENT[simulator]
-    )
-    print(f"Checking {top} on {simulator}, seed {job.seed}", file=sys.stderr)
+    sources = _sources(arguments)
+    _check_outputs(arguments, [*sources.files, *sources.lists])
+    kind = Kind[arguments.kind.upper()] if arguments.kind else None
+    compiled = read_design(sources, top, simulator, arguments.build_arg)
+    harness = make_harness(compiled, dict(arguments.port), dict(arguments.tie), kind)
+    has_time = simulator != "icarus" or bool(arguments.test)
+    design = Design(frozenset(harness.ports), _options(arguments, harness), has_time)
+    cases = _picked(cases_for(design), arguments.test)
+    if all(case.reason_to_skip(design) for case in cases):
+        raise ToolError(f"nothing to run: {cases[0].name} {cases[0].reason_to_skip(design)}")
 
+    # Every build can dump its ports, so that a failure repeats with waves at once.
+    simulation = Simulation(
+        harness.verilog(reset_level(harness.ports["rst"], arguments.reset_active)),
+        HARNESS_TOP,
+        simulator,
+        waves.suffix if waves else ".vcd",
+        [*LENIENT[simulator], *arguments.build_arg],
+        ports_only=not arguments.all_signals,
+    )
+    seed, job = arguments.seed, Job(PATIENCE_CYCLES, arguments.timeout, harness.tie_values)
+    print(f"Checking {top}, {design.kind.value}, on {simulator}, seed {seed}", file=sys.stderr)
     with TemporaryDirectory(prefix="nvbrick-") as scratch:
         folder = Path(scratch)
-        verdicts = list(_run_cases(arguments, simulation, cases, ports, job, folder))
+        trial = Trial(simulation, job, design.options, seed, folder, arguments.run_arg, bool(waves))
+        jobs = arguments.jobs or len(os.sched_getaffinity(0))
+        found = run_cases(trial, design, cases, jobs, arguments.fail_fast)
+        verdicts = [explained(verdict, harness, arguments) for verdict in found]
         failed = [verdict for verdict in verdicts if verdict.finding]
-        passed = [verdict for verdict in verdicts if verdict.status == "passed"]
-        lanes_assumed = not (arguments.lanes or "lane_polarity" in ports)
+        lanes_assumed = not (arguments.lanes or _polarity_port(harness))
         failures = [_blame(first, lanes_assumed) for first in failed[:1]]
         if arguments.junit:
             with draft_of(arguments.junit) as draft:
-                draft.write_bytes(junit_xml(top, job.seed, verdicts))
+                draft.write_bytes(junit_xml(top, seed, verdicts))
         if waves:
-            shown = failed[0] if failed else passed[-1]
-            written = folder / shown.name / f"waves{waves.suffix}"
-            if written.exists():
+            shown = failed[0] if failed else [it for it in verdicts if it.seconds][-1]
+            if (written := folder / shown.name / f"waves{waves.suffix}").exists():
                 publish(written, waves)
             else:
                 failures.append(
@@ -79,47 +79,70 @@ def run(arguments: Namespace) -> Result:
                     " or the design calls $dumpfile itself"
                 )
 
-    skipped = len(verdicts) - len(passed) - len(failed)
-    summary = f"{len(passed)} passed, {len(failed)} failed, {skipped} skipped; seed {job.seed}\n"
-    tied, absent = tied_inputs(design, ports), absent_outputs(ports)
-    notes = "".join(
-        f"{what}: {', '.join(names)}\n"
-        for what, names in (("Tied to 0", tied), ("Absent, so not checked", absent))
-        if names
-    )
-    fields = {
+    found_fields = {
         "top": top,
+        "kind": design.kind.name.lower(),
         "simulator": simulator,
-        "seed": job.seed,
-        "lanes": job.lanes,
-        "max_skew": job.max_skew,
-        "tied_inputs": tied,
-        "absent_outputs": absent,
+        "seed": seed,
+        "lanes": design.options.lanes,
+        "max_skew": design.options.max_skew,
+        "tied_inputs": list(harness.tied),
+        "absent_outputs": harness.absent_outputs,
         "cases": [asdict(verdict) for verdict in verdicts],
     }
-    text = "".join(map(_describe, verdicts)) + notes + summary
-    return Result(text, fields, "; ".join(reversed(failures)) or None)
+    failure = "; ".join(reversed(failures)) or None
+    return Result(describe(verdicts, harness, seed), found_fields, failure)
 
 
-def _matching(pattern: str) -> list[str]:
-    if pattern in CASES:
-        return [pattern]
-    if names := [name for name in CASES if fnmatchcase(name, f"*{pattern}*")]:
-        return names
-    raise ToolError(f"--test {pattern!r} matches none of: {', '.join(CASES)}")
+def _sources(arguments: Namespace) -> Sources:
+    """The lists come first, so that an option overrides them."""
+    sources = Sources()
+    for path in arguments.f:
+        sources.read_list(path)
+    for path in arguments.F:
+        sources.read_list(path, beside=True)
+    sources.files += arguments.sources
+    if not sources.files:
+        raise UsageError("name a source, or a list of them with -f (see nvbrick check --help)")
+    for folder in arguments.I:
+        sources.include(folder)
+    for text in arguments.D:
+        sources.define(text)
+    for text in arguments.G:
+        sources.set_parameter(text)
+    return sources
 
 
-def _check_outputs(arguments: Namespace) -> None:
+def _check_outputs(arguments: Namespace, inputs: Sequence[Path]) -> None:
     if junit := arguments.junit:
-        refuse_overwriting("--junit", junit, arguments.sources)
+        refuse_overwriting("--junit", junit, inputs)
         require_writable(junit)
-    check_waves(arguments.waves, filter(None, [*arguments.sources, junit]))
+    check_waves(arguments.waves, filter(None, [*inputs, junit]))
+    if arguments.all_signals and not arguments.waves:
+        raise UsageError("--all-signals needs --waves FILE")
 
 
-def _lanes(given: int | None, design: Design, polarity: str | None) -> int:
-    if not polarity:
+def _options(arguments: Namespace, harness: Harness) -> Options:
+    given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
+    given["lanes"] = _lanes(arguments.lanes, harness)
+    if (window := arguments.window) == "all":
+        given["window"] = WHOLE_MEMORY
+    elif window is not None and (
+        not window or (window.start | window.stop) % PAGE_BYTES or window.stop > WHOLE_MEMORY.stop
+    ):
+        raise ToolError("--window must be whole pages of 4 KiB, within 48 bits of address")
+    stated = harness.design.options
+    return replace(stated, **{name: value for name, value in given.items() if value is not None})
+
+
+def _polarity_port(harness: Harness) -> str | None:
+    return harness.ports.get("lane_polarity") or harness.ports.get("link0_lane_polarity")
+
+
+def _lanes(given: int | None, harness: Harness) -> int:
+    if not (polarity := _polarity_port(harness)):
         return given or DEFAULT_LANES
-    width = design.pins[polarity].width
+    width = harness.design.pins[polarity].width
     if given and given > width:
         raise ToolError(f"--lanes {given} does not fit {polarity}, whose width is {width}")
     if not given and width not in LANE_COUNTS:
@@ -127,42 +150,15 @@ def _lanes(given: int | None, design: Design, polarity: str | None) -> int:
     return given or width
 
 
-def _run_cases(
-    arguments: Namespace,
-    simulation: Simulation,
-    cases: Sequence[Case],
-    ports: Collection[str],
-    job: CaseJob,
-    folder: Path,
-) -> Iterator[Verdict]:
-    hopeless = None
-    for place, case in enumerate(cases, start=1):
-        lacking = f"needs the port {case.needs}" if case.needs and case.needs not in ports else None
-        if reason := lacking or hopeless:
-            yield Verdict(case.name, "skipped", reason=reason)
-            continue
-        print(f"Case {place} of {len(cases)}: {case.name}", file=sys.stderr)
-        job = replace(job, case=case.name)
-        verdict = run_case(simulation, job, folder / case.name, _repeat(arguments, job))
-        # If the most basic case fails, or any hangs, the rest would take long to fail likewise.
-        if verdict.finding and (case.name == FIRST_CASE or verdict.finding.rule == HANG):
-            hopeless = f"{case.name} failed"
-        yield verdict
-
-
-def _repeat(arguments: Namespace, job: CaseJob) -> str:
-    # Path drops the "./" that kept such a name from being an option.
-    sources = [f"./{s}" if str(s).startswith("-") else str(s) for s in arguments.sources]
-    words = ["nvbrick", "check", *sources, "--top", arguments.top]
-    for documented, actual in arguments.port:
-        words += ["--port", f"{documented}={actual}"]
-    for option in ("lanes", "max_skew", "reset_active"):
-        if (value := getattr(arguments, option)) is not None:
-            words += [f"--{option.replace('_', '-')}", str(value)]
-    if job.timeout != TIMEOUT_SECONDS:
-        words += ["--timeout", str(job.timeout)]
-    words += ["--simulator", arguments.simulator, "--seed", str(job.seed), "--test", job.case]
-    return shlex.join([*words, "--waves", f"{job.case}.vcd"])
+def _picked(cases: Sequence[Case], patterns: Sequence[str] | None) -> list[Case]:
+    names = [case.name for case in cases]
+    picked: set[str] = set()
+    for pattern in patterns or [""]:
+        matches = [name for name in names if fnmatchcase(name, f"*{pattern}*")]
+        if not matches:
+            raise ToolError(f"--test {pattern!r} matches none of: {', '.join(names)}")
+        picked.update([pattern] if pattern in names else matches)
+    return [case for case in cases if case.name in picked]
 
 
 def _blame(verdict: Verdict, lanes_assumed: bool) -> str:
@@ -170,10 +166,3 @@ def _blame(verdict: Verdict, lanes_assumed: bool) -> str:
     if lanes_assumed and verdict.finding and verdict.finding.rule == "T1":
         cause += lanes_hint(DEFAULT_LANES)
     return f"{cause}; repeat with: {verdict.repeat}"
-
-
-def _describe(verdict: Verdict) -> str:
-    head = f"{verdict.status:8} {verdict.name:27}"
-    if verdict.finding:
-        return f"{head} {verdict.finding}\n{'':8} repeat with: {verdict.repeat}\n"
-    return f"{head} {verdict.reason or CASES[verdict.name].rules}\n"

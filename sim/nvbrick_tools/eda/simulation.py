@@ -37,6 +37,15 @@ _NO_LIBPYTHON = (
 
 # Only the ports need to be visible, and Verilator optimises the rest.
 PORTS_ONLY = '`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n'
+ICARUS_WAVES = """
+module nvbrick_waves;
+  reg [8*16:1] file;
+  initial if ($value$plusargs("nvbrick_waves=%s", file)) begin
+    $dumpfile(file);
+    $dumpvars(`NVBRICK_DEPTH, {top});
+  end
+endmodule
+"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,10 @@ class Outcome:
 
 
 class Simulation:
-    """A design built for one simulator. `waves` is ".vcd", ".fst", or None for speed."""
+    """A design built for one simulator. `waves` is ".vcd", ".fst", or None for speed.
+
+    With `ports_only`, the waves have only the top level's signals, which costs the build nothing.
+    """
 
     def __init__(
         self,
@@ -58,8 +70,10 @@ class Simulation:
         simulator: str,
         waves: str | None = None,
         flags: Sequence[str] = (),
+        *,
+        ports_only: bool = False,
     ) -> None:
-        self._more_flags = flags
+        self._more_flags, self._ports_only = flags, ports_only
         self._verilog, self._top, self._simulator, self._waves = verilog, top, simulator, waves
         self._tool = find(SIMULATORS[simulator])
         inputs = [verilog, top, self._tool.version, cocotb.__version__, *self._flags(), RECIPE]
@@ -73,24 +87,30 @@ class Simulation:
         seed: int,
         tests: str | None = None,
         variables: Mapping[str, str] | None = None,
+        arguments: Sequence[str] = (),
+        dump: bool = True,
     ) -> Outcome:
-        """Runs those tests of `module` that match the pattern `tests`, in `folder`."""
+        """Runs those tests of `module` that match the pattern `tests`, in `folder`.
+
+        `arguments` are for the simulator. Without `dump`, a build with waves writes none.
+        """
         folder = folder.absolute()
         folder.mkdir(parents=True, exist_ok=True)
         log, results = folder / LOG, folder / "results.xml"
-        waves = folder / f"waves{self._waves}" if self._waves else None
+        waves = folder / f"waves{self._waves}" if self._waves and dump else None
         # No paths in the results, since XML cannot hold every name.
         variables = {"COCOTB_RESULTS_ATTACHMENTS": "", **(variables or {})}
-        arguments, plusargs = [], []
+        plusargs = [text for text in arguments if text.startswith("+")]
+        arguments = [text for text in arguments if not text.startswith("+")]
         if self._simulator == "icarus":
             # Without -n, an interrupt would open the simulator's own prompt.
-            arguments = ["-n"]
+            arguments = ["-n", *arguments]
             if waves:
                 # Relative, because Icarus refuses a name that is not ASCII.
-                plusargs = [f"+dumpfile_path={waves.name}"]
+                plusargs.append(f"+nvbrick_waves={waves.name}")
                 variables["SIM_CMD_SUFFIX"] = waves.suffix.replace(".", "-")
         else:
-            arguments = ["--trace-file", waves.name] if waves else []
+            arguments = [*arguments, *(["--trace-file", waves.name] if waves else [])]
             # The program holds no path to cocotb, so that every installation can use one build.
             paths = [str(libs_dir), os.environ.get("LD_LIBRARY_PATH")]
             variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
@@ -118,12 +138,14 @@ class Simulation:
 
     def _flags(self) -> list[str]:
         if self._simulator == "icarus":
-            return [f"-DWAVES={self._waves}", *self._more_flags]
+            depth = f"-DNVBRICK_DEPTH={self._ports_only:d}"
+            return ["-s", "nvbrick_waves", depth, *self._more_flags]
         # Verilator would stop at lint, such as an output that a wrapper leaves out.
         flags = ["--vpi", "-Wno-fatal", "--timescale", "/".join(TIMESCALE), *self._more_flags]
         flags += ["-LDFLAGS", "-Lcocotb -Wl,-rpath-link,cocotb -lcocotbvpi_verilator"]
         if self._waves:
             flags.append("--trace-fst" if self._waves == ".fst" else "--trace")
+            flags += ["--trace-depth", "1"] if self._ports_only else []
         if prefix := self._tool.prefix:
             # For the FST writer's compression libraries.
             flags += ["-CFLAGS", f"-I{prefix}/include"]
@@ -145,7 +167,7 @@ class Simulation:
 
     def _build_for_icarus(self, folder: Path) -> None:
         source = folder / f"{self._top}.v"
-        source.write_text(self._verilog)
+        source.write_text(self._verilog + ICARUS_WAVES.format(top=self._top))
         log = folder / "build.log"
         with self._runner_errors(log, {}):
             runner = get_runner(self._simulator)
@@ -156,7 +178,6 @@ class Simulation:
                 build_args=self._flags(),
                 build_dir=folder,
                 timescale=TIMESCALE,
-                waves=bool(self._waves),
                 log_file=log,
             )
         source.unlink()

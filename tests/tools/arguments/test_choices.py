@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
-from nvbrick_cocotb.conformance import CASES
+from nvbrick_cocotb.conformance.ports import Kind
 from nvbrick_model.lanes import LANE_COUNTS
 from nvbrick_tools.arguments import choices
 from nvbrick_tools.arguments.parser import make_parser
@@ -46,7 +46,7 @@ def test_every_copy_equals_its_owner():
         "REGISTER_FORMATS": tuple(FORMATS),
         "DEVICES": tuple(DEVICES),
         "SIMULATORS": tuple(SIMULATORS),
-        "CASES": tuple(CASES),
+        "KINDS": tuple(kind.name.lower() for kind in Kind),
         "WAVE_PORTS": tuple(PORT_BITS),
         "MIXED": MIXED,
         "GENERATIONS": tuple(GENERATIONS),

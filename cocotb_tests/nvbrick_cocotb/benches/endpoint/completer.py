@@ -1,5 +1,6 @@
 """The golden peer's requests, served from `m_axi`."""
 
+from dataclasses import replace
 from typing import Any
 
 import cocotb
@@ -7,8 +8,8 @@ from cocotb.triggers import FallingEdge
 
 from nvbrick_model.transaction import Kind, Operation, Request, Status, read_requests
 
-from .rig import with_peer
-from .traffic import both_ways, random_bursts, serve_the_peer
+from .rig import HOME_BYTES, with_peer
+from .traffic import both_ways, outbound, serve_the_peer
 
 
 @cocotb.test
@@ -23,13 +24,12 @@ async def interleaved_chains_take_effect_in_order(dut: Any) -> None:
 async def all_256_tags_are_served_and_the_credits_return(dut: Any) -> None:
     rig, peer = await with_peer(dut, response_buffer=64)
     ram, data = rig.near.ram, rig.rng.randbytes(16 * 300)
-    await rig.cable.until(lambda: peer.credits.request > 256, 2000, "the first credits")
-    await rig.cable.wait(500)
-    whole = peer.credits
-    ram.write(0, data)
+    await rig.cable.wait(1200)
+    whole, most = peer.credits, min(256, peer.credits.request)
+    ram.write(rig.home, data)
     ram.r.pause = True
-    tickets = [peer.read(16 * n, 16) for n in range(300)]
-    await rig.cable.until(lambda: peer.outstanding == 256, 2000, "using every tag")
+    tickets = [peer.read(rig.home + 16 * n, 16) for n in range(300)]
+    await rig.cable.until(lambda: peer.outstanding >= most, 2000, "using every tag")
     ram.r.pause = False
     await rig.finish(tickets)
     assert b"".join(ticket.data or b"" for ticket in tickets) == data
@@ -40,7 +40,7 @@ async def all_256_tags_are_served_and_the_credits_return(dut: Any) -> None:
 async def responses_pass_requests_that_have_no_credits(dut: Any) -> None:
     rig, peer = await with_peer(dut, request_buffer=64)
     peer.requests_stalled = True
-    bursts = cocotb.start_soon(random_bursts(rig, 20))
+    bursts = cocotb.start_soon(outbound(rig, 30))
     await rig.cable.until(lambda: rig.sent.credits_spent.request > 32, 2000, "spending credits")
     await serve_the_peer(rig, peer, 3)
     assert not bursts.done()
@@ -51,7 +51,8 @@ async def responses_pass_requests_that_have_no_credits(dut: Any) -> None:
 @cocotb.test
 async def the_target_is_asked_for_the_covered_bytes_only(dut: Any) -> None:
     rig, peer = await with_peer(dut)
-    spans = [(rig.rng.getrandbits(47) << 1 | n & 1, rig.rng.randint(1, 70)) for n in range(40)]
+    starts = rig.rng.sample(rig.window[HOME_BYTES:-72:2], 40)
+    spans = [(start | n & 1, rig.rng.randint(1, 70)) for n, start in enumerate(starts)]
     requests = [request for span in spans for request in read_requests(*span)]
     await rig.finish([peer.submit(request) for request in requests])
     read = [address for burst in rig.near.ram.reads for span in burst.spans() for address in span]
@@ -59,8 +60,10 @@ async def the_target_is_asked_for_the_covered_bytes_only(dut: Any) -> None:
 
     # Enables and data outside the covered bytes mean nothing.
     ones = (1 << 128) - 1
-    await rig.finish([peer.submit(Request(Kind.WRITE, 0x45, 2, 1, (ones,), ones ^ 1 << 6))])
-    assert rig.near.ram.read(0x40, 16) == bytes(5) + b"\xff\0\xff" + bytes(8)
+    await rig.finish(
+        [peer.submit(Request(Kind.WRITE, rig.home + 0x45, 2, 1, (ones,), ones ^ 1 << 6))]
+    )
+    assert rig.near.ram.read(rig.home + 0x40, 16) == bytes(5) + b"\xff\0\xff" + bytes(8)
 
 
 @cocotb.test
@@ -72,9 +75,9 @@ async def a_target_may_wait_for_both_awvalid_and_wvalid(dut: Any) -> None:
         begun = ended = 0
         while True:
             await FallingEdge(near.clk)
-            aw, w = near["m_axi_awvalid"], near["m_axi_wvalid"]
-            begun += aw and near["m_axi_awready"]
-            ended += w and near["m_axi_wready"] and near["m_axi_wlast"]
+            aw, w = ram.aw.valid.value == 1, ram.w.valid.value == 1
+            begun += aw and ram.aw.ready.value == 1
+            ended += w and ram.w.ready.value == ram.w.bus.wlast.value == 1
             ram.aw.pause = not (aw and w and begun <= ended)
             ram.w.pause = not (begun > ended or (aw and w))
 
@@ -98,7 +101,7 @@ async def void_and_broken_requests_touch_nothing(dut: Any) -> None:
         (Request(Kind.POSTED, data=data, chained=True), Status.OKAY),
         (Request(Kind.WRITE, data=data, chained=True), Status.SLVERR),
     ]
-    tickets = [peer.submit(request) for request, _ in requests]
+    tickets = [peer.submit(replace(request, address=rig.home)) for request, _ in requests]
     await rig.finish(tickets)
     assert [ticket.status for ticket in tickets] == [status for _, status in requests]
     assert not rig.near.ram.reads and not rig.near.ram.writes
@@ -107,25 +110,28 @@ async def void_and_broken_requests_touch_nothing(dut: Any) -> None:
 @cocotb.test
 async def an_atomic_writes_only_when_it_should(dut: Any) -> None:
     rig, peer = await with_peer(dut)
-    ram = rig.near.ram
-    ram.add_error(0x100, 4, Status.DECERR)
-    ram.add_error(0x200, 4, Status.SLVERR, readable=True)
+    ram, home = rig.near.ram, rig.home
+    ram.add_error(home + 0x100, 4, Status.DECERR)
+    ram.add_error(home + 0x200, 4, Status.SLVERR, readable=True)
     tickets = [
-        peer.atomic(0x100, Operation.ADD, 1),
-        peer.atomic(0x200, Operation.ADD, 1),
-        peer.atomic(0x300, Operation.COMPARE_SWAP, 1, 7),
-        peer.atomic(0x404, Operation.COMPARE_SWAP, 0, 7),
+        peer.atomic(home + 0x100, Operation.ADD, 1),
+        peer.atomic(home + 0x200, Operation.ADD, 1),
+        peer.atomic(home + 0x300, Operation.COMPARE_SWAP, 1, 7),
+        peer.atomic(home + 0x404, Operation.COMPARE_SWAP, 0, 7),
     ]
     await rig.finish(tickets)
     assert [t.status for t in tickets] == [Status.DECERR, Status.SLVERR, Status.OKAY, Status.OKAY]
-    assert [burst.spans() for burst in ram.writes] == [[range(0x200, 0x204)], [range(0x404, 0x408)]]
-    assert ram.read_dword(0x404) == 7
+    assert [burst.spans() for burst in ram.writes] == [
+        [range(home + 0x200, home + 0x204)],
+        [range(home + 0x404, home + 0x408)],
+    ]
+    assert ram.read_dword(home + 0x404) == 7
 
 
 @cocotb.test
 async def a_slow_channel_of_the_target_is_not_overtaken(dut: Any) -> None:
     rig, peer = await with_peer(dut)
-    ram, page = rig.near.ram, rig.rng.getrandbits(36) << 12
+    ram, page = rig.near.ram, rig.home
     for value, channel in enumerate((ram.aw, ram.ar, ram.w), 1):
         channel.pause = True
         before = peer.read(page, 1)

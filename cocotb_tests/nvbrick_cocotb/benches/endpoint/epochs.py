@@ -1,4 +1,4 @@
-"""Resets and time-outs, against the golden peer. The endpoint's time-out is 4,096 cycles."""
+"""Resets and time-outs, against the golden peer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,18 +12,19 @@ from ...endpoint.burst import ATOMIC_LOAD, WRAP
 from .rig import PAGE, Rig, with_peer
 from .traffic import both_ways
 
-TIMEOUT, GUARD = 4096, 2560
+GUARD = 2560
 
 
 async def strand(rig: Rig, peer: Peer, page: int) -> list[Reply]:
     """Bursts whose requests have all reached the peer, and will never be run."""
     manager, peer.requests_stalled = rig.near.manager, True
     reads = [Burst(page + 8, 40, id=1), Burst(page, 5, 1, id=2), Burst(page + 32, 4, 4, WRAP, 3)]
-    writes = [Burst(page, 40, id=4), Burst(page, size=2, id=5, atop=ATOMIC_LOAD)]
+    writes = [Burst(page, 40, id=4), Burst(page, size=2, id=5, atop=ATOMIC_LOAD * manager.atomics)]
     replies = [manager.read(burst) for burst in reads]
     replies += [manager.write(burst, rig.beats(burst.beats)) for burst in writes]
     seen = len(peer.log)
-    await rig.cable.until(lambda: len(peer.log) == seen + 14, 2000, "the requests")
+    await rig.cable.until(lambda: manager.w.idle() and len(peer.log) > seen, 2000, "the requests")
+    await rig.cable.wait(300)
     return replies
 
 
@@ -64,7 +65,7 @@ async def a_burst_that_spans_a_reset_writes_nothing_after_the_gap(dut: Any) -> N
     await rig.cable.wait(200)
     peer.reset()
     landed = peer.memory.read(1 << 40, PAGE)
-    await rig.cable.until(lambda: rig.near["peer_resets"], 5000, "noticing the reset")
+    await rig.cable.until(lambda: not rig.near.link_up, 5000, "noticing the reset")
     await rig.trained()
     assert manager.w.count()
     manager.w.pause = False
@@ -83,11 +84,12 @@ async def a_time_out_fails_everything_until_the_cable_is_back(dut: Any) -> None:
     # More than the endpoint can hold, so some have not begun when it gives up.
     replies += [manager.write(Burst(page, 20), rig.beats(20)) for _ in range(40)]
     replies += [manager.read(Burst(page, 20)) for _ in range(20)]
-    await rig.cable.wait(TIMEOUT + GUARD)
+    await rig.cable.wait(rig.timeout + GUARD)
     assert not any(reply.done for reply in replies)
     await rig.finish(replies, 2500)
     check_failed(replies)
-    assert await rig.near.atomic(page, Operation.ADD, 1) == (Status.SLVERR, None)
+    if manager.atomics:
+        assert await rig.near.atomic(page, Operation.ADD, 1) == (Status.SLVERR, None)
     assert rig.near["timeouts"] == 1 and not peer.link_up
 
     rig.mend()
@@ -101,19 +103,19 @@ async def a_time_out_fails_everything_until_the_cable_is_back(dut: Any) -> None:
 async def the_completer_begins_nothing_of_an_ended_epoch(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     ram = rig.near.ram
-    ram.write(0x9000, b"old, new")
+    ram.write(rig.home + 0x3000, b"old, new")
     ram.aw.pause = ram.r.pause = True
     tickets: list[Ticket[Any]] = [
-        peer.read(0x9000, 4),
-        *(peer.write(16 * n, b"late") for n in range(20)),
+        peer.read(rig.home + 0x3000, 4),
+        *(peer.write(rig.home + 16 * n, b"late") for n in range(20)),
     ]
-    tickets.append(peer.atomic(0x800, Operation.ADD, 1))
+    tickets.append(peer.atomic(rig.home + 0x800, Operation.ADD, 1))
     await rig.cable.until(lambda: peer.outstanding == 22 and not peer.pending, 2000, "sending")
     await rig.cable.wait(50)
     peer.reset()
-    await rig.cable.until(lambda: rig.near["peer_resets"], 5000, "noticing the reset")
+    await rig.cable.until(lambda: not rig.near.link_up, 5000, "noticing the reset")
     await rig.trained()
-    fresh = peer.read(0x9004, 4)
+    fresh = peer.read(rig.home + 0x3004, 4)
     await rig.cable.wait(700)
     assert not peer.credits.request, "ready for an epoch with the last one's requests unfinished"
 
@@ -122,7 +124,7 @@ async def the_completer_begins_nothing_of_an_ended_epoch(dut: Any) -> None:
     await both_ways(rig, peer)
     assert fresh.data == b" new" and not peer.malformed
     # AXI cannot withdraw the write that was on offer.
-    assert ram.read(0, PAGE) == b"late".ljust(PAGE, b"\0")
+    assert ram.read(rig.home, PAGE) == b"late".ljust(PAGE, b"\0")
 
 
 @cocotb.test
@@ -130,7 +132,10 @@ async def a_reset_in_the_middle_of_traffic_leaves_no_trace(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     await strand(rig, peer, rig.page())
     rig.near.ram.w.pause = rig.near.ram.r.pause = True
-    tickets: list[Ticket[Any]] = [peer.read(0x2000, 300), peer.write(0, bytes(600))]
+    tickets: list[Ticket[Any]] = [
+        peer.read(rig.home + 0x2000, 300),
+        peer.write(rig.home, bytes(600)),
+    ]
     await rig.cable.wait(200)
     await rig.near.pulse("rst")
     rig.near.ram.w.pause = rig.near.ram.r.pause = False

@@ -17,15 +17,17 @@ from .traffic import check_read, every_atomic, random_bursts
 async def axi_master_reaches_axi_ram_from_both_ends(dut: Any) -> None:
     rig, far = await with_hardware(dut)
     rng = rig.rng
+    places = rng.sample(rig.window[:: 4 * PAGE][:-1], 21)
 
     async def copy(length: int, size: int) -> None:
         near, other = rng.choice([(rig.near, far), (far, rig.near)])
-        address, data = rng.getrandbits(48) % ((1 << 48) - length), rng.randbytes(length)
+        address, data = places.pop() + rng.randrange(16, PAGE), rng.randbytes(length)
         assert (await near.axi.write(address, data, size=size)).resp == Status.OKAY
         assert other.ram.read(address - 16, length + 32) == bytes(16) + data + bytes(16)
         assert (await near.axi.read(address, length, size=size)).data == data
         old = other.ram.read_dword(word := address + 3 & ~3)
-        assert await near.atomic(word, Operation.XOR, 1) == (Status.OKAY, old)
+        if near.manager.atomics and rig.options.atomics:
+            assert await near.atomic(word, Operation.XOR, 1) == (Status.OKAY, old)
 
     copies = [copy(rng.randint(1, 30 << size), size) for size in 4 * [0, 1, 2, 3, 4]]
     await together([copy(2 * PAGE, 4), *copies])
@@ -57,9 +59,11 @@ async def every_axi_atomic_is_computed(dut: Any) -> None:
 async def atomics_happen_once_under_replay(dut: Any) -> None:
     rig, far = await with_hardware(dut)
     rig.add_noise(2e-4)
-    results = await together(rig.near.atomic(8, Operation.ADD, 1, size=3) for _ in range(60))
+    results = await together(
+        rig.near.atomic(rig.home + 8, Operation.ADD, 1, size=3) for _ in range(60)
+    )
     assert {result.old for result in results} == set(range(60))
-    assert far.ram.read_qword(8) == 60 and rig.near["replays"] >= 5
+    assert far.ram.read_qword(rig.home + 8) == 60 and rig.near["replays"] >= 5
 
 
 @cocotb.test
@@ -74,7 +78,8 @@ async def errors_arrive_and_the_worst_wins(dut: Any) -> None:
     writes = [manager.write(Burst(page + at, beats), rig.beats(beats)) for at, beats, _ in cases]
     await rig.finish(writes)
     assert [write.status for write in writes] == [status for _, _, status in cases]
-    assert await rig.near.atomic(page + 0x300, Operation.OR, 1) == (Status.DECERR, None)
+    if manager.atomics and rig.options.atomics:
+        assert await rig.near.atomic(page + 0x300, Operation.OR, 1) == (Status.DECERR, None)
 
 
 @cocotb.test
@@ -95,7 +100,7 @@ async def exclusives_never_get_exokay(dut: Any) -> None:
 async def b_follows_the_last_remote_b(dut: Any) -> None:
     rig, far = await with_hardware(dut)
     far.ram.b.pause = True
-    write = rig.near.manager.write(Burst(0xF0, 2), [1, 2])
+    write = rig.near.manager.write(Burst(rig.home + 0xF0, 2), [1, 2])
     await rig.cable.until(lambda: far.ram.b.count() == 2, 2000, "both writes")
     for _ in range(2):
         await rig.cable.wait(200)
@@ -110,7 +115,7 @@ async def b_follows_the_last_remote_b(dut: Any) -> None:
 @cocotb.test
 async def reads_and_writes_keep_the_order_in_which_they_were_accepted(dut: Any) -> None:
     rig, far = await with_hardware(dut)
-    manager, burst, old = rig.near.manager, Burst(0x1F0, 24), [0] * 24
+    manager, burst, old = rig.near.manager, Burst(rig.home + 0x1F0, 24), [0] * 24
     far.hesitate(rig.rng, ram=0.3)
     replies = []
     for _ in range(8):

@@ -5,17 +5,25 @@ from typing import Any
 import cocotb
 
 from nvbrick_model import Packet
+from nvbrick_model.bits import ones
 from nvbrick_model.transaction import Fields, Kind, Request, Status
 
 from ...endpoint import Burst
 from .rig import with_peer
 from .traffic import both_ways, check_read
 
+AE_BITS = ones(13) << 28
+
 
 def packet(kind: Kind, flits: int = 0, size: int = 4, **fields: int) -> Packet:
     """The fields are as on the wire, so `beats` is less one."""
     size = size if kind.is_request else 0
     return Packet(Fields(kind, size=size, **fields).pack(), (1,) * flits)
+
+
+def place(address: int) -> dict[str, int]:
+    """The fields of an address, whose bits 40:28 must be those of the request before."""
+    return {"destination": address >> 41, "address": address & ones(28)}
 
 
 MALFORMED = {
@@ -56,12 +64,12 @@ async def malformed_packets_are_dropped_and_counted(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     rig.cable.excused = {"b"}
     ram = rig.near.ram
-    ram.write(0x800, b"unharmed")
+    ram.write(rig.home + 0x800, b"unharmed")
     await rig.cable.wait(1200)
     whole = peer.credits
     for count, (what, bad) in enumerate(MALFORMED.items(), 1):
         peer.send_raw(bad)
-        await rig.finish([read := peer.read(0x800, 8)], 1000)
+        await rig.finish([read := peer.read(rig.home + 0x800, 8)], 1000)
         assert read.data == b"unharmed", what
         assert (rig.near["malformed_packets"], len(ram.reads), ram.writes) == (count, count, []), (
             what
@@ -77,21 +85,24 @@ async def malformed_packets_are_dropped_and_counted(dut: Any) -> None:
 async def a_malformed_request_keeps_its_ae_flit_and_closes_its_chain(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     rig.cable.excused = {"b"}
-    high = 0x1234 << 28
+    # The requests after the malformed one rely on its AE flit, where the window lets that show.
+    (high,) = rig.near_pages(1)
     rig.near.ram.write(high, b"high")
-    peer.send_raw(Packet(packet(Kind.RESERVED, ae=1).transaction, (high,)))
+    peer.send_raw(Packet(packet(Kind.RESERVED, ae=1).transaction, (high & AE_BITS,)))
     read = peer.read(high, 4)
     for source in (5, 6):
-        peer.submit(Request(Kind.POSTED, 0x100, data=(1,), source=source))
+        peer.submit(Request(Kind.POSTED, rig.home + 0x100, data=(1,), source=source))
     peer.send_raw(packet(Kind.READ, 1, source=5))
     ends = [
-        peer.submit(Request(Kind.WRITE, 16 * source, data=(7,), source=source, chained=True))
+        peer.submit(
+            Request(Kind.WRITE, rig.home + 16 * source, data=(7,), source=source, chained=True)
+        )
         for source in (5, 6)
     ]
     await rig.finish([read, *ends])
     assert read.data == b"high"
     assert [end.status for end in ends] == [Status.SLVERR, Status.OKAY]
-    assert [rig.near.ram.read_byte(16 * source) for source in (5, 6)] == [0, 7]
+    assert [rig.near.ram.read_byte(rig.home + 16 * source) for source in (5, 6)] == [0, 7]
 
 
 @cocotb.test
@@ -128,11 +139,12 @@ async def packets_with_no_room_are_dropped_whole(dut: Any) -> None:
     rig, peer = await with_peer(dut)
     rig.cable.excused = {"b"}
     ram = rig.near.ram
+    await rig.finish([peer.read(rig.home, 1)])
     await rig.cable.wait(1200)
     whole = peer.credits
     ram.aw.pause = ram.w.pause = True
-    blocks = [256 * n for n in range(45)]
-    flood = [packet(Kind.POSTED, 16, beats=15, address=block) for block in blocks]
+    blocks = [rig.home + 256 * n for n in range(45)]
+    flood = [packet(Kind.POSTED, 16, beats=15, **place(block)) for block in blocks]
     await rig.finish([peer.send_raw(each, needs_credits=False) for each in flood])
     await rig.cable.wait(100)
     dropped = rig.near["malformed_packets"]
@@ -152,9 +164,10 @@ async def fields_that_mean_nothing_are_ignored(dut: Any) -> None:
     rig.cable.excused = {"b"}
     unused = {"ae": 1, "be": 1, "chained": 1, "beats": 15, "operation": 15, "source": 511}
     peer.send_raw(packet(Kind.CREDIT, tag=255, status=3, **unused))
+    await rig.finish([peer.read(rig.home, 1)])
     tickets = [
-        peer.send_raw(packet(Kind.WRITE, 1, tag=1, status=1, operation=15)),
-        peer.send_raw(packet(Kind.READ, tag=2, chained=1, operation=15)),
+        peer.send_raw(packet(Kind.WRITE, 1, tag=1, status=1, operation=15, **place(rig.home))),
+        peer.send_raw(packet(Kind.READ, tag=2, chained=1, operation=15, **place(rig.home))),
     ]
     await rig.finish(tickets)
     assert [ticket.data for ticket in tickets] == [(), (1,)]

@@ -5,47 +5,25 @@ from typing import Any
 
 import cocotb
 
-from nvbrick_model.transaction import (
-    Kind,
-    Memory,
-    Operation,
-    Request,
-    Status,
-    atomic_request,
-    from_flits,
-    zeroed_request,
-)
+from nvbrick_model.transaction import Kind, Request, Status, from_flits, zeroed_request
 
 from ...endpoint.native import native_flits
-from .rig import PAGE, with_peer
-from .traffic import random_requests, serve_the_peer
+from .rig import with_peer
+from .traffic import native_requests, serve_the_peer
 
 
 @cocotb.test
 async def native_requests_come_back_with_their_tags(dut: Any) -> None:
     rig, peer = await with_peer(dut, out_of_order=True, request_buffer=64)
-    rng, native, reference = rig.rng, rig.near.native, Memory()
-    rig.near.hesitate(rng, manager=0.2)
-    pages = [rig.page(), rig.page()]
-    for page in pages:
-        reference.write(page, peer.memory.read(page, PAGE))
-    requests = [atomic_request(pages[0], Operation.AND, 0x0F0F_0F0F)]
-    requests += [request for _ in range(30) for request in random_requests(rng, pages, 0)]
-    expected = {}
-    for request, tag in zip(requests, rng.sample(range(1 << 12), len(requests)), strict=True):
-        # The endpoint sets `chained` and `source` itself, so random values must do no harm.
-        native.send(replace(request, chained=rng.random() < 0.5, source=rng.getrandbits(9)), tag)
-        _, data = reference.execute(request)
-        if request.kind.is_answered:
-            expected[tag] = request, request.bytes_in(data)
-    while expected:
-        response = await native.receive()
-        request, covered = expected.pop(response.tag)
-        assert (response.status, request.bytes_in(response.data)) == (Status.OKAY, covered), request
-    arrived = [replace(entry.message, tag=0) for entry in peer.log if entry.message]
+    rig.near.hesitate(rig.rng, manager=0.2)
+    requests = await native_requests(rig, 30)
+    # The ports of a gang differ in `source`.
+    arrived = [
+        replace(entry.message, tag=0, source=0)
+        for entry in peer.log
+        if isinstance(entry.message, Request)
+    ]
     assert arrived == [zeroed_request(request) for request in requests]
-    for page in pages:
-        assert peer.memory.read(page, PAGE) == reference.read(page, PAGE)
 
 
 @cocotb.test

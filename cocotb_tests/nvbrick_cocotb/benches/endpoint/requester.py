@@ -7,7 +7,7 @@ import cocotb
 
 from nvbrick_model.transaction import Kind, Operation, Peer, Request, Status
 
-from ...endpoint import Burst, EndpointDriver
+from ...endpoint import Burst
 from ...endpoint.burst import (
     ATOMIC_COMPARE,
     ATOMIC_LOAD,
@@ -17,7 +17,7 @@ from ...endpoint.burst import (
     WRAP,
     strobes_of,
 )
-from .rig import PAGE, Rig, with_peer
+from .rig import PAGE, Rig, driver_of, with_peer
 from .traffic import (
     check_order,
     check_read,
@@ -149,7 +149,8 @@ async def other_atomics_get_slverr(dut: Any) -> None:
 
 @cocotb.test
 async def requests_wait_for_the_link(dut: Any) -> None:
-    near, peer = EndpointDriver(dut), Peer()
+    near = driver_of(dut)
+    peer = Peer(near.lanes)
     rig = Rig(near, peer)
     rig.cut()
     read = near.manager.read(Burst(rig.page(), 20))

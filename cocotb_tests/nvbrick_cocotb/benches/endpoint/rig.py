@@ -11,9 +11,13 @@ from nvbrick_model.transaction import Peer
 
 from ...cable import Cable
 from ...endpoint import EndpointDriver
-from ..common import new_rng
+from ...fabric.ports import pick_link
+from ...options import WHOLE_MEMORY, Options
+from ..common import new_rng, random_drift
 
 PAGE = 4096
+# The benches' fixed addresses are this far into the window at most.
+HOME_BYTES = 4 * PAGE
 # Cycles after which a bench counts as deadlocked: several times what the longest needs.
 PATIENCE = 60_000
 
@@ -36,19 +40,35 @@ async def finish(cable: Cable, pending: Iterable[Pending], limit: int) -> None:
 
 
 class Rig:
-    """`near` is end "a" of the cable, and `far_memory` is what its requests reach."""
+    """`near` is end "a" of the cable, and `far_memory` is what its requests reach.
+
+    `home` is where the window of `near` begins. In a gang, only one rig `starts` the clock.
+    """
 
     def __init__(
-        self, near: EndpointDriver, far: EndpointDriver | Peer, wiring: Wiring | None = None
+        self,
+        near: EndpointDriver,
+        far: EndpointDriver | Peer,
+        wiring: Wiring | None = None,
+        *,
+        starts: bool = True,
     ) -> None:
         self.rng = rng = new_rng()
         self.near, self.far = near, far
+        self.options = Options.from_environment()
+        self.window, self.home = self.options.window, self.options.window.start
+        self.timeout = self.options.timeout_cycles
         self.far_memory = far.memory if isinstance(far, Peer) else far.ram
         self.cable = Cable(
-            near, far, wiring or Wiring(near.lanes, delay=4), seed=rng.getrandbits(32)
+            near,
+            far,
+            wiring or Wiring(near.lanes, delay=4),
+            seed=rng.getrandbits(32),
+            ppm=random_drift(rng),
         )
         self.sent = self.cable.transactions.a
-        near.start()
+        if starts:
+            near.start()
         if isinstance(far, EndpointDriver) and far is not near:
             far.start()
         cocotb.start_soon(watchdog(near.clk))
@@ -62,9 +82,17 @@ class Rig:
 
     def page(self) -> int:
         """Picks a random page, and fills it with random bytes in the far memory."""
-        page = self.rng.getrandbits(36) * PAGE
+        (page,) = self._pages(WHOLE_MEMORY if isinstance(self.far, Peer) else self.window, 1)
         self.far_memory.write(page, self.rng.randbytes(PAGE))
         return page
+
+    def near_pages(self, count: int) -> list[int]:
+        """That many different pages of the window, or all that it has."""
+        return self._pages(self.window, count)
+
+    def _pages(self, memory: range, count: int) -> list[int]:
+        pages = memory[HOME_BYTES::PAGE] or memory[::PAGE]
+        return self.rng.sample(pages, min(count, len(pages)))
 
     def beats(self, count: int) -> list[int]:
         return [self.rng.getrandbits(128) for _ in range(count)]
@@ -81,8 +109,14 @@ class Rig:
         self.cable.ba.restore()
 
 
+def driver_of(dut: Any) -> EndpointDriver:
+    """In a gang, of one link and its ports. The others stay down."""
+    lanes = Options.from_environment().lanes
+    return EndpointDriver(dut, link=pick_link(dut, new_rng()), lanes=lanes)
+
+
 async def with_peer(dut: Any, **options: Any) -> tuple[Rig, Peer]:
-    near = EndpointDriver(dut)
+    near = driver_of(dut)
     peer = Peer(near.lanes, noisy=True, seed=new_rng().getrandbits(32), **options)
     rig = Rig(near, peer)
     await rig.trained()
@@ -94,7 +128,7 @@ async def with_hardware(dut: Any) -> tuple[Rig, EndpointDriver]:
     if hasattr(dut, "a_clk"):
         near, far = EndpointDriver(dut, "a_"), EndpointDriver(dut, "b_")
     else:
-        near = far = EndpointDriver(dut)
+        near = far = driver_of(dut)
     rig = Rig(near, far)
     await rig.trained()
     return rig, far

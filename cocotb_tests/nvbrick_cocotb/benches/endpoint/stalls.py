@@ -8,7 +8,8 @@ from cocotb.triggers import FallingEdge
 from nvbrick_model.transaction import Operation, Status
 
 from ...endpoint import Burst
-from .epochs import GUARD, TIMEOUT, check_failed
+from ...options import Options
+from .epochs import GUARD, check_failed
 from .rig import PAGE, Rig, with_peer
 from .traffic import both_ways
 
@@ -23,7 +24,7 @@ async def answer_writes_slowly(rig: Rig, cycles: int) -> None:
         await rig.cable.wait(cycles)
         b.pause = False
         await FallingEdge(rig.near.clk)
-        while not rig.near["m_axi_bvalid"]:
+        while b.valid.value != 1:
             await FallingEdge(rig.near.clk)
 
 
@@ -33,7 +34,7 @@ async def a_far_memory_that_hangs_gets_slverr_until_it_recovers(dut: Any) -> Non
     near, page = rig.near, rig.page()
     peer.memory_hung = True
     replies = [near.manager.read(Burst(page, 20)), near.manager.write(Burst(page), [1])]
-    await rig.cable.wait(TIMEOUT)
+    await rig.cable.wait(rig.timeout)
     assert near.link_up and not near["timeouts"]
     await rig.cable.until(lambda: near["timeouts"], 500, "the time-out")
     await rig.cable.wait(GUARD - 20)
@@ -52,12 +53,12 @@ async def a_far_memory_that_hangs_gets_slverr_until_it_recovers(dut: Any) -> Non
 
 @cocotb.test
 async def slow_memories_at_both_ends_are_no_failure(dut: Any) -> None:
-    each = (TIMEOUT + 600) // PACKETS_IN_A_PAGE
+    each = (Options.from_environment().timeout_cycles + 600) // PACKETS_IN_A_PAGE
     rig, peer = await with_peer(dut, access_cycles=each, timeout=each + 1200)
     cocotb.start_soon(answer_writes_slowly(rig, each))
     # A chain has one response, and its credits come back long before that.
     outbound = rig.near.manager.write(Burst(0, 256), rig.beats(256))
-    inbound = peer.write(0, bytes(PAGE))
+    inbound = peer.write(rig.home, bytes(PAGE))
     await rig.finish([outbound, inbound])
     assert outbound.status == inbound.status == Status.OKAY
     assert rig.sent.busy and rig.cable.transactions.b.busy
@@ -68,7 +69,7 @@ async def slow_memories_at_both_ends_are_no_failure(dut: Any) -> None:
 async def a_memory_that_hangs_is_not_called_busy(dut: Any) -> None:
     rig, peer = await with_peer(dut, timeout=1500)
     rig.near.ram.b.pause = True
-    peer.write(0, bytes(600))
+    peer.write(rig.home, bytes(600))
     await rig.cable.until(lambda: peer.timeouts, 3000, "the peer's time-out")
     assert rig.sent.busy <= 1
 
@@ -77,13 +78,13 @@ async def a_memory_that_hangs_is_not_called_busy(dut: Any) -> None:
 async def an_end_without_identify_gets_no_busy(dut: Any) -> None:
     rig, peer = await with_peer(dut, identify=False)
     cocotb.start_soon(answer_writes_slowly(rig, 300))
-    await rig.finish([write := peer.write(0, bytes(5 * 256))])
+    await rig.finish([write := peer.write(rig.home, bytes(5 * 256))])
     assert (write.status, rig.sent.busy) == (Status.OKAY, 0)
 
 
 @cocotb.test
 async def a_failure_is_not_told_before_the_peer_is_ready(dut: Any) -> None:
-    each = (TIMEOUT + 1200) // PACKETS_IN_A_PAGE
+    each = (Options.from_environment().timeout_cycles + 1200) // PACKETS_IN_A_PAGE
     rig, peer = await with_peer(dut, access_cycles=each)
     write = rig.near.manager.write(Burst(0, 256), [1] * 256)
     await rig.cable.until(lambda: len(peer.log) == PACKETS_IN_A_PAGE, 1000, "the requests")
@@ -103,7 +104,7 @@ async def an_atomics_write_does_not_begin_once_the_link_has_fallen(dut: Any) -> 
         ram.r.pause = True
         ram.reads.clear()
         ram.writes.clear()
-        add = peer.atomic(0, Operation.ADD, 1)
+        add = peer.atomic(rig.home, Operation.ADD, 1)
         await rig.cable.until(lambda: ram.reads, 1000, "the read")
         if epoch_ends:
             peer.abandon()
@@ -117,4 +118,4 @@ async def an_atomics_write_does_not_begin_once_the_link_has_fallen(dut: Any) -> 
         assert not ram.writes and not rig.near.link_up
         await rig.finish([add])
         assert (add.failed, len(ram.writes)) == (epoch_ends, not epoch_ends)
-        assert ram.read_dword(0) == 1
+        assert ram.read_dword(rig.home) == 1

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from nvbrick_model.bits import differing_bits
 from nvbrick_model.transaction import (
     Kind,
     Memory,
@@ -19,6 +20,7 @@ from nvbrick_model.transaction import (
 
 from ...endpoint import Burst, Reply
 from ...endpoint.burst import BEAT_BYTES, FIXED, INCR, WRAP, bytes_in, strobes_of
+from ...stream_checker import StreamError
 from .rig import PAGE, Rig, together
 
 
@@ -44,11 +46,23 @@ def random_strobes(rng: random.Random, burst: Burst) -> list[int]:
     ]
 
 
+def check_bytes(address: int, expected: bytes, seen: bytes) -> None:
+    """Shows the first 16-byte line that differs."""
+    assert len(seen) == len(expected), f"the length of the data at {address:#x}"
+    if seen == expected:
+        return
+    at = next(at for at in range(len(seen)) if seen[at] != expected[at])
+    at = max(0, at - (address + at) % BEAT_BYTES)
+    right, wrong = (int.from_bytes(data[at:][:BEAT_BYTES], "little") for data in (expected, seen))
+    difference = f"{wrong:#x} ({differing_bits(right, wrong)})"
+    raise StreamError("X5", f"{right:#x} at {address + at:#x}", difference)
+
+
 def check_read(rig: Rig, reply: Reply) -> None:
     assert reply.status == Status.OKAY, reply.burst
     for span, beat in zip(reply.burst.spans(), reply.data, strict=True):
         expected = rig.far_memory.read(span.start, len(span))
-        assert bytes_in(span, beat) == expected, f"wrong data at {span.start:#x} in {reply.burst}"
+        check_bytes(span.start, expected, bytes_in(span, beat))
 
 
 def check_order(replies: Sequence[Reply]) -> None:
@@ -73,7 +87,7 @@ async def write_and_read(rig: Rig, bursts: Sequence[Burst]) -> None:
     await rig.finish(writes)
     assert {write.status for write in writes} == {Status.OKAY}
     for page in pages:
-        assert rig.far_memory.read(page, PAGE) == reference.read(page, PAGE), f"page {page:#x}"
+        check_bytes(page, reference.read(page, PAGE), rig.far_memory.read(page, PAGE))
 
     reads = [manager.read(burst) for burst in bursts]
     await rig.finish(reads)
@@ -173,16 +187,16 @@ class Mix:
         """Checks data and memory once the tickets are done, and returns their statuses."""
         for request, ticket, status, data in self._answered:
             assert ticket.status == status, request
-            assert request.bytes_in(ticket.data or ()) == request.bytes_in(data), request
+            check_bytes(request.address, *map(request.bytes_in, (data, ticket.data or ())))
         for page in self._pages:
-            assert read_page(page) == self._reference.read(page, PAGE), f"page {page:#x}"
+            check_bytes(page, self._reference.read(page, PAGE), read_page(page))
         return {status for _, _, status, _ in self._answered}
 
 
 async def serve_the_peer(rig: Rig, peer: Peer, count: int, *, errors: bool = False) -> set[Status]:
     """Six sources send `count` jobs each, interleaved, with no waiting. Returns the statuses."""
-    rng, ram, reference = rig.rng, rig.near.ram, Memory()
-    pages = [rng.getrandbits(36) * PAGE for _ in range(3)]
+    rng, ram, reference = rig.rng, rig.near.ram, Memory(rig.options.atomics)
+    pages = rig.near_pages(3)
     for page in pages:
         reference.write(page, rng.randbytes(PAGE))
         ram.write(page, reference.read(page, PAGE))
@@ -195,6 +209,35 @@ async def serve_the_peer(rig: Rig, peer: Peer, count: int, *, errors: bool = Fal
     return mix.check(lambda page: ram.read(page, PAGE))
 
 
+async def native_requests(rig: Rig, count: int) -> list[Request]:
+    """Random jobs with random tags, checked against a reference. Returns them as they were given."""
+    rng, native, reference = rig.rng, rig.near.native, Memory()
+    pages = [rig.page(), rig.page()]
+    for page in pages:
+        reference.write(page, rig.far_memory.read(page, PAGE))
+    requests = [atomic_request(pages[0], Operation.AND, 0x0F0F_0F0F)]
+    requests += [request for _ in range(count) for request in random_requests(rng, pages, 0)]
+    expected = {}
+    for request, tag in zip(requests, rng.sample(range(1 << 12), len(requests)), strict=True):
+        # The endpoint sets `chained` and `source` itself, so random values must do no harm.
+        native.send(replace(request, chained=rng.random() < 0.5, source=rng.getrandbits(9)), tag)
+        _, data = reference.execute(request)
+        if request.kind.is_answered:
+            expected[tag] = request, request.bytes_in(data)
+    while expected:
+        response = await native.receive()
+        request, covered = expected.pop(response.tag)
+        assert (response.status, request.bytes_in(response.data)) == (Status.OKAY, covered), request
+    for page in pages:
+        check_bytes(page, reference.read(page, PAGE), rig.far_memory.read(page, PAGE))
+    return requests
+
+
+async def outbound(rig: Rig, count: int) -> None:
+    """By whichever port the endpoint has."""
+    await (native_requests if hasattr(rig.near, "native") else random_bursts)(rig, count)
+
+
 async def both_ways(rig: Rig, peer: Peer, count: int = 2) -> None:
     inbound = serve_the_peer(rig, peer, count)
-    await together([random_bursts(rig, 3 * count), inbound])
+    await together([outbound(rig, 3 * count), inbound])

@@ -1,4 +1,4 @@
-"""Resets and dead links at a node (X8, G2). Its time-out is 4,096 cycles."""
+"""Resets and dead links at a node (X8, G2)."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from nvbrick_model.transaction import Status
 
 from ...endpoint import Burst, Reply
 from ...fabric import Copy
-from ..endpoint.epochs import GUARD, TIMEOUT
+from ..endpoint.epochs import GUARD
 from ..endpoint.rig import PAGE, together
 from ..star import at
 from .accesses import store_and_load
@@ -66,7 +66,7 @@ async def a_node_goes_round_a_dead_link(dut: Any) -> None:
 
     cut_off: list[Copy | Reply]
     cut_off = [rig.copy(2 * PAGE, rig.somewhere(rig.other)), second.read(Burst(at(rig.other)))]
-    await rig.finish([stranded, *cut_off], TIMEOUT + GUARD + 500)
+    await rig.finish([stranded, *cut_off], rig.timeout + GUARD + 500)
     assert {item.status for item in (stranded, *cut_off)} == {Status.SLVERR}
     await store_and_load(rig, first, rig.far)
     rig.mend(0)

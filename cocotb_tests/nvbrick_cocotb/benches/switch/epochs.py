@@ -1,4 +1,4 @@
-"""Resets and time-outs on some of a switch's links (S2, S4). Its time-out is 4,096 cycles."""
+"""Resets and time-outs on some of a switch's links (S2, S4)."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import cocotb
 
 from nvbrick_model.transaction import Status, Ticket
 
-from ..endpoint.epochs import GUARD, TIMEOUT
+from ..endpoint.epochs import GUARD
 from ..endpoint.rig import PAGE
 from .rig import SwitchRig, chain, lines, with_peers
 
@@ -118,7 +118,7 @@ async def no_late_response_reaches_a_new_life(dut: Any) -> None:
     new = [sender.read(other + 16 * n, 16) for n in range(256)]
     rig.peers[2].responses_stalled = True
     await rig.finish(old)
-    await rig.check([rig.mix(3, [3, 4], 2)], 1500)
+    await rig.check([rig.mix(3, rig.ports[3:], 2)], 1500)
     await rig.wait(1000)
     slow.responses_stalled = False
     await rig.wait(500)
@@ -142,8 +142,10 @@ async def a_dead_port_gets_slverr_and_wedges_nothing(dut: Any) -> None:
     rig.cut(1)
     tickets += [sender.write(page, bytes(PAGE)) for _ in range(4)]
     behind = rig.mix(0, [2], 2)
-    await rig.check([rig.mix(n, [0, 2, 3, 4], 3) for n in (2, 3, 4)], 2000)
-    await rig.until(lambda: rig.switch.links[1]["timeouts"], "the time-out", 2 * TIMEOUT + GUARD)
+    await rig.check([rig.mix(n, [0, *rig.ports[2:]], 3) for n in rig.ports[2:]], 2000)
+    await rig.until(
+        lambda: rig.switch.links[1]["timeouts"], "the time-out", 2 * rig.timeout + GUARD
+    )
     await rig.wait(GUARD - 100)
     assert not tickets[0].done, "a failure was told while the request could still begin"
     await rig.finish(tickets, 2500)
@@ -162,14 +164,15 @@ async def a_dead_port_gets_slverr_and_wedges_nothing(dut: Any) -> None:
 @cocotb.test
 async def a_port_with_no_cable_gets_slverr(dut: Any) -> None:
     rig = SwitchRig(dut)
-    rig.cut(4)
-    await rig.ready(range(4))
+    *cabled, bare = rig.ports
+    rig.cut(bare)
+    await rig.ready(cabled)
     tickets: list[Ticket[Any]] = [
-        peer.write(rig.somewhere(4), bytes(600)) for peer in rig.peers[:4]
+        peer.write(rig.somewhere(bare), bytes(600)) for peer in rig.peers[:bare]
     ]
-    await rig.finish(tickets, TIMEOUT + GUARD)
+    await rig.finish(tickets, rig.timeout + GUARD)
     assert {ticket.status for ticket in tickets} == {Status.SLVERR}
-    await rig.check([rig.mix(port, range(4), 1) for port in range(4)], 2000)
+    await rig.check([rig.mix(port, cabled, 1) for port in cabled], 2000)
 
 
 @cocotb.test

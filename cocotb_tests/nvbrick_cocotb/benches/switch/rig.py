@@ -6,6 +6,7 @@ from typing import Any
 from nvbrick_model.transaction import Kind, Memory, Request, Status, SwitchMonitor
 
 from ...fabric import SwitchDriver
+from ...options import Options
 from ..endpoint.rig import PAGE
 from ..endpoint.traffic import Mix
 from ..star import Star, at
@@ -13,7 +14,7 @@ from ..star import Star, at
 
 class SwitchRig(Star):
     def __init__(self, dut: Any, **options: Any) -> None:
-        self.switch = SwitchDriver(dut)
+        self.switch = SwitchDriver(dut, lanes=Options.from_environment().lanes)
         super().__init__(self.switch, **options)
         self.ports = ports = range(len(self.peers))
         self.sources = 512 >> (len(ports) - 1).bit_length()

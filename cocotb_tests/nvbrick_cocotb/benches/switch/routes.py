@@ -32,7 +32,8 @@ async def each_port_has_its_own_table(dut: Any) -> None:
     for number, peer in enumerate(rig.peers):
         for destination in (2, 127):
             peer.memory.write(at(destination), bytes([number]))
-    for destination, ports in ((127, [3, 1, 3, None, 1]), (2, [2, 0, 2, 2, 2])):
+    more = len(rig.ports) - 4
+    for destination, ports in ((127, [3, 1, 3, None] + [1] * more), (2, [2, 0, 2, 2] + [2] * more)):
         reads = [peer.read(at(destination), 1) for peer in rig.peers]
         await rig.finish(reads)
         assert [read.data[0] if read.data else None for read in reads] == ports
@@ -44,11 +45,12 @@ async def a_request_with_no_route_gets_decerr(dut: Any) -> None:
     ports = len(rig.ports)
     await rig.route(1, None)
     # Ports that the switch does not have, some with the low bits of one that it has.
-    absent = {10: ports, 11: ports + 1, 12: 8, 13: 64, 14: 127}
+    above = 1 << (ports - 1).bit_length()
+    absent = dict(enumerate((ports, ports + 1, min(above, 126), 96, 127), 100))
     for destination, port in absent.items():
         await rig.route(destination, port)
     tickets, mixes = [], []
-    for destination in (1, ports, 8, 64, 127, *absent):
+    for destination in (1, ports, min(above, 126), 96, 127, *absent):
         sender = rig.rng.choice(rig.ports)
         tickets += every_kind(rig.peers[sender], rig.somewhere(destination))
         mixes.append(rig.mix(sender, [0, 2], 1))
@@ -67,7 +69,7 @@ async def a_source_that_is_too_large_gets_decerr(dut: Any) -> None:
     address = rig.somewhere(1)
     first, last = chain(address, 2)
     sender.submit(first)
-    sources = rig.sources, 2 * rig.sources, 256, 511
+    sources = rig.sources, min(2 * rig.sources, 510), 256, 511
     tickets = [t for source in sources for t in every_kind(sender, address + PAGE, source)]
     await rig.finish([*tickets, end := sender.submit(last)])
     assert {ticket.status for ticket in tickets} == {Status.DECERR}

@@ -183,8 +183,8 @@ class Peer(Partner):
         self._completer.reset_memory()
         self._timers.reset()
 
-    def step(self, phy_rx: int) -> int:
-        phy_tx = super().step(phy_rx)
+    def receives(self, phy_rx: int) -> None:
+        super().receives(phy_rx)
         self._now += 1
         in_service = self._trainer.epoch == Epoch.RUNNING and self.link_up and self._has_good_header
         self._serve(in_service)
@@ -192,7 +192,6 @@ class Peer(Partner):
         if in_service and not (self._sender.queue or self._sender.inside_packet):
             self._send_next()
         self._keep_time(in_service)
-        return phy_tx
 
     def deliver(self, packet: Packet, first_of_epoch: bool) -> None:
         super().deliver(packet, first_of_epoch)

@@ -1,0 +1,22 @@
+"""Which cases a design gets."""
+
+from .benches import BENCHES
+from .case import Case, Design
+from .delivery import DELIVERY
+from .epochs import EPOCHS
+from .faults import FAULTS
+from .receiver import RECEIVER
+from .strangers import STRANGERS
+from .timers import TIMERS
+from .training import TRAINING
+from .windows import WINDOWS
+from .wiring import WIRING
+
+# Every design has a link, and so gets those of the link's cases that its ports allow.
+_LINK = (*DELIVERY, *WIRING, *FAULTS, *RECEIVER, *WINDOWS, *TIMERS, *TRAINING, *EPOCHS, *STRANGERS)
+CASES = {case.name: case for case in (_LINK[0], *BENCHES, *_LINK[1:])}
+FIRST_CASE = _LINK[0].name
+
+
+def cases_for(design: Design) -> list[Case]:
+    return [case for case in CASES.values() if design.kind in case.kinds]

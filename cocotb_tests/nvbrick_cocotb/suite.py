@@ -1,0 +1,99 @@
+"""The suite of `nvbrick check`, as a cocotb test module: COCOTB_TEST_MODULES=nvbrick_cocotb.suite.
+
+It has a test for each case that suits the top level, which must have the documented port names.
+"""
+
+import json
+import os
+import signal
+from collections.abc import Callable, Coroutine
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import cocotb
+import pytest
+from cocotb.triggers import ReadWrite, RisingEdge
+
+from . import journal
+from .conformance.case import Case, Design, Run
+from .conformance.job import JOB_VARIABLE, NOTES, PULSE, Job
+from .conformance.ports import documented_ports, recognise
+from .conformance.suites import cases_for
+from .options import Options
+
+# The suite leaves these alone, but a design cannot run while they float.
+_IDLE_INPUTS = ("identity", *(f"s_axil_{name}valid" for name in ("aw", "w", "ar")))
+
+
+def _design(dut: Any) -> Design:
+    names = {str(name) for name in dut._keys()}
+    ports = documented_ports(recognise(names), names)
+    if missing := [name for name, port in ports.items() if port.required and name not in names]:
+        raise ValueError(f"{dut._name} lacks the ports {', '.join(missing)}")
+    has_time = "COCOTB_TEST_FILTER" in os.environ or not cocotb.SIM_NAME.startswith("Icarus")
+    return Design(frozenset(ports.keys() & names), Options.from_environment(), has_time)
+
+
+async def _rest_inputs(run: Run) -> None:
+    """Gives a 0 to each input that the case's drivers may have no use for."""
+    dut, design = run.dut, run.design
+    ports = documented_ports(design.kind, design.ports)
+    inputs = [name for name in design.ports if ports[name].direction == "input"]
+    prefixes = {"", *(f"link{number}_" for number in design.links)}
+    inputs += [prefix + name for prefix in prefixes for name in _IDLE_INPUTS]
+    for name in sorted(inputs):
+        if hasattr(dut, name) and not name.endswith(("clk", "rst")):
+            getattr(dut, name).value = 0
+    for name, value in run.job.ties.items():
+        getattr(dut, name).value = value
+    await ReadWrite()
+
+
+async def _show_life(run: Run) -> None:
+    # No Python runs while a design loops in zero time, so the kernel has to end the process.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    edge = RisingEdge(run.dut.clk)
+    with Path(PULSE).open("wb", buffering=0) as pulse:
+        try:
+            for cycle in count():
+                signal.alarm(run.job.timeout)
+                os.pwrite(pulse.fileno(), b"%d" % cycle, 0)
+                await edge
+        finally:
+            signal.alarm(0)
+
+
+def _test_of(case: Case, design: Design) -> Callable[[Any], Coroutine[Any, Any, None]]:
+    async def test(dut: Any) -> None:
+        if reason := case.reason_to_skip(design):
+            pytest.skip(reason)
+        job_file = os.environ.get(JOB_VARIABLE)
+        run = Run(dut, design, Job(**json.loads(Path(job_file).read_text())) if job_file else Job())
+        if job_file:
+            cocotb.start_soon(_show_life(run))
+        passed = False
+        try:
+            await _rest_inputs(run)
+            await case.script(run)
+            passed = True
+        finally:
+            notes = run.notes
+            notes.events = journal.take()
+            if job_file:
+                Path(NOTES).write_text(json.dumps(asdict(notes)))
+            elif not passed and not notes.skipped:
+                trial = [f"{notes.trial[0]}: expected {notes.trial[1]}"] if notes.trial else []
+                cocotb.log.error("\n".join([*trial, "The monitor's last events:", *notes.events]))
+
+    test.__module__, test.__doc__ = __name__, case.rules
+    return test
+
+
+if cocotb.is_simulation:
+    _DESIGN = _design(cocotb.top)
+    globals().update(
+        (case.name, cocotb.test(name=case.name)(_test_of(case, _DESIGN)))
+        for case in cases_for(_DESIGN)
+    )
