@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-long lint verilog cocotb formal coverage mutants bench clean
+.PHONY: demo test test-long lint verilog cocotb formal coverage mutants grade bench clean
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -40,6 +40,10 @@ formal: $(INSTALLED)
 
 coverage mutants: $(INSTALLED)
 	$(BIN)/python -m tests.grading.$@
+
+# Grades nvbrick check on mutants. DESIGN=link|endpoint  SEED=N
+grade: $(INSTALLED)
+	$(BIN)/python -m tests.grading.suite $(or $(DESIGN),link) $(or $(SEED),1)
 
 # Measures the figures of docs/reference/performance.md, and writes them there. PART picks some.
 bench: $(INSTALLED)

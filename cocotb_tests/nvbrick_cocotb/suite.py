@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+import cocotb.simtime
 import pytest
 from cocotb.triggers import ReadWrite, RisingEdge
 
@@ -23,12 +24,25 @@ from .conformance.ports import documented_ports, recognise
 from .conformance.suites import cases_for
 from .options import Options
 
+PICOSECOND = -12
 # The suite leaves these alone, but a design cannot run while they float.
 _IDLE_INPUTS = ("identity", *(f"s_axil_{name}valid" for name in ("aw", "w", "ar")))
 
 
-def _design(dut: Any) -> Design:
-    names = {str(name) for name in dut._keys()}
+def _job() -> Job:
+    if file := os.environ.get(JOB_VARIABLE):
+        return Job(**json.loads(Path(file).read_text()))
+    ties = (tie.partition("=") for tie in os.environ.get("NVBRICK_TIE", "").split())
+    try:
+        return Job(ties={name: int(value, 0) for name, _, value in ties})
+    except ValueError:
+        raise ValueError("NVBRICK_TIE must be like 'enable=1 mode=0x2'") from None
+
+
+def _design(dut: Any, job: Job) -> Design:
+    if cocotb.simtime.time_precision > PICOSECOND:
+        raise ValueError("the suite needs a timescale with a precision of 1 ps, such as 1ns/1ps")
+    names = {str(name) for name in dut._keys()} - job.ties.keys()
     ports = documented_ports(recognise(names), names)
     if missing := [name for name, port in ports.items() if port.required and name not in names]:
         raise ValueError(f"{dut._name} lacks the ports {', '.join(missing)}")
@@ -65,13 +79,12 @@ async def _show_life(run: Run) -> None:
             signal.alarm(0)
 
 
-def _test_of(case: Case, design: Design) -> Callable[[Any], Coroutine[Any, Any, None]]:
+def _test_of(case: Case, design: Design, job: Job) -> Callable[[Any], Coroutine[Any, Any, None]]:
     async def test(dut: Any) -> None:
         if reason := case.reason_to_skip(design):
             pytest.skip(reason)
-        job_file = os.environ.get(JOB_VARIABLE)
-        run = Run(dut, design, Job(**json.loads(Path(job_file).read_text())) if job_file else Job())
-        if job_file:
+        run, for_check = Run(dut, design, job), JOB_VARIABLE in os.environ
+        if for_check:
             cocotb.start_soon(_show_life(run))
         passed = False
         try:
@@ -81,7 +94,7 @@ def _test_of(case: Case, design: Design) -> Callable[[Any], Coroutine[Any, Any, 
         finally:
             notes = run.notes
             notes.events = journal.take()
-            if job_file:
+            if for_check:
                 Path(NOTES).write_text(json.dumps(asdict(notes)))
             elif not passed and not notes.skipped:
                 trial = [f"{notes.trial[0]}: expected {notes.trial[1]}"] if notes.trial else []
@@ -92,8 +105,9 @@ def _test_of(case: Case, design: Design) -> Callable[[Any], Coroutine[Any, Any, 
 
 
 if cocotb.is_simulation:
-    _DESIGN = _design(cocotb.top)
+    _JOB = _job()
+    _DESIGN = _design(cocotb.top, _JOB)
     globals().update(
-        (case.name, cocotb.test(name=case.name)(_test_of(case, _DESIGN)))
+        (case.name, cocotb.test(name=case.name)(_test_of(case, _DESIGN, _JOB)))
         for case in cases_for(_DESIGN)
     )

@@ -22,4 +22,5 @@ def test_a_rule_that_is_broken_in_a_benchs_last_cycle_fails_it(failure, simulato
 
 
 def test_an_x_on_the_lanes_is_told_with_its_cycle_and_end(failure):
-    assert failure("sends_an_x", "icarus").startswith("cycle 100: end a has X or Z on phy_tx")
+    expected = "cycle 101: end a breaks unknown: expected only 0 and 1 on phy_tx"
+    assert failure("sends_an_x", "icarus").startswith(expected)

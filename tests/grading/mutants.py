@@ -1,11 +1,8 @@
-"""Faults planted by Yosys, all in one binary. Run as `python -m tests.grading.mutants`."""
+"""Grades the scenarios on mutants. Run as `python -m tests.grading.mutants`."""
 
-import re
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from os import cpu_count
@@ -15,60 +12,20 @@ from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Library, Pair
-from nvbrick_tools.eda.cache import cached_folder
-from nvbrick_tools.eda.toolchain import YOSYS, find
-from nvbrick_tools.errors import ToolError
 
+from .planting import EQUIVALENT, Mutant, is_equivalent, plant
 from .playing import Performance, check_sample, play
 from .scenarios import SCENARIOS
 
 MUTANTS = 200
 SEED = 1
 TARGET = 0.95
-# Cleaned first, so that no mutant lands in logic that drives nothing.
-PREPARE = (
-    f"read_verilog link.v; setattr -unset keep w:*; prep -flatten -top {DEFAULT_NAME};"
-    " opt -full; wreduce; opt_clean -purge"
-)
-TO_GATES = "expose -evert t:$mem_v2; setundef -zero -undriven; techmap; dffunmap; aigmap; opt_clean"
 WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP")
 
 BY_CHECK, BY_MONITOR = "caught by a check", "caught by the monitor"
 # No test fails on these, so they count as missed. They are known not to be equivalent.
 BY_FIGURE = "changed a figure within its bounds"
-EQUIVALENT, SURVIVED = "shown equivalent", "survived"
-
-
-@dataclass(frozen=True)
-class Mutant:
-    number: int
-    command: str
-
-    def __str__(self) -> str:
-        options = dict(re.findall(r"-(\w+) (\S+)", self.command))
-        place = f"{options.get('wire', options['cell'])}[{options.get('wirebit', '')}]"
-        return f"{self.number:3} {options['mode']:6} port {options['port']} of a cell at {place}"
-
-
-def _yosys(script: str, folder: Path) -> None:
-    (folder / "script.ys").write_text(script)
-    find(YOSYS).run(["yosys", "-q", "script.ys"], folder)
-
-
-def plant(verilog: str) -> tuple[Path, list[Mutant]]:
-    """A folder with `mutated.v`, whose input `mutant` picks a fault, or none if it is 0."""
-
-    def build(folder: Path) -> None:
-        (folder / "link.v").write_text(verilog)
-        listing = f"mutate -list {MUTANTS} -seed {SEED} -ctrl mutant 8 1 -o mutants.ys"
-        _yosys(f"{PREPARE}; write_rtlil link.il; {listing}", folder)
-        _yosys("read_rtlil link.il; script mutants.ys; write_verilog -noattr mutated.v", folder)
-
-    folder = cached_folder(
-        "mutants", [verilog, PREPARE, f"{MUTANTS} {SEED}", find(YOSYS).version], build
-    )
-    commands = (folder / "mutants.ys").read_text().splitlines()
-    return folder, [Mutant(number, command) for number, command in enumerate(commands, start=1)]
+SURVIVED = "survived"
 
 
 def _pair(library: Library, mutant: int, end: int, wiring: Wiring) -> Pair:
@@ -89,39 +46,26 @@ def _words(performance: Performance) -> list[bytes]:
     return [bytes(trace) for traces in performance.sample for trace in traces]
 
 
-def is_equivalent(mutant: Mutant, folder: Path) -> bool:
-    """By ABC, with the RAMs as ports. Not being shown so does not mean that it differs."""
-    work = folder / str(mutant.number)
-    work.mkdir(exist_ok=True)
-    for name, change in (
-        ("whole", ""),
-        ("mutant", re.sub(r"-ctrl \S+ \S+ \S+", "", mutant.command)),
-    ):
-        _yosys(f"read_rtlil ../link.il\n{change}\n{TO_GATES}; write_aiger -zinit {name}.aig", work)
-    # If merging equal registers leaves none, `pdr` gives no verdict, and only then does `sat`.
-    script = "miter -n whole.aig mutant.aig; &get; &scorr -C 200; &put; pdr -T 2; sat"
-    log = find(YOSYS).run(["yosys-abc", "-c", script], work)
-    return "Property proved" in log or "UNSATISFIABLE" in log
+class Scenarios:
+    """On the mutated link in `folder`."""
 
+    def __init__(self, folder: Path) -> None:
+        waiver = " ".join(f"/* verilator lint_off {name} */" for name in WAIVERS) + "\n"
+        self._library = Library(waiver + (folder / "mutated.v").read_text(), DEFAULT_NAME)
+        self._figures, self._words = {}, {}
+        for scenario in SCENARIOS:
+            whole = play(scenario, partial(_pair, self._library, 0, 0))
+            check_sample(whole.sample)
+            self._figures[scenario], self._words[scenario] = _figures(whole), _words(whole)
 
-def main() -> int:
-    folder, mutants = plant(link_verilog())
-    waiver = " ".join(f"/* verilator lint_off {name} */" for name in WAIVERS) + "\n"
-    library = Library(waiver + (folder / "mutated.v").read_text(), DEFAULT_NAME)
-    figures, words = {}, {}
-    for scenario in SCENARIOS:
-        whole = play(scenario, partial(_pair, library, 0, 0))
-        check_sample(whole.sample)
-        figures[scenario], words[scenario] = _figures(whole), _words(whole)
-
-    def judge(mutant: Mutant) -> str:
+    def judge(self, mutant: Mutant) -> str:
         changed, to_replay = False, []
         try:
             for scenario, end in product(SCENARIOS, (0, 1)):
-                found = play(scenario, partial(_pair, library, mutant.number, end))
-                changed |= _figures(found) != figures[scenario]
+                found = play(scenario, partial(_pair, self._library, mutant.number, end))
+                changed |= _figures(found) != self._figures[scenario]
                 # The monitor is slow, so it comes last, and sees only words that are new to it.
-                if _words(found) != words[scenario]:
+                if _words(found) != self._words[scenario]:
                     to_replay.append(found.sample)
         except AssertionError:
             return BY_CHECK
@@ -130,13 +74,16 @@ def main() -> int:
                 check_sample(sample)
         except AssertionError:
             return BY_MONITOR
-        if changed:
-            return BY_FIGURE
-        # Yosys cannot export some mutants for ABC, and those are not shown equivalent either.
-        with suppress(ToolError):
-            if is_equivalent(mutant, folder):
-                return EQUIVALENT
-        return SURVIVED
+        return BY_FIGURE if changed else SURVIVED
+
+
+def main() -> int:
+    folder, mutants = plant(link_verilog(), MUTANTS, SEED)
+    scenarios = Scenarios(folder)
+
+    def judge(mutant: Mutant) -> str:
+        verdict = scenarios.judge(mutant)
+        return EQUIVALENT if verdict == SURVIVED and is_equivalent(mutant, folder) else verdict
 
     verdicts: Counter[str] = Counter()
     with ThreadPoolExecutor(cpu_count()) as pool:

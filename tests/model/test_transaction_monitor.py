@@ -1,6 +1,7 @@
 """Each case makes end "a" break one rule, and the monitor must name that rule first."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
@@ -181,9 +182,13 @@ def okay_without_data(link):
     answer(link, [READ], Response(0, Status.OKAY))
 
 
-@breaks("X2", "SLVERR for the void READ")
-def changes_a_void_status(link):
-    answer(link, [replace(READ, status=Status.SLVERR)], Response(0, Status.DECERR))
+@breaks("X2", "an error for the void FLUSH")
+def serves_a_void_request(link):
+    for tag, (given, status) in enumerate(permutations((Status.SLVERR, Status.DECERR))):
+        answer(link, [replace(READ, status=given, tag=tag)], Response(0, status))
+        link.run(30)
+    assert not link.monitor.violations, "a switch may have no route for it, or lose its link"
+    answer(link, [Request(Kind.FLUSH, status=Status.SLVERR)], Response(0, Status.OKAY))
 
 
 @breaks("X2", "within 400 cycles")

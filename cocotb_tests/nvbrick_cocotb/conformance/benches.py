@@ -21,7 +21,7 @@ from ..benches.endpoint.rig import HOME_BYTES, PAGE
 from ..benches.switch import closing, forwarding, routes
 from ..benches.switch import epochs as switch_epochs
 from ..options import WHOLE_MEMORY
-from .case import Case, Need, Run, port, when
+from .case import Case, Run, port, when
 from .ports import Kind
 
 LONGEST_TIMEOUT = 8192
@@ -52,7 +52,8 @@ ROUTES = tuple(
 DROPS, TIMEOUTS, RESETS = port("malformed_packets"), port("timeouts"), port("peer_resets")
 REPLAYS, RECOVERIES = port("replays"), port("recoveries")
 
-Row = tuple[Any, str, *tuple[Need, ...]]
+# A bench, its rules, and then its needs.
+Row = tuple[Any, ...]
 
 _FRAMES: list[Row] = [
     (frames.frames_of_any_length_cross_a_bad_cable, "A1 A2"),

@@ -51,8 +51,8 @@ class Forger:
         assert self._true
         return self._true.ack
 
-    def header(self, after: Iterable[int] = (), *, salted: bool = True, **fields: int) -> int:
-        """An idle, but for `fields`. Its CRC covers the payload `after` too. `number` is relative."""
+    def header(self, after: Iterable[int] = (), *, salted: bool = True, **fields: Any) -> int:
+        """An idle but for `fields`, whose `number` is relative. It follows the payload `after`."""
         assert self._first
         number = (self._first.number + self._taken + fields.pop("number", 0)) % NUMBERS
         ack = self.true_ack if self.ack is None else self.ack
@@ -62,22 +62,22 @@ class Forger:
     def bad_header(self) -> int:
         return self.header() ^ 1 << CRC_SHIFT
 
-    def marks(self, count: int = RUN_MARKS, **fields: int) -> list[int]:
+    def marks(self, count: int = RUN_MARKS, **fields: Any) -> list[int]:
         return [self.header(transaction=MARK, **fields)] * count
 
     def tag_idle(self) -> TagIdle:
         partner = self._rig.partner
         return TagIdle(partner.tag or 0, salt_of(partner.partner_tag or 0), echoes=1)
 
-    def closing(self, **fields: int) -> int:
+    def closing(self, **fields: Any) -> int:
         """What ends a run."""
         field = self.tag_idle().pack() if self._rig.partner.tagged else 0
         return self.header(salted=False, **{"transaction": field, **fields})
 
-    def run(self, **fields: int) -> list[int]:
+    def run(self, **fields: Any) -> list[int]:
         return [*self.marks(**fields), self.closing(**fields)]
 
-    def packet(self, **fields: int) -> list[int]:
+    def packet(self, **fields: Any) -> list[int]:
         """The probe, and the idle that checks it."""
         probe = self.probe
         header = self.header(**{"transaction": probe.transaction, "length": probe.flits, **fields})

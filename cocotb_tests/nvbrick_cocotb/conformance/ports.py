@@ -1,7 +1,7 @@
 """The documented ports of each kind of module, and which kind a design is."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count, takewhile
 
@@ -28,23 +28,24 @@ class Port:
 
 Ports = dict[str, Port]
 _OPPOSITE = {"input": "output", "output": "input"}
-# Each field's width, and then whether it is required and whether it may be wider.
+_ID, _BEAT = Port("input", 4, or_wider=True), Port("input", 128)
 _COMMAND = {
-    "id": (4, True, True),
-    "addr": (48, True, True),
-    "len": (8,),
-    "size": (3,),
-    "burst": (2,),
-    "lock": (1, False),
-    "cache": (4, False),
-    "prot": (3, False),
+    "id": _ID,
+    "addr": Port("input", 48, or_wider=True),
+    "len": Port("input", 8),
+    "size": Port("input", 3),
+    "burst": Port("input", 2),
+    "lock": Port("input", 1, required=False),
+    "cache": Port("input", 4, required=False),
+    "prot": Port("input", 3, required=False),
 }
-_AXI: dict[str, dict[str, tuple[int] | tuple[int, bool] | tuple[int, bool, bool]]] = {
-    "aw": {**_COMMAND},
-    "w": {"data": (128,), "strb": (16,), "last": (1,)},
-    "b": {"id": (4, True, True), "resp": (2,)},
-    "ar": {**_COMMAND},
-    "r": {"id": (4, True, True), "data": (128,), "resp": (2,), "last": (1,)},
+# As their receiver has them.
+_AXI = {
+    "aw": _COMMAND,
+    "w": {"data": _BEAT, "strb": Port("input", 16), "last": Port("input")},
+    "b": {"id": _ID, "resp": Port("input", 2)},
+    "ar": _COMMAND,
+    "r": {"id": _ID, "data": _BEAT, "resp": Port("input", 2), "last": Port("input")},
 }
 
 
@@ -69,7 +70,8 @@ def _axi(bus: str, commands: str) -> Ports:
     ports: Ports = {}
     for channel, fields in _AXI.items():
         direction = _OPPOSITE[commands] if channel in ("b", "r") else commands
-        ports |= {f"{bus}_{channel}{name}": Port(direction, *it) for name, it in fields.items()}
+        for name, field in fields.items():
+            ports[f"{bus}_{channel}{name}"] = replace(field, direction=direction)
         ports |= _handshake(f"{bus}_{channel}", direction)
     return ports
 

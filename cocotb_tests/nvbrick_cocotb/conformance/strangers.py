@@ -133,8 +133,8 @@ async def tag_idles(rig: Rig) -> None:
     async with forging(rig) as wire:
         true = wire.tag_idle()
         with rig.trying("I2", "bits 82:81 of a tag idle, and an unused echo, to be ignored"):
-            for field in (replace(true, reserved=3), replace(true, echoes=0, echo=true.echo ^ 1)):
-                await wire.play(*wire.marks(), wire.closing(transaction=field.pack()))
+            for idle in (replace(true, reserved=3), replace(true, echoes=0, echo=true.echo ^ 1)):
+                await wire.play(*wire.marks(), wire.closing(transaction=idle.pack()))
             await wire.play(*wire.packet())
             await wire.accepted()
     await rig.shows("crc_errors", "counters", len(flaws) + 1)

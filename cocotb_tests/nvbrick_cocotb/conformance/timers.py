@@ -93,7 +93,7 @@ async def fruitless_losses(rig: Rig) -> None:
         stretch = [wire.bad_header(), *wire.run(number=5), astray, astray] * losses
         duplicate = [*wire.packet(number=-1)[:-1], wire.header(wire.probe.payload, number=5)]
         # The idles, the marks and the packet each count as progress.
-        between = [wire.header()] * 4, wire.run(), duplicate, []
+        between = [[wire.header()] * 4, wire.run(), duplicate, []]
         with rig.trying("R10", f"no restart for {losses} losses of framing with no progress"):
             await wire.play(*(flit for progress in between for flit in (*stretch, *progress)))
             await rig.never(lambda: sent.restarts, 100, "R10", "restart")

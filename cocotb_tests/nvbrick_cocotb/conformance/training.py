@@ -159,6 +159,9 @@ async def unfinished_training(rig: Rig) -> None:
     what = "step by a NEW end that hears RUNNING"
     await rig.never(lambda: _moved_on(rig), DEADLINES.deaf + 300, "E2", what)
     for last, falls_silent in ((0, True), (1, True), (2, True), (1, False), (2, False)):
+        # So that an endpoint's time-out (X10) is not what restarts it.
+        await rig.link.pulse("rst")
+        await rig.wait(DEADLINES.restart + frame_cycles(rig.lanes))
         restarts = sent.restarts
         await _lead_to(rig, frames, Phase(last))
 
@@ -172,6 +175,5 @@ async def unfinished_training(rig: Rig) -> None:
         else:
             frames.fields = {"phase": Phase.SEEKING}
         await rig.until(restarted, "T10", "a restart")
-        await rig.wait(DEADLINES.restart + frame_cycles(rig.lanes))
     await frames.hand_back()
     await rig.counted()

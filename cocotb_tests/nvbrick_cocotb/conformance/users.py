@@ -21,6 +21,8 @@ from .case import Run
 
 FRAME_BEATS = 16
 ALL_KEPT, ENDS_FRAME = ones(FLIT_BYTES), 1 << FLIT_BYTES
+# For the last destination, to which a switch has no route after its reset.
+VOID_READ = Request(PacketKind.READ, 127 << 41, status=Status.DECERR)
 
 
 class User:
@@ -212,7 +214,7 @@ class Transactions(User):
 
     def offer(self, packet: Packet) -> None:
         self.outbound.expect(packet)
-        self._tickets.append(self.partner.submit(Request(PacketKind.READ, status=Status.DECERR)))
+        self._tickets.append(self.partner.submit(VOID_READ))
 
     def begin_epoch(self, leftovers: bool = False) -> None:
         super().begin_epoch()

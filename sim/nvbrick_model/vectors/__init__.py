@@ -3,6 +3,7 @@
 from ..training import VERSION
 from . import wire
 from .exchange import exchange
+from .transactions import transaction_cases
 
 FORMAT_VERSION = 1
 """Changes only if an existing key does. What is on the wire changes only with `VERSION`."""
@@ -19,4 +20,5 @@ def known_answers() -> dict[str, object]:
         "training": wire.training_cases(),
         "exchange": exchange(),
         "tagged": {"training": wire.identify_cases(), "codewords": wire.tagged_codeword_cases()},
+        "transactions": transaction_cases(),
     }

@@ -138,9 +138,9 @@ class _Compiler:
         if re.search(r"Unable to find the root module|--top-module .* was not found", log):
             return f"the sources have no module named {self._top}"
         unknown = r"parameter `?(\w+)`? not found|not found in the design: (\w+)"
-        if (found := re.search(unknown, log)) and (name := found[1] or found[2]):
-            if name in self._sources.parameters:
-                return f"-G {name}: {self._top} has no such parameter"
+        found = re.search(unknown, log)
+        if found and (name := found[1] or found[2]) in self._sources.parameters:
+            return f"-G {name}: {self._top} has no such parameter"
         lines = log.strip().splitlines() or ["no output"]
         cause = next((n for n in lines if re.search(r"(?i)\berror\b|sorry|not found", n)), lines[0])
         cause = re.sub(

@@ -28,9 +28,9 @@ def run_cases(
             print(f"Case {place} of {len(cases)}: {case.name}", file=sys.stderr)
             verdict = next(verdicts)
             # If the most basic case fails, or any hangs, the rest would take long to fail likewise.
-            if finding := verdict.finding:
-                if fail_fast or case.name == FIRST_CASE or finding.rule == HANG:
-                    hopeless = f"{case.name} failed"
+            finding = verdict.finding
+            if finding and (fail_fast or case.name == FIRST_CASE or finding.rule == HANG):
+                hopeless = f"{case.name} failed"
             yield verdict
 
 

@@ -15,6 +15,7 @@ SHA256 = {
     (1, 1): {
         "exchange": "9897b478bdcd3bdc5ae6b8be33a1a0a0fe13cc4a050445c32de63e8ebc6da3d4",
         "tagged": "94deca481b02903fa307ccfec5148aa492055e5e1469f3cad5d3650302926dd7",
+        "transactions": "859709d10bd316e1165f984ca2a7c5d897219a5fb40e11bb616f14232402988e",
     }
 }
 # What `identify` changes in a frame's words: bits 3:2 of m3, which is symbol 4 of every row.

@@ -1,12 +1,14 @@
 """The golden peer's requests, served from `m_axi`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import cocotb
 from cocotb.triggers import FallingEdge
 
+from nvbrick_model import Packet
 from nvbrick_model.transaction import Kind, Operation, Request, Status, read_requests
+from nvbrick_model.vectors.transactions import transaction_cases
 
 from .rig import HOME_BYTES, with_peer
 from .traffic import both_ways, outbound, serve_the_peer
@@ -141,3 +143,20 @@ async def a_slow_channel_of_the_target_is_not_overtaken(dut: Any) -> None:
         channel.pause = False
         await rig.finish([before, after])
         assert (before.data, after.data) == (bytes([value - 1]), bytes([value]))
+
+
+@cocotb.test
+async def the_vectors_are_answered_as_listed(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    rig.cable.excused = {"b"}
+    for case in transaction_cases():
+        request, response = (cast(Any, case[key]) for key in ("request", "response"))
+        dropped = rig.near["malformed_packets"]
+        ticket = peer.send_raw(Packet.from_beats(int(beat, 16) for beat in request["beats"]))
+        await rig.finish([ticket])
+        if response:
+            data = tuple(int(beat, 16) for beat in response["beats"][1:])
+            assert (ticket.status, ticket.data or ()) == (response["fields"]["status"], data), case
+        else:
+            await rig.cable.wait(100)
+        assert rig.near["malformed_packets"] - dropped == case["malformed"], case

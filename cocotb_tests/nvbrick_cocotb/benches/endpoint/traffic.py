@@ -210,7 +210,7 @@ async def serve_the_peer(rig: Rig, peer: Peer, count: int, *, errors: bool = Fal
 
 
 async def native_requests(rig: Rig, count: int) -> list[Request]:
-    """Random jobs with random tags, checked against a reference. Returns them as they were given."""
+    """Random jobs with random tags, checked against a reference. Returns their requests."""
     rng, native, reference = rig.rng, rig.near.native, Memory()
     pages = [rig.page(), rig.page()]
     for page in pages:

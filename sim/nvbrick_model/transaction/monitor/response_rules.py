@@ -112,8 +112,8 @@ class ResponseRules:
         elif request.chained:
             if status < debt.least:
                 violation("X3", f"{debt.least.name} or worse for the chained {what}", status.name)
-        elif request.status not in (Status.OKAY, status):
-            violation("X2", f"{request.status.name} for the void {what}", status.name)
+        elif request.status != Status.OKAY == status:
+            violation("X2", f"an error for the void {what}", status.name)
 
     def _check_data(self, request: Request, forecast: Forecast, response: Response) -> None:
         pairs = zip(forecast.data, request.bytes_in(response.data), strict=False)

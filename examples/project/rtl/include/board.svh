@@ -1,0 +1,3 @@
+`ifndef SERIAL_NUMBER
+`define SERIAL_NUMBER 0
+`endif
