@@ -136,6 +136,7 @@ class Cable:
         """At the end of the cycle, so that the waves hold the bad word for `nvbrick decode`."""
         # A test that returns meanwhile fails too, but cocotb then drops the message.
         cocotb.log.error("%s", cause)
+        journal.blame(cause)
         try:
             await RisingEdge(self.a.clk)
         finally:

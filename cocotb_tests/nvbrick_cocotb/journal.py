@@ -5,6 +5,7 @@ from collections import deque
 from nvbrick_model import Event
 
 _EVENTS: deque[tuple[str, Event]] = deque(maxlen=8)
+_CAUSES: list[str] = []
 
 
 def note(link: str, event: Event) -> None:
@@ -19,3 +20,14 @@ def take() -> list[str]:
     ]
     _EVENTS.clear()
     return lines
+
+
+def blame(cause: str) -> None:
+    """A driver may trip over the same fault, and cocotb then reports neither."""
+    _CAUSES.append(cause)
+
+
+def take_cause() -> str | None:
+    first = next(iter(_CAUSES), None)
+    _CAUSES.clear()
+    return first

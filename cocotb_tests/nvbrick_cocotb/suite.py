@@ -93,7 +93,7 @@ def _test_of(case: Case, design: Design, job: Job) -> Callable[[Any], Coroutine[
             passed = True
         finally:
             notes = run.notes
-            notes.events = journal.take()
+            notes.cause, notes.events = journal.take_cause(), journal.take()
             if for_check:
                 Path(NOTES).write_text(json.dumps(asdict(notes)))
             elif not passed and not notes.skipped:

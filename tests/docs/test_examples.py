@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
+from nvbrick_tools.eda.cache import cache_root
 from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 ROOT = Path(__file__).parents[2]
@@ -19,7 +21,7 @@ def run(tool, command, folder):
     """With the tool, and this environment's Python and commands, on PATH."""
     environment = find(tool).environment()
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment["PATH"]])
-    environment["XDG_CACHE_HOME"] = str(folder)
+    environment |= {"XDG_CACHE_HOME": str(folder), "NVBRICK_CACHE": str(cache_root())}
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout + result.stderr
@@ -62,3 +64,43 @@ def test_the_fusesoc_generator_needs_a_window_and_passes_on_every_option(tmp_pat
     assert refused.returncode and "--window all" in refused.stderr
     assert generate(window="0x1000:8KiB", atomics=False).returncode == 0
     assert "--window 0x1000:0x2000 --no-atomics" in (tmp_path / "nvbrick_endpoint.v").read_text()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Path(shutil.copytree(ROOT / "examples/project", tmp_path / "project"))
+
+
+def statuses(results):
+    cases = ElementTree.parse(results).iter("testcase")
+    return {case.get("name"): case.find("skipped") is None for case in cases}
+
+
+@pytest.mark.parametrize(
+    "more", ["--test wiring_reversed", pytest.param("", marks=pytest.mark.long)]
+)
+def test_the_example_project_passes_its_workflow(project, more):
+    steps = re.findall(r"- run: (.*)", (project / ".github/workflows/link.yml").read_text())
+    assert steps[0] == "pip install ./nvbrick"
+    for step in steps[1:]:
+        run(ICARUS, shlex.split(f"{step} {more}"), project)
+    assert statuses(project / "build/results.xml")["wiring_reversed"]
+    assert (project / "build/waves.vcd").exists()
+
+
+@pytest.mark.parametrize(
+    "cases", ["wiring_reversed|abandon|run_lengths", pytest.param(".", marks=pytest.mark.long)]
+)
+def test_the_suite_runs_from_cocotbs_own_makefile(project, cases):
+    run(ICARUS, ["make", "SIM=icarus", f"COCOTB_TEST_FILTER='{cases}'"], project)
+    ran = statuses(project / "results.xml")
+    assert (ran["wiring_reversed"], ran["run_lengths"], ran["abandon"]) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("COCOTB_HDL_TIMEPRECISION=1ns", "a precision of 1 ps"), ("NVBRICK_TIE=x=y", "must be like")],
+)
+def test_the_suite_says_what_a_makefile_lacks(project, setting, cause):
+    with pytest.raises(AssertionError, match=cause):
+        run(ICARUS, ["make", "SIM=icarus", setting], project)

@@ -59,7 +59,7 @@ def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     work = folder / str(mutant.number)
     work.mkdir(exist_ok=True)
     # If merging equal registers leaves none, `pdr` gives no verdict, and only then does `sat`.
-    script = "miter -n ../whole.aig mutant.aig; &get; &scorr -C 200; &put; pdr -T 2; sat"
+    script = "miter -n ../whole.aig mutant.aig; &get; &scorr -C 200; &put; pdr -T 2; sat -C 100000"
     try:
         change = re.sub(r"-ctrl \S+ \S+ \S+", "", mutant.command)
         _write_gates(change, work, "../whole.il", "mutant.aig")

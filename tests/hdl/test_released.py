@@ -1,6 +1,7 @@
 """Today's modules, cabled to those of the release, which is exported from the git history."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,10 +34,14 @@ def released(tmp_path_factory):
     return verilog
 
 
-def test_a_released_link_passes_the_check(released, tmp_path, seed):
+def test_a_released_link_passes_the_check(released, tmp_path, seed, capsys):
     (tmp_path / "link.v").write_text(released("link"))
     options = ["--top", "nvbrick_link", "--simulator", "verilator", "--seed", str(seed)]
     assert cli.main(["check", str(tmp_path / "link.v"), *options]) == 0
+    skipped = re.findall(
+        r"(?m)^skipped +(\S+) +needs a design that sets identify", capsys.readouterr().out
+    )
+    assert {"stranger", "tag_idles"} <= set(skipped)
 
 
 def test_links_trade_packets_through_errors_outages_and_resets(released, library, seed, rng):

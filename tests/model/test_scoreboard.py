@@ -33,3 +33,16 @@ def test_diagnosis(scoreboard, packet, diagnosis):
 def test_packet_from_nowhere():
     with pytest.raises(AssertionError, match="expected none"):
         Scoreboard().deliver(Packet(0))
+
+
+@pytest.mark.parametrize(
+    ("errors", "text"),
+    [
+        (1 << 127, "bit 127 differs"),
+        (0b110, "bits 2:1 differ"),
+        (0xF09, "bits 0, 3 and 11:8 differ"),
+        (0x1555, "7 bits differ: 0x1555"),
+    ],
+)
+def test_a_mismatch_names_its_bits(errors, text):
+    assert Packet(0, (5,)).difference(Packet(0, (5 ^ errors,))).endswith(f"in flit 1 ({text})")

@@ -80,11 +80,13 @@ _ANY_ENDPOINT: list[Row] = [
     (malformed.packets_with_no_room_are_dropped_whole, "P6 V1", DROPS, ROOM),
     (exclusives.atomics_lose_no_local_write, "X7", *EXCLUSIVES),
     (exclusives.a_retry_compares_again, "X7", *EXCLUSIVES),
+    (exclusives.an_atomic_is_not_tried_again_for_an_epoch_that_has_ended, "X8 X7", *EXCLUSIVES),
     (exclusives.a_memory_without_exclusives_has_its_atomics_refused, "X7", *EXCLUSIVES),
     (exclusives.an_atomic_that_never_wins_gets_slverr, "X7", *EXCLUSIVES, TIMEOUT),
     (options.only_the_window_can_be_touched, "X5", WINDOW),
     (options.a_sole_writer_needs_no_exclusives, "X7", SOLE_WRITER),
     (epochs.the_completer_begins_nothing_of_an_ended_epoch, "X8 X9", ROOM),
+    (epochs.an_epoch_may_end_while_the_link_is_full, "X9 E6", ROOM),
     (stalls.an_atomics_write_does_not_begin_once_the_link_has_fallen, "X8", ATOMICS, RESTART),
     (stalls.a_memory_that_hangs_is_not_called_busy, "X11"),
     (stalls.an_end_without_identify_gets_no_busy, "X11"),
@@ -183,9 +185,8 @@ def _cases(rows: list[Row], *kinds: Kind) -> Iterator[Case]:
 
 BENCHES = [
     *_cases(_FRAMES, Kind.FRAMES),
-    *_cases(_AXI_ENDPOINT[:1], Kind.ENDPOINT),
+    *_cases(_AXI_ENDPOINT, Kind.ENDPOINT),
     *_cases(_NATIVE_ENDPOINT, Kind.NATIVE),
     *_cases(_ANY_ENDPOINT, Kind.ENDPOINT, Kind.NATIVE),
-    *_cases(_AXI_ENDPOINT[1:], Kind.ENDPOINT),
     *_cases(_SWITCH, Kind.SWITCH),
 ]

@@ -25,4 +25,6 @@ class Notes:
     skipped: str | None = None
     trial: tuple[str, str] | None = None
     """The rule that the case was probing when it ended, and what that rule expected."""
+    cause: str | None = None
+    """Why a cable failed the case."""
     events: list[str] = field(default_factory=list)

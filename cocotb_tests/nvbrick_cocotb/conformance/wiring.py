@@ -11,8 +11,8 @@ from .rig import Cases, Rig
 WIRING = Cases()
 # As many as there are bit offsets with 8 lanes.
 TRAININGS = 16
-# The clocks slip by ten cycles in this many.
-DRIFT_CYCLES = 40_000
+# The clocks slip by 16 cycles in this many, which is more than an elastic buffer takes up.
+DRIFT_CYCLES = 64_000
 
 
 async def finds(rig: Rig, wiring: Wiring) -> None:
@@ -95,5 +95,5 @@ async def fast_far_clock(rig: Rig) -> None:
 
 @WIRING.add("L6", port("rx_clk"))
 async def slow_far_clock(rig: Rig) -> None:
-    """A quarter as long, since waiting for a flit takes no room."""
-    await _drift(rig, -DRIFT_PPM, DRIFT_CYCLES // 4)
+    """Far shorter, since waiting for a flit takes no room."""
+    await _drift(rig, -DRIFT_PPM, DRIFT_CYCLES // 7)

@@ -106,7 +106,7 @@ class Trial:
             return Finding(
                 "stopped", cycle, f"expected the simulation to go on, saw {stop}", events
             )
-        if broken := _BROKEN_RULE.match(trouble):
+        if broken := _BROKEN_RULE.match((notes and notes.cause) or trouble):
             cycle, rule, message = int(broken[1] or cycle), broken[2], broken[3]
         else:
             rule, message = case.rules.split()[0], " ".join(trouble.split())[:_LONGEST_MESSAGE]

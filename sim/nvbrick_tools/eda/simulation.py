@@ -2,11 +2,14 @@
 
 import logging
 import os
+import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakSet
 from xml.etree import ElementTree
 
 import cocotb
@@ -28,6 +31,9 @@ FOREIGN_NAMES = ("WAVES", "GUI", "COVERAGE", "RANDOM_SEED", "PYTEST_CURRENT_TEST
 
 # cocotb would otherwise rewrite the assertions of every module that it imports, on every run.
 PLAIN_ASSERTIONS = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
+
+# Held while this process's environment is changed, and while a simulator starts.
+_LOCK = threading.RLock()
 
 _LIBPYTHON = f"libpython{sys.version_info.major}.{sys.version_info.minor}"
 _NO_LIBPYTHON = (
@@ -75,6 +81,8 @@ class Simulation:
     ) -> None:
         self._more_flags, self._ports_only = flags, ports_only
         self._verilog, self._top, self._simulator, self._waves = verilog, top, simulator, waves
+        self._processes: WeakSet[subprocess.Popen[bytes]] = WeakSet()
+        self._stopped = False
         self._tool = find(SIMULATORS[simulator])
         inputs = [verilog, top, self._tool.version, cocotb.__version__, *self._flags(), RECIPE]
         self._folder = cached_folder(f"{simulator}-build", inputs, self._build, user=self)
@@ -112,12 +120,16 @@ class Simulation:
         else:
             arguments = [*arguments, *(["--trace-file", waves.name] if waves else [])]
             # The program holds no path to cocotb, so that every installation can use one build.
-            paths = [str(libs_dir), os.environ.get("LD_LIBRARY_PATH")]
+            with _LOCK:
+                paths = [str(libs_dir), os.environ.get("LD_LIBRARY_PATH")]
             variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
 
-        with self._runner_errors(log, variables):
+        commands: list[Sequence[str]] = []
+        with _LOCK, self._runner_errors(log, variables):
             runner = get_runner(self._simulator)
             runner.log.setLevel(logging.CRITICAL)
+            # The runner only composes the command, so that several can run at once and be stopped.
+            runner._execute = lambda cmds, cwd: commands.extend(cmds)  # type: ignore[method-assign]
             runner.test(
                 test_module=module,
                 hdl_toplevel=self._top,
@@ -132,9 +144,31 @@ class Simulation:
                 results_xml=str(results),
                 log_file=log,
             )
+        (command,) = commands
+        if self._execute(command, folder, runner.env):
+            raise ToolError(f"{self._simulator} failed: {first_error(_text(log))}")
         if not results.exists():
             raise ToolError(f"{self._simulator} stopped early: {first_error(_text(log))}")
         return _read_results(results, log, waves)
+
+    def stop(self) -> None:
+        """Ends the runs of other threads, and any that they would still begin."""
+        with _LOCK:
+            self._stopped = True
+            for process in self._processes:
+                process.kill()
+
+    def _execute(self, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> int:
+        with _LOCK, (folder / LOG).open("wb") as log:
+            if self._stopped:
+                raise ToolError("the simulation was stopped")
+            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+            self._processes.add(process)
+        try:
+            return process.wait()
+        finally:
+            process.kill()
+            process.wait()
 
     def _flags(self) -> list[str]:
         if self._simulator == "icarus":
@@ -169,7 +203,7 @@ class Simulation:
         source = folder / f"{self._top}.v"
         source.write_text(self._verilog + ICARUS_WAVES.format(top=self._top))
         log = folder / "build.log"
-        with self._runner_errors(log, {}):
+        with _LOCK, self._runner_errors(log, {}):
             runner = get_runner(self._simulator)
             runner.log.setLevel(logging.CRITICAL)
             runner.build(

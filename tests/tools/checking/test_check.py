@@ -5,72 +5,12 @@ import tempfile
 from xml.etree import ElementTree
 
 import pytest
+from tests.support.designs import ENDPOINT, verilog_of
+from tests.support.wrappers import stub, wrapper
 
-from nvbrick_cocotb.conformance import CASES
-from nvbrick_tools import cli
 from nvbrick_tools.checking.design import Pin, read_design
-from nvbrick_tools.checking.harness import REQUIRED
+from nvbrick_tools.checking.sources import Sources
 from nvbrick_tools.commands import check
-
-
-def wrapper(link, faults=None, body="", names=None):
-    """Module `mine`: the link with only the required ports, each as `real_<port>` inside.
-
-    `faults` gives what drives a port in place of its other side, and `names` renames ports.
-    """
-    faults, names = faults or {}, names or {}
-    ports, lines, pins = [], [], []
-    for port in link.ports:
-        name, direction, bits = port.name, port.direction, port.bits
-        if name not in REQUIRED:
-            pins.append(f".{name}({'unused' if direction == 'input' else ''})")
-            continue
-        outer, inner = names.get(name, name), f"real_{name}"
-        ports.append(f"{direction} {bits}{outer}")
-        target, source = (inner, outer) if direction == "input" else (outer, inner)
-        lines.append(f"assign {target} = {faults.get(name, source)};")
-        lines.insert(0, f"wire {bits}{inner};")
-        pins.append(f".{name}({inner})")
-    return "\n".join(
-        [
-            f"module mine({', '.join(ports)}, input unused);",
-            *lines[: len(ports)],
-            body,
-            *lines[len(ports) :],
-            f"nvbrick_link link({', '.join(pins)});",
-            "endmodule\n",
-        ]
-    )
-
-
-@pytest.fixture
-def link(verilog, tmp_path):
-    (tmp_path / "link.v").write_text(verilog())
-    return verilog()
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys, seed):
-    """Runs the command in this process, and gives its JSON."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status = cli.main(["check", "--seed", str(seed), "--json", *map(str, arguments)])
-        report = json.loads(capsys.readouterr().out)
-        assert report["ok"] == (status == 0)
-        return report
-
-    return run
-
-
-@pytest.mark.parametrize("simulator", ["verilator", pytest.param("icarus", marks=pytest.mark.long)])
-def test_the_generated_link_passes_every_case(nvbrick, link, tmp_path, seed, simulator):
-    options = "--simulator", simulator, "--seed", seed, "--junit", "j.xml"
-    result = nvbrick("check", "link.v", "--top", "nvbrick_link", *options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert f"{len(CASES)} passed, 0 failed, 0 skipped" in result.stdout
-    cases = list(ElementTree.parse(tmp_path / "j.xml").iter("testcase"))
-    assert [(case.get("name"), len(case)) for case in cases] == [(name, 0) for name in CASES]
 
 
 def test_lanes_and_skew_come_from_a_generated_link(run, verilog, tmp_path):
@@ -99,16 +39,22 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
 @pytest.mark.parametrize(
     ("case", "faults", "body", "rule", "message"),
     [
-        ("traffic", {"m_axis_tdata": "real_m_axis_tdata ^ 4"}, "", "R2", "packet 0 corrupted"),
+        (
+            "traffic",
+            {"m_axis_tdata": "real_m_axis_tdata ^ 4"},
+            "",
+            "R2",
+            r"corrupted.*\(bit 2 differs",
+        ),
         ("traffic", {"phy_tx": "real_phy_tx ^ link_up"}, "", "L3|T9|C2", "expected"),
-        ("traffic", {"m_axis_tvalid": "0"}, "", "progress", "packet 0 on m_axis .* no traffic"),
+        ("traffic", {"m_axis_tvalid": "0"}, "", "progress", "packet 0 to reach .* no traffic"),
         ("traffic", {"s_axis_tready": "1'bx"}, "", "unknown", "on s_axis_tready, saw X"),
         ("traffic", {"phy_tx": "{128{1'bz}}"}, "", "unknown", "on phy_tx, saw X or Z in 128"),
         ("traffic", {}, "initial #200 $finish;", "stopped", "saw it end"),
         ("traffic", {}, 'initial #200 $fatal(1, "oh no");', "stopped", "saw FATAL: oh no"),
         ("traffic", {}, "reg r = 0; initial #200 forever r = !r;", "hang", "stuck for 2 s"),
         (
-            "reader_stalls",
+            "pauses",
             {"m_axis_tvalid": "real_m_axis_tvalid & !stalled"},
             STALLED,
             "AXI-hold",
@@ -128,7 +74,7 @@ STALLED = "reg stalled = 0; always @(posedge clk) stalled <= m_axis_tvalid & !m_
             "AXI-wait",
             "while tready is low",
         ),
-        ("stranger", {"link_up": "1"}, "", "I6", "link_up to fall for a stranger"),
+        ("stranger", {"link_up": "1"}, "", "I6", "stranger .* link_up to fall"),
     ],
     ids=[
         "data",
@@ -160,14 +106,43 @@ def test_a_failure_is_reported_everywhere_and_repeats(nvbrick, link, tmp_path):
     result = nvbrick("check", "it's $mine.v", "link.v", "--top", "mine", "--junit", "j", "--json")
     assert result.returncode == 1
     first, *others = json.loads(result.stdout)["cases"]
-    assert [case["status"] for case in others] == ["skipped"] * (len(CASES) - 1)
+    assert [case["status"] for case in others] == ["skipped"] * len(others) != []
     line = "cycle {cycle}: {rule}: {message}".format(**first["finding"])
     assert line in result.stderr.splitlines()[-1]
     assert [f.get("message") for f in ElementTree.parse(tmp_path / "j").iter("failure")] == [line]
 
     again = nvbrick(*shlex.split(first["repeat"])[1:])
     assert again.returncode == 1 and line in again.stdout
+    assert "Building" not in again.stderr
+    waves = (tmp_path / "traffic.vcd").read_text()
+    assert " phy_tx " in waves and "real_phy_tx" not in waves
+    nvbrick(*shlex.split(first["repeat"])[1:], "--all-signals")
     assert "real_phy_tx" in (tmp_path / "traffic.vcd").read_text()
+
+
+def test_a_failure_shows_its_bits_and_its_past_in_the_cycle_that_decode_gives(
+    run, decode, link, tmp_path
+):
+    (tmp_path / "mine.v").write_text(wrapper(link, {"phy_tx": "real_phy_tx ^ m_axis_tvalid"}))
+    report = run("mine.v", "link.v", "--top", "mine", "--test", "traffic", "--waves", "w.vcd")
+    finding = report["cases"][0]["finding"]
+    assert finding["rule"] == "C2" and "against that CRC, " in finding["message"]
+    events = decode(tmp_path / "w.vcd")["events"]
+    violation = next(event for event in events if event["kind"] == "violation")
+    assert violation["cycle"] == finding["cycle"]
+    decoded = [f"cycle {event['cycle']}: {event['kind']}: " for event in events]
+    assert len(finding["events"]) == 8
+    assert all(line.startswith(tuple(decoded)) for line in finding["events"])
+
+
+def test_a_design_that_never_sends_is_told_what_was_tied(run, link, tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "PATIENCE_CYCLES", 1500)
+    gated = wrapper(link, {"phy_tx": "enable ? real_phy_tx : 0"}, more_ports=", input enable")
+    (tmp_path / "mine.v").write_text(gated)
+    arguments = "mine.v", "link.v", "--top", "mine", "--test", "wiring_reversed"
+    error = run(*arguments)["error"]
+    assert re.search(r"silent: .* never send anything; tied to 0, .*: unused, enable;", error)
+    assert run(*arguments, "--tie", "enable=1'b1")["ok"]
 
 
 @pytest.mark.parametrize(
@@ -183,12 +158,6 @@ def test_either_level_of_reset(run, link, tmp_path, name, inside, options):
     report = run(*arguments, f"--port=rst={name}", *options)
     assert report["ok"], report
     assert report["tied_inputs"] == ["unused"] and "crc_errors" in report["absent_outputs"]
-
-
-def stub(body):
-    """Module `mine`, which fails in its first cycle."""
-    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
-    return f"module mine({ports}); {body} endmodule"
 
 
 def test_a_memory_file_that_is_not_found_gives_no_verdict(run, tmp_path):
@@ -235,7 +204,7 @@ def test_ports_come_from_the_simulator(tmp_path, simulator):
         "input [2*W-1:0] a__b; output [0:2] \\c.d ; inout delete; part p(a__b[0]); endmodule\n"
         "module part(input inner); endmodule\n"
     )
-    pins = read_design([tmp_path / "a b.v"], "top", simulator).pins
+    pins = read_design(Sources([tmp_path / "a b.v"]), "top", simulator).pins
     assert pins == {"a__b": Pin("input", 128), "c.d": Pin("output", 3), "delete": Pin("inout", 1)}
 
 
@@ -261,7 +230,21 @@ def test_unusable_sources_are_explained(run, tmp_path, simulator, text, cause):
 @pytest.mark.parametrize(
     ("more_ports", "arguments", "cause"),
     [
-        (", input [15:0] s_axis_tkeep", [], "as with --frames"),
+        (", input [15:0] s_axis_tkeep", [], "m_axis_tkeep; it was taken for a link with frames"),
+        (", output m_axi_awvalid", [], "more; it was taken for a native endpoint"),
+        (", output m_axi_awvalid", ["--kind=link", "--test=x_y"], "matches none of: traffic, pau"),
+        ("", ["--tie", "clk=1"], "the suite has to drive"),
+        ("", ["--tie", "link_up=1"], "has no input link_up"),
+        (", input [1:0] mode", ["--tie", "mode=4"], "does not fit its width of 2"),
+        ("", ["--tie", "mode"], "PORT=VALUE"),
+        ("", ["--tie", "mode=1);"], "needs a value such as"),
+        ("", ["-G", "NONE=1"], "mine has no such parameter"),
+        ("", ["-G", 'A=");$finish;//'], "neither a number nor a plain string"),
+        ("", ["-D", "A B"], "not a macro"),
+        ("", ["-I", "gone"], "the include folder gone does not exist"),
+        ("", ["-f", "gone.f"], "gone.f: No such file"),
+        ("", ["--window", "0:100"], "whole pages"),
+        ("", ["--all-signals"], "needs --waves"),
         (", input [7:0] abandon", [], "width 8, but abandon must be an input of width 1"),
         (", output [2:0] lane_polarity", [], "add --lanes"),
         (", output [3:0] lane_polarity", ["--lanes", 8], "does not fit"),
@@ -282,18 +265,50 @@ def test_unusable_sources_are_explained(run, tmp_path, simulator, text, cause):
     ],
 )
 def test_bad_input_is_refused(run, tmp_path, more_ports, arguments, cause):
-    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
-    (tmp_path / "mine.v").write_text(f"module mine({ports}{more_ports}); endmodule")
+    (tmp_path / "mine.v").write_text(stub("", more_ports))
     assert cause in run("--top", "mine", "mine.v", *arguments)["error"]
 
 
-def test_a_design_is_built_and_run_on_verilator_with_waves(run, tmp_path):
-    ports = ", ".join(f"{way} [{width - 1}:0] {name}" for name, (way, width) in REQUIRED.items())
-    (tmp_path / "mine.v").write_text(
-        f"module mine({ports});\nreg [7:0] n = 0;\n"
-        'always @(posedge clk) if (n == 30) $fatal(1, "oh no"); else n <= n + 1;\nendmodule\n'
-    )
-    options = "--top mine --simulator verilator --test traffic --waves w.vcd"
-    report = run("mine.v", *options.split())
-    assert re.search(r"saw %Fatal: Assertion failed in \S+: oh no", report["error"])
+def test_a_design_is_built_once_on_verilator_for_runs_with_and_without_waves(nvbrick, tmp_path):
+    fatal = 'always @(posedge clk) if (n == 30) $fatal(1, "oh no"); else n <= n + 1;'
+    (tmp_path / "mine.v").write_text(stub(f"reg [7:0] n = 0; {fatal}"))
+    command = ["check", "mine.v", "--top", "mine", "--simulator", "verilator", "--test", "traffic"]
+    assert re.search(r"saw %Fatal: Assertion failed in \S+: oh no", nvbrick(*command).stderr)
+    assert "Building" not in nvbrick(*command, "--waves", "w.vcd").stderr
     assert "phy_tx" in (tmp_path / "w.vcd").read_text()
+
+
+@pytest.mark.parametrize("simulator", ["icarus", pytest.param("verilator", marks=pytest.mark.long)])
+def test_macros_parameters_and_arguments_reach_the_design(run, tmp_path, simulator):
+    (tmp_path / "in c").mkdir()
+    (tmp_path / "in c/shown.vh").write_text("`define SHOWN `TEXT, `FLAG, `BUILT, W, NAME, mode")
+    body = """`include "shown.vh"
+        always @(posedge clk) if ($test$plusargs("loud"))
+            $fatal(1, "%s %0d %0d %0d %s %0d", `SHOWN);
+    """
+    parameters = '#(parameter W = 1, NAME = "") '
+    (tmp_path / "mine.v").write_text(stub(f"\n{body}", ", input [W-1:0] mode", parameters))
+    options = ["-I", "in c", "-D", 'TEXT="it\'s $x"', "-DFLAG", "--build-arg=-DBUILT=3", "-GW=0x9"]
+    options += ["-G", "NAME=a b", "--tie", "mode=300", "--run-arg=+loud", "--simulator", simulator]
+    report = run("mine.v", "--top", "mine", "--test", "traffic", *options)
+    assert "it's $x 1 3 9 a b 300" in report["error"]
+    again = run(*shlex.split(report["cases"][0]["repeat"])[2:])
+    assert again["cases"][0]["finding"] == report["cases"][0]["finding"]
+
+
+def test_fail_fast_skips_the_rest_however_many_run_at_once(run, tmp_path):
+    (tmp_path / "mine.v").write_text(stub())
+    arguments = "mine.v", "--top", "mine", "--test", "wiring_[ri]*ed", "--jobs"
+    for jobs in (1, 3):
+        statuses = [case["status"] for case in run(*arguments, jobs, "--fail-fast")["cases"]]
+        assert statuses == ["failed", "skipped"]
+    assert [case["status"] for case in run(*arguments, 2)["cases"]] == ["failed", "failed"]
+
+
+def test_a_benchs_assertion_is_told_with_its_values(run, tmp_path):
+    text, right = verilog_of(ENDPOINT), "assign s_axi_bresp = "
+    assert text.count(right) == 1
+    (tmp_path / "mine.v").write_text(text.replace(right, f"{right}2'd2 | "))
+    finding = run("mine.v", "--top", "nvbrick_endpoint", "--test=b_follows")["cases"][0]["finding"]
+    assert finding["rule"] == "X3" and "assert 2 == <Status.OKAY: 0>" in finding["message"]
+    assert finding["cycle"] > 1500 and "received" in finding["events"][-1]

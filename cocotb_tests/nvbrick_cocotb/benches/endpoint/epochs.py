@@ -90,6 +90,8 @@ async def a_time_out_fails_everything_until_the_cable_is_back(dut: Any) -> None:
     check_failed(replies)
     if manager.atomics:
         assert await rig.near.atomic(page, Operation.ADD, 1) == (Status.SLVERR, None)
+    # The outage count stands still until there is a new epoch to lose (X10).
+    await rig.cable.wait(rig.timeout + GUARD)
     assert rig.near["timeouts"] == 1 and not peer.link_up
 
     rig.mend()
@@ -144,3 +146,19 @@ async def a_reset_in_the_middle_of_traffic_leaves_no_trace(dut: Any) -> None:
     peer.requests_stalled = False
     await both_ways(rig, peer)
     assert not any(rig.near.counters().values()) and not peer.malformed
+
+
+@cocotb.test
+async def an_epoch_may_end_while_the_link_is_full(dut: Any) -> None:
+    """The link holds part of a response, and has no room for the rest."""
+    rig, peer = await with_peer(dut, window=32, response_buffer=4096)
+    await rig.cable.wait(1000)
+    reads = [peer.read(rig.home, PAGE) for _ in range(3)]
+    await rig.cable.until(lambda: peer.outstanding, 1000, "the first request")
+    peer.stalled = True
+    await rig.cable.wait(1500)
+    peer.reset()
+    peer.stalled = False
+    await rig.finish(reads)
+    await both_ways(rig, peer)
+    assert not peer.malformed

@@ -62,3 +62,21 @@ async def a_memory_without_exclusives_has_its_atomics_refused(dut: Any) -> None:
     await rig.finish([*atomics, read := peer.read(rig.home, 7)])
     assert {ticket.status for ticket in atomics} == {Status.SLVERR}
     assert read.data == b"private" and not ram.writes
+
+
+@cocotb.test
+async def an_atomic_is_not_tried_again_for_an_epoch_that_has_ended(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram = rig.near.ram
+    ram.w.pause = True
+    add = peer.atomic(rig.home, Operation.ADD, 1)
+    await rig.cable.until(lambda: ram.w.valid.value == 1, 1000, "the write")
+    ram.write_dword(rig.home, 5)
+    peer.reset()
+    await rig.cable.until(lambda: not rig.near.link_up, 5000, "noticing the reset")
+    await rig.trained()
+    ram.w.pause = False
+    await rig.finish([add])
+    assert add.failed and (len(ram.reads), ram.read_dword(rig.home)) == (1, 5)
+    await rig.finish([add := peer.atomic(rig.home, Operation.ADD, 1)])
+    assert (add.data, ram.read_dword(rig.home)) == (5, 6)
