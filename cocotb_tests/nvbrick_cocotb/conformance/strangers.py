@@ -36,13 +36,15 @@ async def _meet(rig: Rig, what: str, tag_error: int = 0, echo_error: int = 0) ->
         hook(rig, "alter_salt", lambda salt: salt ^ salt_of(tag_error))
         partner.send_run()
         # Not on the scoreboard, so that it fails the case if it is delivered.
-        partner.send(rig.packets(1)[0])
+        partner.send(packet := rig.packets(1)[0])
         await rig.until(lambda: not rig.up, "I6", "link_up to fall", 300)
         await rig.until(lambda: rig.message.epoch == Epoch.NEW, "I6", "epoch state NEW", 300)
     hook(rig, "alter_tag_idle", None)
     hook(rig, "alter_salt", None)
     partner.reset()
     rig.user.begin_epoch()
+    if partner.pending:  # It had no turn before the design went down, and so joins the next epoch.
+        rig.inbound.expect(packet)
     await rig.trained()
     await rig.shows("peer_resets", "counters", resets + 1)
     rig.send(inbound=rig.packets(1, [1]))

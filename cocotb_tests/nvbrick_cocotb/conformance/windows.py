@@ -138,18 +138,22 @@ async def ack_bits(rig: Rig) -> None:
     """One packet is outstanding, and each bit of the `ack` for it is wrong alone."""
     await rig.connect()
     sent = rig.cable.monitor.a
+    # An endpoint may send a CREDIT at any time, which would make the nearest false `ack` true.
+    unbidden = 0 if rig.design.kind in STREAMS else 2
     for ahead in (41, 42):
         rig.send(rig.packets(ahead, [1]))
         await rig.drain()
-        rig.partner.stalled, before = True, sent.packets
+        rig.partner.stalled = True
         await rig.on_the_wire(rig.packets(1, [2]))
         async with forging(rig) as wire:
-            # An endpoint's answer may be two packets, of which one only gives credits.
-            oldest, outstanding = wire.true_ack, sent.packets - before
-            wrong = [(oldest + outstanding) % NUMBERS ^ 1 << bit for bit in range(NUMBER_BITS)]
-            wrong += [(oldest - 1) % NUMBERS, (oldest + outstanding + 1) % NUMBERS]
-            for wire.ack in (ack for ack in wrong if (ack - oldest) % NUMBERS > outstanding):
-                with rig.trying("R5", f"ack {wire.ack} to be ignored while {oldest} is the oldest"):
+            oldest, unsent = wire.true_ack, sent.packets % NUMBERS
+            wrong = [unsent ^ 1 << bit for bit in range(NUMBER_BITS)] + [oldest - 1, unsent + 1]
+            for ack in (ack % NUMBERS for ack in wrong):
+                outstanding = (sent.packets - oldest) % NUMBERS
+                if (ack - oldest) % NUMBERS <= outstanding + unbidden:
+                    continue
+                with rig.trying("R5", f"ack {ack} to be ignored while {oldest} is the oldest"):
+                    wire.ack = ack
                     await _ask_for_replay(rig, wire, outstanding)
             wire.ack, rig.partner.stalled = None, False
 

@@ -176,6 +176,8 @@ class Mix:
         while queues := [queue for queue in queues if queue]:
             request = rng.choice(queues).pop(0)
             ticket, (status, data) = peer.submit(request), reference.execute(request)
+            if request.kind == Kind.ATOMIC and not reference.atomics:
+                status = Status.SLVERR  # with no access, so an error in the memory cannot show
             if request.kind.is_chainable:
                 status = max(status, worst[request.source] if request.chained else Status.OKAY)
                 worst[request.source] = status
