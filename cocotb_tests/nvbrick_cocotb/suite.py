@@ -26,7 +26,7 @@ from .options import Options
 
 PICOSECOND = -12
 # The suite leaves these alone, but a design cannot run while they float.
-_IDLE_INPUTS = ("identity", *(f"s_axil_{name}valid" for name in ("aw", "w", "ar")))
+_IDLE_INPUTS = ("s_axil_awvalid", "s_axil_wvalid", "s_axil_arvalid")
 
 
 def _job() -> Job:
@@ -60,9 +60,13 @@ async def _rest_inputs(run: Run) -> None:
     for name in sorted(inputs):
         if hasattr(dut, name) and not name.endswith(("clk", "rst")):
             getattr(dut, name).value = 0
-    for name, value in run.job.ties.items():
-        getattr(dut, name).value = value
     await ReadWrite()
+
+
+async def _tie(run: Run) -> None:
+    """As a task, and so after the case's drivers have given their first values."""
+    for name, value in run.job.ties.items():
+        getattr(run.dut, name).value = value
 
 
 async def _show_life(run: Run) -> None:
@@ -89,6 +93,7 @@ def _test_of(case: Case, design: Design, job: Job) -> Callable[[Any], Coroutine[
         passed = False
         try:
             await _rest_inputs(run)
+            cocotb.start_soon(_tie(run))
             await case.script(run)
             passed = True
         finally:

@@ -58,11 +58,12 @@ class Scenarios:
             check_sample(whole.sample)
             self._figures[scenario], self._words[scenario] = _figures(whole), _words(whole)
 
-    def judge(self, mutant: Mutant) -> str:
+    def judge(self, mutant: Mutant, *, at_any_speed: bool = False) -> str:
         changed, to_replay = False, []
         try:
             for scenario, end in product(SCENARIOS, (0, 1)):
-                found = play(scenario, partial(_pair, self._library, mutant.number, end))
+                make = partial(_pair, self._library, mutant.number, end)
+                found = play(scenario, make, at_any_speed=at_any_speed)
                 changed |= _figures(found) != self._figures[scenario]
                 # The monitor is slow, so it comes last, and sees only words that are new to it.
                 if _words(found) != self._words[scenario]:

@@ -15,6 +15,11 @@ Sample = list[tuple[Trace, Trace]]
 
 # The monitor is far slower than the engine, so it sees this much of each scenario.
 SAMPLE_CYCLES = 20_000
+# These figures are our link's own. A slower one would still conform.
+SPEEDS = (
+    *("cycles to train", "cycles to retrain", "cycles that an error costs", "retry time"),
+    *("latency", "beats in", "goodput", "packets held up, if unlike marks"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ def check_sample(sample: Sample) -> None:
         monitor.check()
 
 
-def play(scenario: Scenario, make: MakePair) -> Performance:
+def play(scenario: Scenario, make: MakePair, *, at_any_speed: bool = False) -> Performance:
     """Raises `AssertionError` at the first figure that is out of bounds."""
     figures, pairs, traces = [], [], []
 
@@ -42,7 +47,8 @@ def play(scenario: Scenario, make: MakePair) -> Performance:
         return pair
 
     for figure in scenario(make_recorded):
-        figure.check()
+        if not (at_any_speed and figure.name.startswith(SPEEDS)):
+            figure.check()
         figures.append(figure)
     assert figures, f"{scenario.__name__} measures nothing"
 

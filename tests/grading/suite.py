@@ -21,7 +21,7 @@ TARGET = 0.97
 TIMEOUT = 4096
 ENDPOINT = EndpointConfig(window="all", timeout=TIMEOUT)
 CAUGHT, SURVIVED = "caught", "survived"
-MISSED, HARMLESS = "missed, and caught by the scenarios", "passed the scenarios too"
+MISSED, HARMLESS = "missed, but caught by the scenarios", "broke no rule in the scenarios either"
 
 
 class Suite:
@@ -62,7 +62,8 @@ def main(design: str, seed: int) -> int:
         def judge(mutant: Mutant) -> tuple[str, str | None]:
             verdict, case = suite.judge(mutant)
             if verdict == SURVIVED and scenarios:
-                verdict = MISSED if scenarios.judge(mutant) in (BY_CHECK, BY_MONITOR) else HARMLESS
+                second = scenarios.judge(mutant, at_any_speed=True)
+                verdict = MISSED if second in (BY_CHECK, BY_MONITOR) else HARMLESS
             return verdict, case
 
         verdicts: Counter[str] = Counter()

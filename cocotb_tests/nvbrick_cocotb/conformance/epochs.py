@@ -126,11 +126,8 @@ async def reset(rig: Rig) -> None:
         await stall_reader(rig)
         rig.send(inbound=rig.packets(3))
         await rig.wait(100)
-    rig.partner.reset()
+    await rig.reset_both()
     rig.partner.stalled = False
-    await rig.link.pulse("rst")
-    rig.user.begin_epoch()
-    await rig.until(lambda: not rig.up, "T4", "link_up to fall after rst", DEADLINES.pipeline)
     if rig.design.kind in STREAMS:
         rig.streams.link.sink.pause = False
     await rig.trained()

@@ -115,6 +115,7 @@ def documented_ports(kind: Kind, names: Collection[str]) -> Ports:
     """Those that the suite drives or reads. `names` tells how many links there are."""
     numbers = link_numbers(names)
     ports = {"clk": Port("input"), "rst": Port("input")}
+    ports |= _optional("input", "identity", width=32)
     if kind in (Kind.LINK, Kind.FRAMES):
         ports |= _streams("") | _link("", LINK_COUNTERS) | _optional("output", "epoch_ended")
         if kind == Kind.LINK:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import pytest
 from cocotb.triggers import ClockCycles, Event
 
-from nvbrick_model import Message, Packet, Partner, Scoreboard, Wiring
+from nvbrick_model import Deadlines, Message, Packet, Partner, Scoreboard, Wiring
 
 from ..benches.common import ALL_SIZES, new_rng, random_drift
 from ..cable import Cable
@@ -113,6 +113,13 @@ class Rig:
         await self.until(lambda: not self.up, "T11", "link_up to fall")
         await self.until(lambda: self.up, "T9", "link_up")
         await self.trained()
+
+    async def reset_both(self) -> None:
+        await self.link.pulse("rst")
+        self.partner.reset()
+        self.user.begin_epoch()
+        await self.until(lambda: not self.up, "T4", "link_up to fall after rst", Deadlines.pipeline)
+        await self.wait(Deadlines.pipeline)
 
     def fail(self, rule: str, expected: str, seen: object) -> NoReturn:
         raise AssertionError(f"cycle {self.cable.cycle}: {StreamError(rule, expected, str(seen))}")

@@ -7,6 +7,7 @@ from nvbrick_model.crc import CRC_BITS
 from nvbrick_model.tags import SALT_BITS, SIGNATURE, TAG_BITS, salt_of
 from nvbrick_model.training import Epoch
 
+from .case import port
 from .forger import ANSWER_CYCLES, CRC_SHIFT, forging, hook
 from .rig import Cases, Rig
 
@@ -102,6 +103,21 @@ async def stranger_by_high_tag_bits(rig: Rig) -> None:
 @STRANGERS.add("I6")
 async def stranger_by_echo_bits(rig: Rig) -> None:
     await _each_bit(rig, "echo", range(SALT_BITS))
+
+
+@STRANGERS.add("I1", port("identity"))
+async def identity_bits(rig: Rig) -> None:
+    """Each training is the same to the cycle, as for twins, but for one bit of `identity`."""
+    await _power_up_with_tags(rig)
+    sent, plain = rig.cable.monitor.a, None
+    for identity in (0, *(1 << bit for bit in range(TAG_BITS))):
+        rig.link.port("identity").value = identity
+        await rig.reset_both()
+        sent.tag = None
+        await rig.until(lambda: sent.tag is not None, "I2", "a tag idle")
+        if sent.tag == plain:
+            rig.fail("I1", f"another tag with identity {identity:#x} than with 0", "the same")
+        plain = plain if identity else sent.tag
 
 
 @STRANGERS.add("I2 I3")

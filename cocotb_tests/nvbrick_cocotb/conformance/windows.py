@@ -117,10 +117,7 @@ async def window_bits(rig: Rig) -> None:
     await rig.power_up(window=4080)
     for units in (3, *(1 << bit for bit in range(2, 8))):
         hook(rig, "alter_message", lambda message, units=units: replace(message, window=units))
-        await rig.link.pulse("rst")
-        rig.partner.reset()
-        rig.user.begin_epoch()
-        await rig.wait(4)
+        await rig.reset_both()
         with rig.trying("R5", f"a window of {units * WINDOW_UNIT} flits to be kept, and used"):
             await rig.trained()
             await rig.exchange(1, [1])

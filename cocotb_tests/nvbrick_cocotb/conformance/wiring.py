@@ -68,10 +68,7 @@ async def wiring_at_every_offset(rig: Rig) -> None:
         invert = rng.getrandbits(lanes) if turn % 2 == 0 else ~rig.cable.ba.wiring.invert
         wiring = Wiring(lanes, 2, skew, lanes > 1 and turn % 4 > 1, invert % (1 << lanes))
         rig.cable.ba.rewire(wiring)
-        await rig.link.pulse("rst")
-        rig.partner.reset()
-        rig.user.begin_epoch()
-        await rig.wait(4)
+        await rig.reset_both()
         with rig.trying("L4", f"the link to work on {wiring}"):
             await finds(rig, wiring)
             await rig.counted()

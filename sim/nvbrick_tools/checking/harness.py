@@ -9,8 +9,8 @@ from ..errors import ToolError
 from .design import Design
 
 HARNESS_TOP = "nvbrick_check"
-# Documented, so they may be renamed, but no case looks at them.
-UNCHECKED = ("phy_loopback", "identity")
+# Documented, so it may be renamed, but no case looks at it.
+UNCHECKED = "phy_loopback"
 MOST_LISTED = 8
 
 
