@@ -9,9 +9,15 @@ PERFORMANCE = (
     *(area.synthesis, area.endpoint_area),
     *(rates.link, rates.reach, rates.endpoint, rates.switch),
     *(machines.machines, machines.agreement, machines.largest_machines),
-    *(speed.simulators, speed.send, speed.check, speed.decode, speed.startup),
+    *(speed.simulators, speed.send, speed.commands, speed.decode, speed.startup),
 )
-VERIFICATION = grading.coverage, grading.mutants, grading.soak
+VERIFICATION = (
+    grading.coverage,
+    grading.mutants,
+    grading.link_suite,
+    grading.endpoint_suite,
+    grading.soak,
+)
 PARTS: dict[str, Callable[[], str]] = {part.__name__: part for part in PERFORMANCE + VERIFICATION}
 
 

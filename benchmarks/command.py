@@ -25,11 +25,13 @@ class Run:
     """Of the largest process."""
 
 
-def nvbrick(*arguments: object) -> Run:
-    """Exits if the command fails."""
+def nvbrick(*arguments: object, **variables: str) -> Run:
+    """Exits if the command fails. `variables` are added to its environment."""
     command = [NVBRICK, *map(str, arguments), "--json"]
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=os.environ | variables
+    ) as process:
         assert process.stdout
         found = json.load(process.stdout)
         *_, usage = os.wait4(process.pid, 0)

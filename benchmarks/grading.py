@@ -12,7 +12,7 @@ SOAK = "soak --ber 1e-7,1e-6,1e-5 --size 17,mixed --delay 32 --cycles 1e8 --faul
 
 def _summary(target: str) -> str:
     """Shows all that `make` prints for the target, and gives the lines that are not details."""
-    command = ["make", "--silent", "--no-print-directory", target]
+    command = ["make", "--silent", "--no-print-directory", *target.split()]
     result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
     print(result.stdout, file=sys.stderr)
     if result.returncode:
@@ -29,6 +29,14 @@ def coverage() -> str:
 
 def mutants() -> str:
     return _summary("mutants")
+
+
+def link_suite() -> str:
+    return _summary("grade DESIGN=link SEED=2")
+
+
+def endpoint_suite() -> str:
+    return _summary("grade DESIGN=endpoint SEED=2")
 
 
 def soak() -> str:

@@ -3,8 +3,10 @@
 import os
 import random
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,7 +15,7 @@ from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
 from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 from .command import NVBRICK, Run, host, nvbrick
-from .pages import Row, table
+from .pages import ROOT, Row, table
 from .rates import link_library, loaded_pair
 
 WIRING = Wiring(delay=8, skew=(3, 43, 5, 9, 40, 31, 20, 30), reverse=True, invert=0xA5)
@@ -21,6 +23,7 @@ BATCH_CYCLES = 2_000_000
 MODEL_CYCLES = 60_000
 DECODED_CYCLES = 80_000
 STARTS = 11
+RELEASE = "29b82ab"
 
 
 def _host_and_simulators() -> str:
@@ -28,13 +31,14 @@ def _host_and_simulators() -> str:
     return host(f"Icarus {icarus}", f"Verilator {find(VERILATOR).version}")
 
 
-def _send(size: int, simulator: str) -> Run:
+def _send(size: int, simulator: str, **variables: str) -> Run:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "in")
         with file.open("wb") as writer:
             rng = random.Random(1)
             writer.writelines(rng.randbytes(1000) for _ in range(size // 1000))
-        return nvbrick("send", file, "-o", os.devnull, "--seed", 1, "--simulator", simulator)
+        options = "-o", os.devnull, "--seed", 1, "--simulator", simulator
+        return nvbrick("send", file, *options, **variables)
 
 
 def _busy_partners(cycles: int) -> Iterator[tuple[int, int, int, int]]:
@@ -57,7 +61,7 @@ def _simulator_rows() -> Iterator[Row]:
         # The difference between two runs leaves out start-up and training.
         short, long = _send(0, simulator), _send(size, simulator)
         rate = (long.found["cycles"] - short.found["cycles"]) / (long.seconds - short.seconds)
-        yield f"cocotb on {simulator.title()}, with the monitor", int(round(rate, -1))
+        yield f"`send` on {simulator.title()}, with the monitor", int(round(rate, -1))
 
     pair = loaded_pair(link_library(), WIRING, [17])
     began = time.perf_counter()
@@ -76,28 +80,74 @@ def simulators() -> str:
     return f"{rates}\n\n{_host_and_simulators()}"
 
 
+def _release() -> dict[str, str]:
+    """The variables with which `nvbrick` is the release."""
+    folder = ROOT / "build/release"
+    if not (folder / "filelock").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        # Only the release needs this.
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(folder)]
+        subprocess.run([*pip, "filelock"], check=True)
+    paths = (str(folder / name) for name in ("hdl", "sim", "cocotb_tests", ""))
+    return {"PYTHONPATH": os.pathsep.join(paths), "NVBRICK_CACHE": str(folder / "cache")}
+
+
 def send() -> str:
-    _send(0, "verilator")
-    runs = {f"{size} MB": _send(size * 1_000_000, "verilator") for size in (1, 10)}
-    rows = [(size, f"{run.seconds:.1f}", run.mebibytes) for size, run in runs.items()]
-    return f"{table(('File', 'Seconds', 'Largest process, MiB'), rows)}\n\n{host()}"
+    release = _release()
+
+    def row(simulator: str, size: int) -> Row:
+        _send(0, simulator, **release), _send(0, simulator)
+        old, new = _send(size, simulator, **release), _send(size, simulator)
+        times = f"{old.seconds:.1f}", f"{new.seconds:.1f}", f"{old.seconds / new.seconds:.1f}"
+        return simulator.title(), size, *times, new.mebibytes
+
+    sizes = {"icarus": (10_000, 100_000, 300_000), "verilator": (10_000, 1_000_000, 4_000_000)}
+    rows = [row(simulator, size) for simulator in sizes for size in sizes[simulator]]
+    heading = "Simulator", "Bytes", "Release, seconds", "Now, seconds", "Times as fast", "MiB"
+    return f"{table(heading, rows)}\n\n{_host_and_simulators()}"
 
 
-def check() -> str:
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, "link.v")
-        nvbrick("verilog", "-o", file)
+def commands() -> str:
+    """With a cache of its own, which holds the simulators and nothing else at first."""
+    fetch = "from nvbrick_tools.eda.toolchain import *; find(ICARUS); find(VERILATOR)"
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        cache = {"NVBRICK_CACHE": f"{scratch}/cache"}
+        subprocess.run([sys.executable, "-c", fetch], env=os.environ | cache, check=True)
 
-        def row(simulator: str) -> Row:
-            command = "check", file, "--top", "nvbrick_link", "--simulator", simulator, "--seed", 1
-            nvbrick(*command, "--test", "traffic")  # builds the design
-            return simulator.title(), round(nvbrick(*command).seconds)
+        def row(command: str, *larger: str) -> Iterator[Row]:
+            def seconds(more: str = "") -> str:
+                return f"{nvbrick(*command.split(), *more.split(), **cache).seconds:.1f}"
 
-        times = table(("Simulator", "Seconds"), map(row, ("icarus", "verilator")))
-    return f"{times}\n\n{_host_and_simulators()}"
+            yield f"`{command}`", seconds(), seconds()
+            yield from ((f"the same with `{more}`", "", seconds(more)) for more in larger)
+
+        check = "check link.v --top nvbrick_link --seed 1"
+        rows = [
+            *row("verilog -o link.v"),
+            *row("verilog --top endpoint --window all -o endpoint.v"),
+            *row(f"{check} --test traffic"),
+            (f"`{check}`", "", f"{nvbrick(*check.split(), **cache).seconds:.1f}"),
+            *row(f"{check} --simulator verilator --test traffic", "--test *"),
+            *row(
+                "check endpoint.v --top nvbrick_endpoint --simulator verilator --test traffic",
+                "--test *",
+            ),
+            *row("soak --ber 1e-5 --cycles 1e5", "--cycles 1e7"),
+            *row("system dgx1 --workload copy --size 64KiB", "--size 16MiB"),
+        ]
+    return (
+        f"{table(('Command', 'Cold, seconds', 'Warm, seconds'), rows)}\n\n{_host_and_simulators()}"
+    )
 
 
 def decode(cycles: int = DECODED_CYCLES) -> str:
+    heading = "Busy cycles", "VCD, MB", "Processor seconds", "Largest process, MiB"
+    return f"{table(heading, map(_decode, (cycles // 20, cycles)))}\n\n{host()}"
+
+
+def _decode(cycles: int) -> Row:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "link.vcd")
         with file.open("w") as vcd:
@@ -107,9 +157,7 @@ def decode(cycles: int = DECODED_CYCLES) -> str:
             for cycle, (tx, rx, _, _) in enumerate(_busy_partners(cycles)):
                 vcd.write(f"#{4 * cycle}\n0c\nb{tx:b} t\nb{rx:b} r\n#{4 * cycle + 2}\n1c\n")
         run, megabytes = nvbrick("decode", file), round(file.stat().st_size / 1e6)
-    heading = "Busy cycles", "VCD, MB", "Processor seconds", "Largest process, MiB"
-    row = cycles, megabytes, f"{run.processor_seconds:.1f}", run.mebibytes
-    return f"{table(heading, [row])}\n\n{host()}"
+    return cycles, megabytes, f"{run.processor_seconds:.1f}", run.mebibytes
 
 
 def startup() -> str:
@@ -121,5 +169,5 @@ def startup() -> str:
     def row(command: str) -> Row:
         return f"`nvbrick {command}`", f"{median(seconds(command) for _ in range(STARTS)):.2f}"
 
-    commands = "--version", "check --help", "registers", "topology dgx1", "verilog"
+    commands = "--version", "check --help", "registers", "topology dgx1"
     return f"{table(('Command', 'Seconds'), map(row, commands))}\n\n{host()}"

@@ -6,6 +6,10 @@ COCOTB_TEST_MODULES = nvbrick_cocotb.suite
 COCOTB_HDL_TIMEUNIT = 1ns
 COCOTB_HDL_TIMEPRECISION = 1ps
 export NVBRICK_TIE = serdes_enable=1
+ifeq ($(SIM),verilator)
+# The wrapper leaves out the outputs that it has no use for.
+COMPILE_ARGS += -Wno-PINMISSING
+endif
 
 include $(shell cocotb-config --makefiles)/Makefile.sim
 

@@ -89,10 +89,14 @@ def test_the_example_project_passes_its_workflow(project, more):
 
 
 @pytest.mark.parametrize(
-    "cases", ["wiring_reversed|abandon|run_lengths", pytest.param(".", marks=pytest.mark.long)]
+    ("tool", "simulator", "cases"),
+    [
+        (ICARUS, "icarus", "wiring_reversed|abandon|run_lengths"),
+        pytest.param(VERILATOR, "verilator", ".", marks=pytest.mark.long),
+    ],
 )
-def test_the_suite_runs_from_cocotbs_own_makefile(project, cases):
-    run(ICARUS, ["make", "SIM=icarus", f"COCOTB_TEST_FILTER='{cases}'"], project)
+def test_the_suite_runs_from_cocotbs_own_makefile(project, tool, simulator, cases):
+    run(tool, ["make", f"SIM={simulator}", f"COCOTB_TEST_FILTER='{cases}'"], project)
     ran = statuses(project / "results.xml")
     assert (ran["wiring_reversed"], ran["run_lengths"], ran["abandon"]) == (True, True, False)
 

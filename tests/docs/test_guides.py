@@ -3,11 +3,13 @@
 import re
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
 
-from nvbrick_cocotb.conformance import CASES
+from nvbrick_cocotb.conformance.benches import BENCHES
+from nvbrick_cocotb.conformance.suites import CASES
 from nvbrick_tools.eda.simulation import Simulation
 
 GUIDES = Path(__file__).parents[2] / "docs/guides"
@@ -47,7 +49,9 @@ def test_the_machine_example():
 
 def test_every_case_of_the_conformance_suite_is_described():
     described = (GUIDES / "check.md").read_text().partition("## The cases")[2]
-    assert [name for name in CASES if f"`{name}`" not in described] == []
+    patterns = re.findall(r"`([a-z_*]+)`", described)
+    directed = CASES.keys() - {bench.name for bench in BENCHES}
+    assert [name for name in directed if not any(fnmatch(name, it) for it in patterns)] == []
 
 
 @pytest.mark.parametrize("page", [GUIDES.parents[1] / "README.md", GUIDES / "benches.md"])

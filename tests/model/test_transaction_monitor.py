@@ -185,10 +185,10 @@ def okay_without_data(link):
 @breaks("X2", "an error for the void FLUSH")
 def serves_a_void_request(link):
     for tag, (given, status) in enumerate(permutations((Status.SLVERR, Status.DECERR))):
-        answer(link, [replace(READ, status=given, tag=tag)], Response(0, status))
+        answer(link, [replace(READ, status=given)], Response(tag, status))
         link.run(30)
     assert not link.monitor.violations, "a switch may have no route for it, or lose its link"
-    answer(link, [Request(Kind.FLUSH, status=Status.SLVERR)], Response(0, Status.OKAY))
+    answer(link, [Request(Kind.FLUSH, status=Status.SLVERR)], Response(2, Status.OKAY))
 
 
 @breaks("X2", "within 400 cycles")

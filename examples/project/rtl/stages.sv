@@ -6,6 +6,6 @@ module stages #(parameter COUNT = 1) (
 );
   logic [128*COUNT-1:0] words;
 
-  always_ff @(posedge clk) words <= {words, word};
+  always_ff @(posedge clk) words <= (128*COUNT)'({words, word});
   assign delayed = words[128*COUNT-1 -: 128];
 endmodule

@@ -67,6 +67,7 @@ def test_each_kind_is_recognised(check, config, kind, cases):
         (replace(BOARD, frames=True, registers=True), 0),
         (WINDOWED, 6),
         (GANG, 9),
+        (replace(ENDPOINT, links=2, sole_writer=True), 13),
         (SwitchConfig(4, timeout=TIMEOUT), 2),
         (NodeConfig(1, window="all"), 2),
     ],
