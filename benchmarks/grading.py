@@ -32,11 +32,11 @@ def mutants() -> str:
 
 
 def link_suite() -> str:
-    return _summary("grade DESIGN=link SEED=2")
+    return _summary("grade DESIGN=link SEED=1")
 
 
 def endpoint_suite() -> str:
-    return _summary("grade DESIGN=endpoint SEED=2")
+    return _summary("grade DESIGN=endpoint SEED=1")
 
 
 def soak() -> str:
