@@ -27,8 +27,8 @@ _FIELDS = {
     "crc": CRC_BITS,
 }
 _COVERED_BITS = FLIT_BITS - CRC_BITS
-_LIKENESS_BYTES = 10
-_LIKENESS_MASK = ones(8 * _LIKENESS_BYTES)
+LIKENESS_BYTES = 10
+_LIKENESS_MASK = ones(8 * LIKENESS_BYTES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,4 +71,4 @@ class Header:
 
 def likeness(flit: int) -> int:
     """How many of the ten lowest bytes equal the mark's (F5)."""
-    return ((flit ^ MARK) & _LIKENESS_MASK).to_bytes(_LIKENESS_BYTES, "little").count(0)
+    return ((flit ^ MARK) & _LIKENESS_MASK).to_bytes(LIKENESS_BYTES, "little").count(0)

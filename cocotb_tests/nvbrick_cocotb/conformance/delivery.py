@@ -4,11 +4,11 @@ from itertools import combinations
 
 from nvbrick_model import Packet
 from nvbrick_model.bits import FLIT_BITS
-from nvbrick_model.flit import SENDER_LIKENESS
+from nvbrick_model.flit import LIKENESS_BYTES, SENDER_LIKENESS
 from nvbrick_model.packet import MAX_FLITS
 
 from ..benches.common import ALL_SIZES
-from .marks import MARK_BYTES, unlike_mark
+from .marks import unlike_mark
 from .ports import Kind
 from .receiver import short_and_long_runs
 from .rig import STREAMS, Cases, Rig
@@ -58,10 +58,12 @@ async def packets_like_marks(rig: Rig) -> None:
     """Each set of four bytes is all that makes some flit look like a mark."""
     await rig.connect()
     rng = rig.rng
-    sets = list(combinations(range(MARK_BYTES), SENDER_LIKENESS))
+    sets = list(combinations(range(LIKENESS_BYTES), SENDER_LIKENESS))
     for sizes in ([MAX_FLITS], [1, 2, 3, 4], ALL_SIZES):
         flits = [unlike_mark(rng, kept) for kept in rng.sample(sets, len(sets))]
-        flits += [unlike_mark(rng, rng.sample(range(MARK_BYTES), 4 + n % 7)) for n in range(250)]
+        flits += [
+            unlike_mark(rng, rng.sample(range(LIKENESS_BYTES), 4 + n % 7)) for n in range(250)
+        ]
         while beats := flits[: rng.choice(sizes)]:
             rig.send([Packet.from_beats(beats)])
             del flits[: len(beats)]

@@ -5,11 +5,11 @@ from itertools import combinations, cycle
 from nvbrick_model import Header
 from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.crc import CRC_BITS, crc25
-from nvbrick_model.flit import MARK, NUMBERS, RECEIVER_LIKENESS, RUN_MARKS
+from nvbrick_model.flit import LIKENESS_BYTES, MARK, NUMBERS, RECEIVER_LIKENESS, RUN_MARKS
 from nvbrick_model.packet import MAX_FLITS
 
 from .forger import CRC_SHIFT, forging
-from .marks import MARK_BYTES, unlike_mark
+from .marks import unlike_mark
 from .rig import Cases, Rig
 
 RECEIVER = Cases()
@@ -127,15 +127,17 @@ async def likeness(rig: Rig) -> None:
         return run
 
     # A byte is in nine pairs, so each of its bits gets a turn.
-    bits = [cycle(range(8 * byte, 8 * byte + 8)) for byte in range(MARK_BYTES)]
+    bits = [cycle(range(8 * byte, 8 * byte + 8)) for byte in range(LIKENESS_BYTES)]
     runs = [
         run_with(MARK ^ 1 << next(one) ^ 1 << next(other)) for one, other in combinations(bits, 2)
     ]
     await try_run(rig, f"a run with one flit of likeness {RECEIVER_LIKENESS - 1}", False, *runs)
     for alike in range(RECEIVER_LIKENESS):
-        run = [unlike_mark(rng, rng.sample(range(MARK_BYTES), alike)) for _ in range(RUN_MARKS)]
+        run = [unlike_mark(rng, rng.sample(range(LIKENESS_BYTES), alike)) for _ in range(RUN_MARKS)]
         await try_run(rig, f"a run of flits of likeness {alike}", False, run)
 
-    others = [[byte for byte in range(MARK_BYTES) if byte != n % MARK_BYTES] for n in range(22)]
+    others = [
+        [byte for byte in range(LIKENESS_BYTES) if byte != n % LIKENESS_BYTES] for n in range(22)
+    ]
     run = [unlike_mark(rng, kept) for kept in others]
     await try_run(rig, f"a run of flits of likeness {RECEIVER_LIKENESS}", True, run)

@@ -12,6 +12,7 @@ from nvbrick_model import Deadlines, Message, Packet, Partner, Scoreboard, Wirin
 
 from ..benches.common import ALL_SIZES, new_rng, random_drift
 from ..cable import Cable
+from ..driver import COUNTERS
 from ..stream_checker import StreamError, known
 from .case import Case, Need, Run
 from .ports import Kind
@@ -26,7 +27,6 @@ GLANCE_CYCLES = 128
 
 STREAMS = (Kind.LINK, Kind.FRAMES)
 _USERS: dict[Kind, Callable[..., User]] = {Kind.LINK: Packets, Kind.FRAMES: Frames}
-_LINK_COUNTERS = ("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets")
 
 
 @dataclass
@@ -181,7 +181,7 @@ class Rig:
 
     async def counted(self, **counts: int) -> None:
         """These, and 0 on the link's other counters and on its two mismatches."""
-        for name in _LINK_COUNTERS:
+        for name in COUNTERS:
             await self.shows(name, "counters", counts.get(name, 0))
         for name in ("version_mismatch", "lanes_mismatch"):
             await self.shows(name, "T3", 0)

@@ -13,6 +13,7 @@ from nvbrick_model.packet import MAX_FLITS, TRANSACTION_BITS
 from nvbrick_model.transaction import Fields, Peer, Request, Status, Ticket
 from nvbrick_model.transaction import Kind as PacketKind
 
+from ..benches.star import at
 from ..driver import LinkDriver
 from ..end import EndDriver
 from ..fabric.ports import PortDriver, pick_link
@@ -22,7 +23,7 @@ from .case import Run
 FRAME_BEATS = 16
 ALL_KEPT, ENDS_FRAME = ones(FLIT_BYTES), 1 << FLIT_BYTES
 # For the last destination, to which a switch has no route after its reset.
-VOID_READ = Request(PacketKind.READ, 127 << 41, status=Status.DECERR)
+VOID_READ = Request(PacketKind.READ, at(127), status=Status.DECERR)
 
 
 class User:
@@ -187,7 +188,7 @@ class Frames(Packets):
             expected = f"a frame of up to {FRAME_BEATS} beats, with all of tkeep before its last"
             raise StreamError("A2", expected, f"one of {len(starts)} beats")
         keep = sum(bit << byte for byte, bit in enumerate(frame.tkeep[starts[-1] :]))
-        beats = (int.from_bytes(frame.tdata[at : at + FLIT_BYTES], "little") for at in starts)
+        beats = (int.from_bytes(frame.tdata[n : n + FLIT_BYTES], "little") for n in starts)
         return Packet(ENDS_FRAME | keep, tuple(beats)), frame.tuser[::FLIT_BYTES]
 
 

@@ -7,12 +7,11 @@ import cocotb
 from nvbrick_model import Packet
 from nvbrick_model.bits import ones
 from nvbrick_model.transaction import Fields, Kind, Request, Status
+from nvbrick_model.transaction.codec import EXTENSION_MASK
 
 from ...endpoint import Burst
 from .rig import with_peer
 from .traffic import both_ways, check_read
-
-AE_BITS = ones(13) << 28
 
 
 def packet(kind: Kind, flits: int = 0, size: int = 4, **fields: int) -> Packet:
@@ -88,7 +87,7 @@ async def a_malformed_request_keeps_its_ae_flit_and_closes_its_chain(dut: Any) -
     # The requests after the malformed one rely on its AE flit, where the window lets that show.
     (high,) = rig.near_pages(1)
     rig.near.ram.write(high, b"high")
-    peer.send_raw(Packet(packet(Kind.RESERVED, ae=1).transaction, (high & AE_BITS,)))
+    peer.send_raw(Packet(packet(Kind.RESERVED, ae=1).transaction, (high & EXTENSION_MASK,)))
     read = peer.read(high, 4)
     for source in (5, 6):
         peer.submit(Request(Kind.POSTED, rig.home + 0x100, data=(1,), source=source))
