@@ -5,7 +5,7 @@ each link still sees exactly what a `Cable` would give it. transfer.v is the oth
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,6 +21,14 @@ SLOTS = 8
 BEAT_BITS = FLIT_BITS + 1
 SAMPLE_BITS = 3 * FLIT_BITS + 4
 LAST, VALID, STRAY, UP = (1 << FLIT_BITS + bit for bit in range(4))
+# By their first bit in a sample.
+PORTS = {
+    0: "the sender's phy_tx",
+    FLIT_BITS: "the receiver's phy_tx",
+    2 * FLIT_BITS: "the receiver's m_axis",
+    3 * FLIT_BITS + 2: "the sender's m_axis",
+    3 * FLIT_BITS + 3: "link_up",
+}
 
 
 class Arrival(NamedTuple):
@@ -79,13 +87,19 @@ class BlockCable:
         self._dut.arriving.value = arriving
         self._offer()
 
-    def _samples(self) -> Iterable[int]:
-        """Oldest first. Each has the later ones above it."""
-        try:
-            seen = int(str(self._dut.seen.value)[: self._block * SAMPLE_BITS], 2)
-        except ValueError:
-            raise AssertionError(f"cycle {self.cycle}: a link has X or Z on an output") from None
-        return [seen >> at for at in range(0, self._block * SAMPLE_BITS, SAMPLE_BITS)]
+    def _samples(self) -> Iterator[int]:
+        """Oldest first. They end at a violation, which an unknown bit may only follow from."""
+        seen = str(self._dut.seen.value)
+        for end in range(self._block * SAMPLE_BITS, 0, -SAMPLE_BITS):
+            if self.monitor.violations:
+                return
+            bits = seen[end - SAMPLE_BITS : end]
+            try:
+                yield int(bits, 2)
+            except ValueError:
+                lowest = len(bits) - len(bits.rstrip("01"))
+                port = PORTS[max(first for first in PORTS if first <= lowest)]
+                raise AssertionError(f"cycle {self.cycle}: X or Z on {port}") from None
 
     def _read_streams(self, ports: int) -> None:
         if self.up_at is None and ports & UP:

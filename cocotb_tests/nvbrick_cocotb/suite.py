@@ -46,8 +46,8 @@ def _design(dut: Any, job: Job) -> Design:
     ports = documented_ports(recognise(names), names)
     if missing := [name for name, port in ports.items() if port.required and name not in names]:
         raise ValueError(f"{dut._name} lacks the ports {', '.join(missing)}")
-    has_time = "COCOTB_TEST_FILTER" in os.environ or not cocotb.SIM_NAME.startswith("Icarus")
-    return Design(frozenset(ports.keys() & names), Options.from_environment(), has_time)
+    options, picked = Options.from_environment(), "COCOTB_TEST_FILTER" in os.environ
+    return Design(frozenset(ports.keys() & names), options, cocotb.SIM_NAME, picked)
 
 
 async def _rest_inputs(run: Run) -> None:

@@ -18,6 +18,13 @@ def repeat(value: int, times: int, stride: int) -> int:
     return sum(value << index * stride for index in range(times))
 
 
+def byte_mask(enables: int) -> int:
+    """The bits of a flit that are in the bytes whose bit in `enables` is set."""
+    if ~enables & ones(FLIT_BYTES) == 0:
+        return FLIT_MASK
+    return sum(0xFF << 8 * byte for byte in range(FLIT_BYTES) if enables >> byte & 1)
+
+
 def check_width(name: str, value: int, bits: int) -> None:
     if value >> bits:  # also true of every negative value
         raise ValueError(f"{name} must fit in {bits} unsigned bits, not {value:#x}")

@@ -14,8 +14,9 @@ class Design:
     ports: frozenset[str]
     """The documented ones that the suite may use."""
     options: Options
-    has_time: bool = True
-    """Whether a case may take a quarter of a million cycles."""
+    simulator: str
+    picked: bool
+    """Whether the user chose the cases."""
 
     @property
     def kind(self) -> Kind:

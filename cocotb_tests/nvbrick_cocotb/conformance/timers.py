@@ -101,7 +101,8 @@ async def fruitless_losses(rig: Rig) -> None:
 
 
 _TIME = when(
-    lambda design: design.has_time, "half a minute on Icarus, and so runs there only if picked"
+    lambda design: design.picked or "icarus" not in design.simulator.lower(),
+    "half a minute on Icarus, and so runs there only if picked",
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from cocotbext.axi import AxiStreamFrame
 
 from nvbrick_model import Packet, Partner, Scoreboard
-from nvbrick_model.bits import FLIT_BITS, FLIT_BYTES, ones
+from nvbrick_model.bits import FLIT_BITS, FLIT_BYTES, byte_mask, ones
 from nvbrick_model.packet import MAX_FLITS, TRANSACTION_BITS
 from nvbrick_model.transaction import Fields, Peer, Request, Status, Ticket
 from nvbrick_model.transaction import Kind as PacketKind
@@ -157,13 +157,13 @@ class Frames(Packets):
         rng = self._rng
         keep = rng.choice([ALL_KEPT, rng.getrandbits(FLIT_BYTES)])
         beats = [rng.getrandbits(FLIT_BITS) for _ in range(min(max(flits - 1, 1), FRAME_BEATS))]
-        beats[-1] &= _mask_of(keep)
+        beats[-1] &= byte_mask(keep)
         return Packet(ENDS_FRAME | keep, tuple(beats))
 
     def offer(self, packet: Packet) -> None:
         self.outbound.expect(packet)
         *whole, last = packet.payload
-        last |= self._rng.getrandbits(FLIT_BITS) & ~_mask_of(packet.transaction)
+        last |= self._rng.getrandbits(FLIT_BITS) & ~byte_mask(packet.transaction)
         data = b"".join(beat.to_bytes(FLIT_BYTES, "little") for beat in (*whole, last))
         keep = [packet.transaction >> byte & 1 for byte in range(FLIT_BYTES)]
         self.link.source.send_nowait(AxiStreamFrame(data, [1] * FLIT_BYTES * len(whole) + keep))
@@ -229,10 +229,6 @@ class Transactions(User):
             self.outbound.deliver(owed)
         while not self.partner.pending and (owed := self.inbound.upcoming):
             self.inbound.deliver(owed)
-
-
-def _mask_of(keep: int) -> int:
-    return sum(0xFF << 8 * byte for byte in range(FLIT_BYTES) if keep >> byte & 1)
 
 
 def _score(board: Scoreboard, packet: Packet, rule: str, place: str) -> None:

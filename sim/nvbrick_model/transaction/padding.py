@@ -3,7 +3,7 @@
 from dataclasses import replace
 from random import Random
 
-from ..bits import FLIT_BITS, FLIT_BYTES, ones
+from ..bits import FLIT_BITS, FLIT_BYTES, byte_mask, ones
 from .fields import Kind, Operation, Status
 from .messages import Request, Response
 
@@ -59,7 +59,4 @@ def _with_noise(flits: tuple[int, ...], meaningful: int, rng: Random) -> tuple[i
 
 def _mask(meaningful: int, beat: int) -> int:
     """The bits of that beat's data flit that are in the `meaningful` bytes."""
-    in_beat = meaningful >> FLIT_BYTES * beat & ones(FLIT_BYTES)
-    if in_beat == ones(FLIT_BYTES):
-        return ones(FLIT_BITS)
-    return sum(0xFF << 8 * byte for byte in range(FLIT_BYTES) if in_beat >> byte & 1)
+    return byte_mask(meaningful >> FLIT_BYTES * beat)

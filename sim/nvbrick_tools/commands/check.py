@@ -13,7 +13,7 @@ from nvbrick_cocotb.conformance.case import Case, Design
 from nvbrick_cocotb.conformance.job import Job
 from nvbrick_cocotb.conformance.ports import Kind
 from nvbrick_cocotb.conformance.suites import cases_for
-from nvbrick_cocotb.options import WHOLE_MEMORY, Options
+from nvbrick_cocotb.options import Options
 
 from ..arguments.choices import DEFAULT_LANES, LANE_COUNTS
 from ..checking.design import LENIENT, read_design
@@ -30,7 +30,6 @@ from ..userio.resets import reset_level
 from .results import Result, check_waves, lanes_hint
 
 PATIENCE_CYCLES = Job.patience
-PAGE_BYTES = 4096
 
 
 def run(arguments: Namespace) -> Result:
@@ -40,8 +39,8 @@ def run(arguments: Namespace) -> Result:
     kind = Kind[arguments.kind.upper()] if arguments.kind else None
     compiled = read_design(sources, top, simulator, arguments.build_arg)
     harness = make_harness(compiled, dict(arguments.port), dict(arguments.tie), kind)
-    has_time = simulator != "icarus" or bool(arguments.test)
-    design = Design(frozenset(harness.ports), _options(arguments, harness), has_time)
+    options = _options(arguments, harness)
+    design = Design(frozenset(harness.ports), options, simulator, bool(arguments.test))
     cases = _picked(cases_for(design), arguments.test)
     if all(case.reason_to_skip(design) for case in cases):
         raise ToolError(f"nothing to run: {cases[0].name} {cases[0].reason_to_skip(design)}")
@@ -125,12 +124,11 @@ def _check_outputs(arguments: Namespace, inputs: Sequence[Path]) -> None:
 def _options(arguments: Namespace, harness: Harness) -> Options:
     given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
     given["lanes"] = _lanes(arguments.lanes, harness)
-    if (window := arguments.window) == "all":
-        given["window"] = WHOLE_MEMORY
-    elif window is not None and (
-        not window or (window.start | window.stop) % PAGE_BYTES or window.stop > WHOLE_MEMORY.stop
-    ):
-        raise ToolError("--window must be whole pages of 4 KiB, within 48 bits of address")
+    if arguments.window is not None:
+        # Only this needs Amaranth, which is slow to import.
+        from .modules import checked_window
+
+        given["window"] = checked_window(arguments.window)
     stated = harness.design.options
     return replace(stated, **{name: value for name, value in given.items() if value is not None})
 

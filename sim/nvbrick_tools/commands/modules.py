@@ -8,6 +8,7 @@ from operator import call
 from typing import Any
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick.transaction.config import Window, check_window
 from nvbrick.verilog import Verilog, endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
 from ..errors import ToolError
@@ -36,6 +37,11 @@ def link_config(arguments: Namespace) -> LinkConfig:
     given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
     with _refusing():
         return LinkConfig(**given)
+
+
+def checked_window(window: Window) -> range:
+    with _refusing():
+        return check_window(window)
 
 
 @contextmanager

@@ -243,7 +243,7 @@ def test_unusable_sources_are_explained(run, tmp_path, simulator, text, cause):
         ("", ["-D", "A B"], "not a macro"),
         ("", ["-I", "gone"], "the include folder gone does not exist"),
         ("", ["-f", "gone.f"], "gone.f: No such file"),
-        ("", ["--window", "0:100"], "whole pages"),
+        ("", ["--window", "0:100"], "multiples of 4 KiB"),
         ("", ["--all-signals"], "needs --waves"),
         (", input [7:0] abandon", [], "width 8, but abandon must be an input of width 1"),
         (", output [2:0] lane_polarity", [], "add --lanes"),

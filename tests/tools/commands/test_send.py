@@ -101,6 +101,8 @@ def test_a_hopeless_cable_fails_and_keeps_the_old_output(refuses, tmp_path):
         ("m_axis_tdata", "real_m_axis_tdata ^ 128'h10000", "corrupted"),
         ("phy_tx", "real_phy_tx ^ link_up", "breaks"),
         ("m_axis_tvalid", "1'b0", "no packet arrived"),
+        ("phy_tx", "link_up ? 128'bx : real_phy_tx", "cycle 1369: X or Z on the sender's phy_tx"),
+        ("m_axis_tdata", "128'bx", "X or Z on the receiver's m_axis"),
     ],
 )
 def test_a_broken_link_fails_and_leaves_no_output(
