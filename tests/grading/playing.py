@@ -19,6 +19,7 @@ SAMPLE_CYCLES = 20_000
 SPEEDS = (
     *("cycles to train", "cycles to retrain", "cycles that an error costs", "retry time"),
     *("latency", "beats in", "goodput", "packets held up, if unlike marks"),
+    "losses in a run of our length",
 )
 
 

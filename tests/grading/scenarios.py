@@ -385,7 +385,9 @@ def damaged_marks(make: MakePair) -> Iterator[Figure]:
             pair.ab.damage(damage)
             pair.run(1)
         losses = pair.b.ports["crc_errors"] - before
-        yield exactly("losses of framing", losses, 1 + (kept.bit_count() >= 9), "F9")
+        framed = kept.bit_count() >= 9
+        yield exactly("framed by the run", losses > 1, framed, "F9")
+        yield exactly("losses in a run of our length", losses, 1 + framed, "one run of 22 marks")
 
 
 def many_resets(make: MakePair) -> Iterator[Figure]:

@@ -58,6 +58,12 @@ def when(holds: Callable[[Design], object], lack: str) -> Need:
     return lambda design: None if holds(design) else lack
 
 
+TIME = when(
+    lambda design: design.picked or "icarus" not in design.simulator.lower(),
+    "half a minute on Icarus, and so runs there only if picked",
+)
+
+
 @dataclass(frozen=True)
 class Case:
     name: str

@@ -1,13 +1,18 @@
 """Cases with bit errors."""
 
 from nvbrick_model import Header, Packet, Wiring
+from nvbrick_model.bits import FLIT_BITS, ones
 from nvbrick_model.flit import MARK
+from nvbrick_model.packet import MAX_FLITS
 from nvbrick_model.tags import salt_of
 
+from .case import TIME, port
+from .forger import Forger, forging
 from .ports import Kind
 from .rig import Cases, Rig
 
 FAULTS = Cases()
+MANY_ERRORS = 270
 
 
 @FAULTS.add("F8 F9 C1-C3 R2 R6-R8")
@@ -34,6 +39,30 @@ async def bit_errors(rig: Rig) -> None:
     await rig.exchange(300, [1, 1, 2, 3])
     if cable.monitor.a.replayed_packets:
         await rig.shows("replays", "counters", 1, or_more=True)
+
+
+async def _lose_and_ask(rig: Rig, wire: Forger) -> None:
+    """One loss of framing, and one request for a run. Returns once that run is over."""
+    sent = rig.cable.monitor.a
+    runs = sent.runs
+    wire.nak ^= 1
+    await wire.play(wire.bad_header(), *wire.run())
+    await rig.until(lambda: sent.runs > runs, "R7", "a run")
+    idles = sent.idles
+    await rig.until(lambda: sent.idles > idles + 2, "F4", "the end of a run")
+
+
+@FAULTS.add("counters", port("crc_errors"), TIME, kinds=(Kind.LINK,))
+async def many_errors(rig: Rig) -> None:
+    """Three counters show every value until past 8 bits, where the narrowest has to stop."""
+    await rig.connect()
+    link = rig.streams.link
+    async with forging(rig) as wire:
+        for count in range(1, MANY_ERRORS + 1):
+            link.send_beats([rig.rng.getrandbits(FLIT_BITS) for _ in range(MAX_FLITS + 1)])
+            await _lose_and_ask(rig, wire)
+            for name in filter(link.has, ("crc_errors", "replays", "oversize_packets")):
+                await rig.shows(name, "counters", min(count, ones(len(link.port(name)))))
 
 
 @FAULTS.add("F5 F9", kinds=(Kind.LINK,))

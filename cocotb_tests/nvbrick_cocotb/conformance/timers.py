@@ -9,7 +9,7 @@ from nvbrick_model.flit import RUN_MARKS
 from ..cable import random_skew
 from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError
-from .case import port, when
+from .case import TIME, port
 from .forger import forging, hook
 from .rig import STREAMS, Cases, Rig
 from .wiring import finds
@@ -100,13 +100,7 @@ async def fruitless_losses(rig: Rig) -> None:
     await rig.shows("crc_errors", "counters", len(between) * losses)
 
 
-_TIME = when(
-    lambda design: design.picked or "icarus" not in design.simulator.lower(),
-    "half a minute on Icarus, and so runs there only if picked",
-)
-
-
-@TIMERS.add("ports", port("phy_reset_request"), _TIME, kinds=STREAMS)
+@TIMERS.add("ports", port("phy_reset_request"), TIME, kinds=STREAMS)
 async def serdes_watchdog(rig: Rig) -> None:
     """There is no cable, whose monitor would only slow this long wait down."""
     rig.link.start()
