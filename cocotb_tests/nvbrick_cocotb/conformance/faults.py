@@ -52,17 +52,20 @@ async def _lose_and_ask(rig: Rig, wire: Forger) -> None:
     await rig.until(lambda: sent.idles > idles + 2, "F4", "the end of a run")
 
 
-@FAULTS.add("counters", port("crc_errors"), TIME, kinds=(Kind.LINK,))
+@FAULTS.add("counters", port("crc_errors"), TIME)
 async def many_errors(rig: Rig) -> None:
-    """Three counters show every value until past 8 bits, where the narrowest has to stop."""
+    """The counters show every value until past 8 bits, where the narrowest has to stop."""
     await rig.connect()
-    link = rig.streams.link
+    is_link = rig.design.kind == Kind.LINK
+    counters = filter(rig.link.has, ["crc_errors", "replays", *["oversize_packets"] * is_link])
+    largest = {name: ones(len(rig.link.port(name))) for name in counters}
     async with forging(rig) as wire:
         for count in range(1, MANY_ERRORS + 1):
-            link.send_beats([rig.rng.getrandbits(FLIT_BITS) for _ in range(MAX_FLITS + 1)])
+            if is_link:
+                rig.streams.link.send_beats([rig.rng.getrandbits(FLIT_BITS)] * (MAX_FLITS + 1))
             await _lose_and_ask(rig, wire)
-            for name in filter(link.has, ("crc_errors", "replays", "oversize_packets")):
-                await rig.shows(name, "counters", min(count, ones(len(link.port(name)))))
+            for name, most in largest.items():
+                await rig.shows(name, "counters", min(count, most))
 
 
 @FAULTS.add("F5 F9", kinds=(Kind.LINK,))

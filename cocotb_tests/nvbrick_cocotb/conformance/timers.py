@@ -11,7 +11,7 @@ from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError
 from .case import TIME, port
 from .forger import forging, hook
-from .rig import STREAMS, Cases, Rig
+from .rig import Cases, Rig
 from .wiring import finds
 
 TIMERS = Cases()
@@ -100,7 +100,7 @@ async def fruitless_losses(rig: Rig) -> None:
     await rig.shows("crc_errors", "counters", len(between) * losses)
 
 
-@TIMERS.add("ports", port("phy_reset_request"), TIME, kinds=STREAMS)
+@TIMERS.add("ports", port("phy_reset_request"), TIME)
 async def serdes_watchdog(rig: Rig) -> None:
     """There is no cable, whose monitor would only slow this long wait down."""
     rig.link.start()

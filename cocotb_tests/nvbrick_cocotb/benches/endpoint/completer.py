@@ -7,10 +7,11 @@ import cocotb
 from cocotb.triggers import FallingEdge
 
 from nvbrick_model import Packet
-from nvbrick_model.transaction import Kind, Operation, Request, Status, read_requests
+from nvbrick_model.bits import ones
+from nvbrick_model.transaction import Kind, Operation, Request, Status, atomic_result, read_requests
 from nvbrick_model.vectors.transactions import transaction_cases
 
-from .rig import HOME_BYTES, with_peer
+from .rig import HOME_BYTES, PAGE, with_peer
 from .traffic import both_ways, outbound, serve_the_peer
 
 
@@ -131,18 +132,54 @@ async def an_atomic_writes_only_when_it_should(dut: Any) -> None:
 
 
 @cocotb.test
+async def each_bit_decides_an_atomic(dut: Any) -> None:
+    """It alone tells the larger value, fails a comparison, or starts a carry."""
+    rig, peer = await with_peer(dut)
+    rng, ram = rig.rng, rig.near.ram
+    extremes = (Operation.SMAX, Operation.SMIN, Operation.UMAX, Operation.UMIN)
+    for size in (2, 3):
+        bits, cases = 8 << size, []
+        for bit in range(bits):
+            same = rng.getrandbits(bits)
+            above = same >> bit + 1 << bit + 1
+            # Below the bit, the two are the other way round.
+            small, large = above | ones(bit), above | 1 << bit
+            cases += [(rng.choice(extremes), small, large), (rng.choice(extremes), large, small)]
+            cases += [(Operation.COMPARE_SWAP, same, same ^ 1 << bit)]
+            cases += [(Operation.ADD, ones(bits), 1 << bit)]
+        places = range(rig.home, rig.home + (len(cases) << size), 1 << size)
+        tickets = []
+        for place, (operation, m, v) in zip(places, cases, strict=True):
+            ram.write(place, m.to_bytes(1 << size, "little"))
+            tickets.append(peer.atomic(place, operation, v, m ^ 1, size=size))
+        await rig.finish(tickets)
+        for place, (operation, m, v), ticket in zip(places, cases, tickets, strict=True):
+            stored = int.from_bytes(ram.read(place, 1 << size), "little")
+            expected = atomic_result(operation, size, m, v, m ^ 1)
+            assert (ticket.data, stored) == (m, expected), f"{operation.name} of {m:#x} and {v:#x}"
+
+
+@cocotb.test
 async def a_slow_channel_of_the_target_is_not_overtaken(dut: Any) -> None:
     rig, peer = await with_peer(dut)
-    ram, page = rig.near.ram, rig.home
-    for value, channel in enumerate((ram.aw, ram.ar, ram.w), 1):
-        channel.pause = True
-        before = peer.read(page, 1)
-        peer.write(page, bytes([value]))
-        after = peer.read(page, 1)
-        await rig.cable.wait(400)
-        channel.pause = False
-        await rig.finish([before, after])
-        assert (before.data, after.data) == (bytes([value - 1]), bytes([value]))
+    ram = rig.near.ram
+    # A design may remember pages by a hash, of whose values these neighbours have each.
+    for page in rig.window[::PAGE][:16]:
+        for value, channel in enumerate((ram.aw, ram.ar, ram.w), 1):
+            channel.pause = True
+            before = peer.read(page, 1)
+            peer.write(page, bytes([value]))
+            after = peer.read(page, 1)
+            await rig.cable.wait(400 if page == rig.home else 100)
+            channel.pause = False
+            await rig.finish([before, after])
+            assert (before.data, after.data) == (bytes([value - 1]), bytes([value])), hex(page)
+
+
+@cocotb.test
+async def a_long_stream_of_responses_has_its_spare_idles(dut: Any) -> None:
+    rig, peer = await with_peer(dut, skip=True, response_buffer=1024, window=1024)
+    await rig.finish([peer.read(rig.home, PAGE) for _ in range(20)])
 
 
 @cocotb.test

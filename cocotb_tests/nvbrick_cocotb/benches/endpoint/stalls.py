@@ -5,7 +5,7 @@ from typing import Any
 import cocotb
 from cocotb.triggers import FallingEdge
 
-from nvbrick_model.transaction import Operation, Status
+from nvbrick_model.transaction import Operation, Status, Ticket
 
 from ...endpoint import Burst
 from ...options import Options
@@ -119,3 +119,26 @@ async def an_atomics_write_does_not_begin_once_the_link_has_fallen(dut: Any) -> 
         await rig.finish([add])
         assert (add.failed, len(ram.writes)) == (epoch_ends, not epoch_ends)
         assert ram.read_dword(rig.home) == 1
+
+
+@cocotb.test
+async def no_access_begins_while_the_link_is_down(dut: Any) -> None:
+    rig, peer = await with_peer(dut)
+    ram = rig.near.ram
+    for channel, begun in ((ram.aw, ram.writes), (ram.ar, ram.reads)):
+        channel.pause = True
+        tickets: list[Ticket[Any]] = [
+            peer.write(at, b"late") if channel is ram.aw else peer.read(at, 4)
+            for at in range(rig.home, rig.home + 128, 16)
+        ]
+        await rig.cable.wait(700)
+        peer.retrain()
+        await rig.near.pulse("phy_restart")
+        await rig.cable.until(lambda: not rig.near.link_up, 20, "going down")
+        await rig.cable.wait(20)
+        channel.pause = False
+        await rig.cable.wait(900)
+        # AXI cannot withdraw the one that was on offer.
+        assert len(begun) <= 1, f"{len(begun)} accesses began with the link down"
+        await rig.finish(tickets)
+        assert {ticket.status for ticket in tickets} == {Status.OKAY}
