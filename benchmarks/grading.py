@@ -32,11 +32,11 @@ def mutants() -> str:
 
 
 def link_suite() -> str:
-    return _summary("grade DESIGN=link SEED=1")
+    return _summary("grade DESIGN=link SEED=3")
 
 
 def endpoint_suite() -> str:
-    return _summary("grade DESIGN=endpoint SEED=1")
+    return _summary("grade DESIGN=endpoint SEED=3")
 
 
 def soak() -> str:

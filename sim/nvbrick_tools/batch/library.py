@@ -46,9 +46,9 @@ class Library:
         if rules := _sharing_rules(verilog):
             flags.append("-fno-table")
             sources = {"sharing.vlt": f"`verilator_config\n{rules}", **sources}
-        # With a counter on every bit, optimising would take longer than it saves. Otherwise
-        # the smallest code is the fastest, since a cycle's does not fit the processor's cache.
-        optimisation = "-O0" if coverage else "-Os"
+        # With a counter on every bit, optimising would take longer than it saves. Code that runs
+        # once a cycle is fastest when it is smallest, but code that instances share is not.
+        optimisation = "-O0" if coverage else "-O2" if rules else "-Os"
         main = files(__package__).joinpath("cpp", "module.cpp").read_text()
 
         def build(folder: Path) -> None:
