@@ -6,12 +6,13 @@ from cocotb.triggers import FallingEdge, First, RisingEdge, Timer
 from nvbrick_model import Deadlines, Wiring
 from nvbrick_model.flit import RUN_MARKS
 
+from ..benches.endpoint.epochs import GUARD
 from ..cable import random_skew
 from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError
 from .case import TIME, port
 from .forger import forging, hook
-from .rig import Cases, Rig
+from .rig import STREAMS, Cases, Rig
 from .wiring import finds
 
 TIMERS = Cases()
@@ -100,6 +101,12 @@ async def fruitless_losses(rig: Rig) -> None:
     await rig.shows("crc_errors", "counters", len(between) * losses)
 
 
+def _may_have_timed_out(rig: Rig) -> bool:
+    return (
+        bool(rig.read("timeouts")) if rig.link.has("timeouts") else rig.design.kind not in STREAMS
+    )
+
+
 @TIMERS.add("ports", port("phy_reset_request"), TIME)
 async def serdes_watchdog(rig: Rig) -> None:
     """There is no cable, whose monitor would only slow this long wait down."""
@@ -109,6 +116,10 @@ async def serdes_watchdog(rig: Rig) -> None:
     for edge, due in ((RisingEdge, WATCHDOG_CYCLES), (FallingEdge, REQUEST_CYCLES)):
         began, late = get_sim_time("ns"), due + DEADLINES.pipeline
         await First(edge(request), Timer((late + 1) * CLOCK_PERIOD_NS, "ns"))
+        if edge is RisingEdge and not request.value and _may_have_timed_out(rig):
+            # The count began again when the time-out's abandon was over (X8).
+            await First(edge(request), Timer((due + GUARD) * CLOCK_PERIOD_NS, "ns"))
+            late += due + GUARD
         cycles = round((get_sim_time("ns") - began) / CLOCK_PERIOD_NS)
         if not due - 2 <= cycles <= late:
             change = "rise" if edge is RisingEdge else "fall"

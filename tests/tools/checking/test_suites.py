@@ -67,7 +67,7 @@ def test_each_kind_is_recognised(check, config, kind, cases):
         (LinkConfig(lanes=1, buffer_depth=4096, rx_clock=True), 0),
         (replace(BOARD, frames=True, registers=True), 0),
         (WINDOWED, 6),
-        (GANG, 9),
+        (GANG, 10),
         (replace(ENDPOINT, links=2, sole_writer=True), 13),
         (SwitchConfig(4, timeout=TIMEOUT), 2),
         (NodeConfig(1, window="all"), 2),
