@@ -56,6 +56,9 @@ def _write_gates(change: str, folder: Path, source: str, name: str) -> None:
 
 def is_equivalent(mutant: Mutant, folder: Path) -> bool:
     """By ABC, with the RAMs as ports. Not being shown so does not mean that it differs."""
+    # ABC's registers have no clock, so it would find nothing changed.
+    if "-port CLK " in mutant.command:
+        return False
     work = folder / str(mutant.number)
     work.mkdir(exist_ok=True)
     # If merging equal registers leaves none, `pdr` gives no verdict, and only then does `sat`.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nvbrick_model import Deadlines
+from nvbrick_model.flit import NUMBERS
 
 from .case import port
 from .forger import hook
@@ -38,6 +39,22 @@ async def phy_restart(rig: Rig) -> None:
         await rig.shows("recoveries", "counters", count)
     await rig.epoch_ends(0)
     await rig.shows("peer_resets", "counters", 0)
+
+
+@EPOCHS.add("R1 R5 R6 E1", port("phy_restart"))
+async def restart_across_the_wrap(rig: Rig) -> None:
+    """Packets on both sides of number 0 are lost, so an `ack` that a restart cleared seems true."""
+    await rig.connect()
+    await rig.exchange(NUMBERS - 16, [1])
+    for channel in (rig.cable.ab, rig.cable.ba):
+        channel.cut()
+    rig.send(rig.packets(24, [1]), rig.packets(24, [1]))
+    await rig.wait(200)
+    await _hold(rig, "phy_restart", 2)
+    for channel in (rig.cable.ab, rig.cable.ba):
+        channel.restore()
+    await rig.retrained()
+    await rig.drain()
 
 
 @EPOCHS.add("T2 R5 E1", port("phy_restart"), kinds=STREAMS)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import pytest
-from cocotb.triggers import ClockCycles, Event
+from cocotb.triggers import ClockCycles, Event, Timer
 
 from nvbrick_model import Deadlines, Message, Packet, Partner, Scoreboard, Wiring
 
 from ..benches.common import ALL_SIZES, new_rng, random_drift
 from ..cable import Cable
 from ..driver import COUNTERS
+from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError, known
 from .case import Case, Need, Run
 from .ports import Kind
@@ -53,6 +54,7 @@ class Rig:
         """The latest on `phy_tx`."""
         self._link_up = self.link.port("link_up")
         self._has_sent = False
+        self._restarts_at_rise: int | None = None
         self._wait: _Wait | None = None
 
     @property
@@ -73,11 +75,19 @@ class Rig:
         """In the design's latest training frame."""
         return self.cable.monitor.a.message or Message()
 
-    async def power_up(self, wiring: Wiring | None = None, ppm: int = 0, **partner: Any) -> None:
-        """Any `rx_clk` drifts, by `ppm` or else either way."""
+    async def power_up(
+        self, wiring: Wiring | None = None, ppm: int = 0, *, alone_for: int = 0, **partner: Any
+    ) -> None:
+        """Any `rx_clk` drifts, by `ppm` or else either way.
+
+        `alone_for` cycles pass quickly, with no cable. The monitor then cannot judge the design.
+        """
         link = self.link
         link.start(RESET_CYCLES)
         await ClockCycles(link.clk, RESET_CYCLES - 1)
+        if alone_for:
+            await Timer((alone_for - 0.5) * CLOCK_PERIOD_NS, "ns")
+            await ClockCycles(link.clk, 1)
         self.partner = self.user.make_partner(max_skew=self.max_skew, **partner)
         self.cable = Cable(
             link,
@@ -85,9 +95,9 @@ class Rig:
             wiring or Wiring(self.lanes, CABLE_CYCLES),
             seed=self.rng.getrandbits(32),
             ppm=ppm or random_drift(self.rng),
-            edges_passed=RESET_CYCLES - 1,
+            edges_passed=RESET_CYCLES - 1 + alone_for,
         )
-        self.cable.excused = {"b"}
+        self.cable.excused = {"a", "b"} if alone_for else {"b"}
         self.cable.on_word, self.cable.on_cycle = self._on_word, self._on_cycle
         await self.wait(2)
 
@@ -224,9 +234,17 @@ class Rig:
         self.word = word
         self._has_sent |= word != 0
 
+    def _follow_link_up(self, up: bool) -> None:
+        if up and not self.up:
+            restarts = self.cable.monitor.a.restarts
+            if restarts == self._restarts_at_rise:
+                raise StreamError("ports", "link_up to fall only for a restart", "it fall and rise")
+            self._restarts_at_rise = restarts
+        self.up = up
+
     def _on_cycle(self) -> None:
         try:
-            self.up = bool(known("link_up", self._link_up))
+            self._follow_link_up(bool(known("link_up", self._link_up)))
             self.user.sample()
         except StreamError as error:
             self.fail(error.rule, error.expected, error.seen)

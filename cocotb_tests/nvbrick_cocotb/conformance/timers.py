@@ -127,3 +127,11 @@ async def serdes_watchdog(rig: Rig) -> None:
             raise StreamError(
                 "ports", expected, f"{'no' if cycles > late else 'a'} {change} in {cycles:,}"
             )
+
+
+@TIMERS.add("ports", port("phy_reset_request"), TIME)
+async def serdes_left_alone(rig: Rig) -> None:
+    """The cable comes late, but the link is up before the watchdog's time is over."""
+    await rig.power_up(alone_for=WATCHDOG_CYCLES - rig.patience)
+    await rig.trained()
+    await rig.wait(WATCHDOG_CYCLES + 2 * REQUEST_CYCLES - rig.cable.cycle)

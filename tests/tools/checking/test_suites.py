@@ -36,7 +36,9 @@ DRIFT = {"fast_far_clock", "slow_far_clock"}
 @pytest.mark.parametrize("simulator", ["verilator", pytest.param("icarus", marks=LONG)])
 def test_the_generated_link_passes_every_case(check, tmp_path, simulator):
     report = check(LINK, "--simulator", simulator, "--junit", "j.xml")
-    slow = {"serdes_watchdog", "many_errors"} if simulator == "icarus" else set()
+    slow = (
+        {"serdes_watchdog", "serdes_left_alone", "many_errors"} if simulator == "icarus" else set()
+    )
     assert skipped(report) == DRIFT | slow
     cases = ElementTree.parse(tmp_path / "j.xml").iter("testcase")
     assert [(case.get("name"), bool(len(case))) for case in cases] == [
