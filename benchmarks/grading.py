@@ -32,7 +32,7 @@ def mutants() -> str:
 
 
 def link_suite() -> str:
-    return _summary("grade DESIGN=link SEED=4")
+    return _summary("grade DESIGN=link SEED=5")
 
 
 def endpoint_suite() -> str:

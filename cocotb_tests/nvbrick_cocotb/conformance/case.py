@@ -60,7 +60,7 @@ def when(holds: Callable[[Design], object], lack: str) -> Need:
 
 TIME = when(
     lambda design: design.picked or "icarus" not in design.simulator.lower(),
-    "half a minute on Icarus, and so runs there only if picked",
+    "half a minute or more on Icarus, and so runs there only if picked",
 )
 
 

@@ -67,6 +67,9 @@ async def packets_like_marks(rig: Rig) -> None:
         while beats := flits[: rng.choice(sizes)]:
             rig.send([Packet.from_beats(beats)])
             del flits[: len(beats)]
+    # A set alone for a whole run, after the flits that the last set's idle may follow.
+    for kept in sets:
+        rig.send(Packet.from_beats([unlike_mark(rng, kept)] * flits) for flits in (5, 11, 11))
     # The longest stretch across two packets, which ends at each place of the second.
     for tail in range(1, MAX_FLITS):
         alike = [unlike_mark(rng, rng.choice(sets)) for _ in range(22)]

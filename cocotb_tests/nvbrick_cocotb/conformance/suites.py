@@ -7,13 +7,25 @@ from .epochs import EPOCHS
 from .faults import FAULTS
 from .receiver import RECEIVER
 from .strangers import STRANGERS
+from .sync import SYNC
 from .timers import TIMERS
 from .training import TRAINING
 from .windows import WINDOWS
 from .wiring import WIRING
 
 # Every design has a link, and so gets those of the link's cases that its ports allow.
-_LINK = (*DELIVERY, *WIRING, *FAULTS, *RECEIVER, *WINDOWS, *TIMERS, *TRAINING, *EPOCHS, *STRANGERS)
+_LINK = (
+    *DELIVERY,
+    *WIRING,
+    *FAULTS,
+    *RECEIVER,
+    *WINDOWS,
+    *TIMERS,
+    *TRAINING,
+    *SYNC,
+    *EPOCHS,
+    *STRANGERS,
+)
 CASES = {case.name: case for case in (_LINK[0], *BENCHES, *_LINK[1:])}
 FIRST_CASE = _LINK[0].name
 

@@ -31,15 +31,13 @@ def skipped(report):
 
 
 DRIFT = {"fast_far_clock", "slow_far_clock"}
+SLOW = {"serdes_watchdog", "serdes_left_alone", "many_errors", "flawed_sync"}
 
 
 @pytest.mark.parametrize("simulator", ["verilator", pytest.param("icarus", marks=LONG)])
 def test_the_generated_link_passes_every_case(check, tmp_path, simulator):
     report = check(LINK, "--simulator", simulator, "--junit", "j.xml")
-    slow = (
-        {"serdes_watchdog", "serdes_left_alone", "many_errors"} if simulator == "icarus" else set()
-    )
-    assert skipped(report) == DRIFT | slow
+    assert skipped(report) == DRIFT | (SLOW if simulator == "icarus" else set())
     cases = ElementTree.parse(tmp_path / "j.xml").iter("testcase")
     assert [(case.get("name"), bool(len(case))) for case in cases] == [
         (case["name"], case["status"] == "skipped") for case in report["cases"]
