@@ -419,6 +419,20 @@ def forged_tags(make: MakePair) -> Iterator[Figure]:
         pair.pulse("phy_restart", pair.a, cycles=4)
 
 
+def unsound_tag_idles(make: MakePair) -> Iterator[Figure]:
+    """A tag idle that is wrong in any one fixed bit, under a right CRC, costs the framing again."""
+    pair = make(Wiring())
+    pair.train()
+    for bit in range(48, 80):
+        pair.run(400)
+        before = pair.b.ports["crc_errors"]
+        forgery = stripe(Header(1 << bit).seal() ^ Header().seal(), 8)
+        for mask in (1, *[forgery] * 100):
+            pair.ab.damage(mask)
+            pair.run(1)
+        yield at_least("losses of framing", pair.b.ports["crc_errors"] - before, 2, "I3")
+
+
 def _twins(make: MakePair) -> Iterator[Pair]:
     """Ends that differ in one bit of `identity`, or in one thing about one lane."""
     for bit in range(32):
@@ -492,6 +506,7 @@ SCENARIOS: tuple[Scenario, ...] = (
     near_marks,
     damaged_marks,
     forged_tags,
+    unsound_tag_idles,
     loopback_plugs,
     drawn_tags,
     long_waits,
