@@ -410,8 +410,7 @@ def forged_tags(make: MakePair) -> Iterator[Figure]:
         pair.a.ports["identity"], pair.b.ports["identity"] = 1 << bit % 32, 1 << bit * 7 % 32
         pair.train(limit=1500)
         # The first error asks for a run, whose tag idle then meets the forgery.
-        forgery = stripe(Header(1 << bit).seal() ^ Header().seal(), 8)
-        for mask in (1, *[forgery] * 100):
+        for mask in (1, *[_forgery(Header(1 << bit))] * 100):
             pair.ab.damage(mask)
             pair.run(1)
         yield exactly("peer_resets", pair.b.ports["peer_resets"], bit + 1, "I6")
@@ -419,18 +418,24 @@ def forged_tags(make: MakePair) -> Iterator[Figure]:
         pair.pulse("phy_restart", pair.a, cycles=4)
 
 
+def _forgery(header: Header) -> int:
+    """Inverts in any header the bits that this one has set, and keeps its CRC right."""
+    return stripe(header.seal() ^ Header().seal(), 8)
+
+
 def unsound_tag_idles(make: MakePair) -> Iterator[Figure]:
-    """A tag idle that is wrong in any one fixed bit, under a right CRC, costs the framing again."""
+    """A tag idle that is wrong in any one fixed bit costs a framed receiver its framing."""
     pair = make(Wiring())
     pair.train()
     for bit in range(48, 80):
         pair.run(400)
         before = pair.b.ports["crc_errors"]
-        forgery = stripe(Header(1 << bit).seal() ^ Header().seal(), 8)
-        for mask in (1, *[forgery] * 100):
+        # A false `nak` brings a run to a receiver that is not lost.
+        pair.ba.damage(_forgery(Header(nak=1)))
+        for mask in [_forgery(Header(1 << bit))] * 100:
             pair.ab.damage(mask)
             pair.run(1)
-        yield at_least("losses of framing", pair.b.ports["crc_errors"] - before, 2, "I3")
+        yield at_least("losses at a tag idle", pair.b.ports["crc_errors"] - before, 1, "I3")
 
 
 def _twins(make: MakePair) -> Iterator[Pair]:
