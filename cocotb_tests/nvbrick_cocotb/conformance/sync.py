@@ -1,6 +1,5 @@
 """A lane that never shows SYNC, in too many ways for a cable and its monitor to be quick."""
 
-from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge
 
 from nvbrick_model import Deadlines, Message
@@ -8,7 +7,6 @@ from nvbrick_model.bits import ones
 from nvbrick_model.lanes import lane_width
 from nvbrick_model.training import SYMBOL_BITS, frame_words
 
-from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError, known
 from .case import TIME
 from .rig import RESET_CYCLES, Cases, Rig
@@ -31,11 +29,6 @@ async def _answer(rig: Rig, frame: list[int], cycles: int) -> set[int]:
     return sent - {0}
 
 
-def _failure(rule: str, expected: str, seen: str) -> AssertionError:
-    cycle = int(get_sim_time("ns") // CLOCK_PERIOD_NS)
-    return AssertionError(f"cycle {cycle}: {StreamError(rule, expected, seen)}")
-
-
 @SYNC.add("T3 L4", TIME)
 async def flawed_sync(rig: Rig) -> None:
     """Each bit is wrong alone, in each polarity. An end may remember a SYNC until it is reset."""
@@ -52,11 +45,13 @@ async def flawed_sync(rig: Rig) -> None:
                 frame[0] ^= 1 << lane * width + bit
                 if await _answer(rig, frame, search) - seeking:
                     flaw = f"bit {bit} of SYNC is wrong on lane {lane}, which is {polarity}"
-                    raise _failure("T3", f"no frame to be heard while {flaw}", "a step in training")
+                    raise StreamError(
+                        "T3", f"no frame to be heard while {flaw}", "a step in training"
+                    )
         for _ in range(rig.patience // search + 1):
             if await _answer(rig, true, search) - seeking:
                 break
         else:
-            raise _failure("T5", f"a LOCKED frame once lane {lane} shows SYNC", "none")
+            raise StreamError("T5", f"a LOCKED frame once lane {lane} shows SYNC", "none")
         rig.link.phy_rx.value = 0
         await rig.link.pulse("rst")
