@@ -1,9 +1,13 @@
 """The sizes and timers that the components are built to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 FLIT_BITS = 128
 FLIT_BYTES = FLIT_BITS // 8
+# The cable that each unit of reach allows (L5), and what T12 adds to a round trip over one.
+REACH_CABLE, MOST_REACH = 256, 8
+ROUND_TRIP_MARGIN = 256
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,12 @@ class Dimensions:
     fruitless_losses: int = 32
     """Losses of framing with no progress, after which an end retrains (R10)."""
 
+    longest_cable: int = REACH_CABLE
+    """One way. Training refuses a longer one (T12)."""
     deaf_time: int = 1024 + 64
     """T4 asks for 1,000 at the lanes. The rest covers a frame in progress and the pipelines."""
     training_silence: int = 512
     """With no frame heard, before training starts again (T10)."""
-    longest_round_trip: int = 768
     answer_time: int = 72
     """A replay's time beyond the round trip: a header's wait at each end, a run, the pipelines."""
     mute_time: int = 256
@@ -63,6 +68,34 @@ class Dimensions:
         for need, met in needs.items():
             if not met:
                 raise ValueError(f"these dimensions break the rule that {need}")
+
+    @property
+    def reach(self) -> int:
+        """1, 2, 4 or 8 (L5)."""
+        return 1 << ((self.longest_cable - 1) // REACH_CABLE).bit_length()
+
+    @property
+    def link_reaches(self) -> list[int]:
+        """What the link's reach can be, in the order of the codes of T2."""
+        return [1 << code for code in range(self.reach.bit_length())]
+
+    @property
+    def longest_round_trip(self) -> int:
+        return self.round_trip_limit(self.reach)
+
+    def round_trip_limit(self, link_reach: int) -> int:
+        return 2 * min(self.longest_cable, REACH_CABLE * link_reach) + ROUND_TRIP_MARGIN
+
+    def for_cable(self, flit_times: int) -> Self:
+        """With the timers that such a cable needs."""
+        if not 1 <= flit_times <= REACH_CABLE * MOST_REACH:
+            raise ValueError(
+                f"the longest cable must be 1 to {REACH_CABLE * MOST_REACH:,} flit times,"
+                f" not {flit_times:,}"
+            )
+        longer = replace(self, longest_cable=flit_times)
+        timers = ("deaf_time", "link_silence", "guard_time")
+        return replace(longer, **{n: getattr(self, n) * longer.reach // self.reach for n in timers})
 
     def address_bits(self, depth: int) -> int:
         """Of a buffer of `depth` flits. Raises `ValueError` if there can be no such buffer."""

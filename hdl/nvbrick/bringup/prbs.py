@@ -1,21 +1,28 @@
 """A bit error counter for one lane that carries PRBS31."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.gates import wire
+from ..lib.gates import select, wire
 from ..phy.keystream import FAR_TAP, continued
 
 COUNT_BITS = 16
-# Words in a row that must be right to gain the lock, or wrong to lose it.
-GAIN_WORDS = 8
-LOSE_WORDS = 32
+# An attempt to lock seeds itself in its first quarter, and must have no wrong bit in its last half.
+# The lock is lost after as many wrong words in a row.
+ATTEMPT_WORDS = 32
 
 
-def _ones(bits: Value) -> Value:
-    half = len(bits) // 2
-    return _ones(bits[:half]) + _ones(bits[half:]) if half else bits
+def _ones(m: Module, bits: Value) -> Signal:
+    """A tree with a register at each level. Its leaves are tables, which take a LUT a bit."""
+    total = Signal(range(len(bits) + 1), name=f"ones_of_{len(bits)}", reset_less=True)
+    if len(bits) <= 4:
+        counts = [Const(value.bit_count(), len(total)) for value in range(1 << len(bits))]
+        m.d.sync += total.eq(select(counts, bits))
+    else:
+        half = len(bits) // 2
+        m.d.sync += total.eq(_ones(m, bits[:half]) + _ones(m, bits[half:]))
+    return total
 
 
 class PrbsChecker(wiring.Component):
@@ -38,34 +45,36 @@ class PrbsChecker(wiring.Component):
         m = Module()
         width = len(self.word)
 
-        inverted = Signal()
+        inverted, seeding = Signal(), Signal(init=1)
         word = Signal(width, reset_less=True)
-        history = Signal(FAR_TAP)
-        wrong = Signal(width)
+        history = Signal(FAR_TAP, reset_less=True)
+        wrong = Signal(width, reset_less=True)
         expected = wire(m, "expected", continued(m, history, FAR_TAP + width)[FAR_TAP:])
         m.d.sync += [
             word.eq(self.word ^ inverted.replicate(width)),
-            history.eq(Cat(history, Mux(self.locked, expected, word))[-FAR_TAP:]),
+            history.eq(Cat(history, Mux(seeding, word, expected))[-FAR_TAP:]),
             wrong.eq(word ^ expected),
         ]
+        wrong_bits = _ones(m, wrong)
 
-        good = Signal()
-        streak = Signal(range(LOSE_WORDS))
-        attempt = Signal(range(2 * LOSE_WORDS))
-        m.d.sync += [good.eq(~wrong.any() & history.any()), attempt.eq(attempt + 1)]
-        m.d.sync += streak.eq(Mux(good == self.locked, 0, streak + 1))
-        limit = Mux(self.locked, LOSE_WORDS, GAIN_WORDS) - 1
-        # The words still in the pipeline must be right too, or a wrong bit would seed the free run.
-        seed_is_good = good & ~wrong.any() & (word == expected) & attempt[2:].any()
-        with m.If((streak >= limit) & Mux(self.locked, ~good, seed_is_good)):
-            m.d.sync += [self.locked.eq(~self.locked), streak.eq(0)]
-        with m.Elif(~self.locked & attempt.all()):
-            m.d.sync += inverted.eq(~inverted)
-
-        new_errors = Signal(range(width + 1))
-        total = wire(m, "total", self.errors + new_errors)
+        good, alive, spoilt = Signal(), Signal(), Signal()
+        age = Signal(range(ATTEMPT_WORDS))
         m.d.sync += [
-            new_errors.eq(Mux(self.locked, _ones(wrong), 0)),
-            self.errors.eq(Mux(self.clear, 0, Mux(total[-1], -1, total))),
+            alive.eq(history.any()),
+            good.eq((wrong_bits == 0) & alive),
+            seeding.eq(~self.locked & (age < ATTEMPT_WORDS // 4)),
+            spoilt.eq(age[-1] & (spoilt | ~good)),
+            age.eq(Mux(self.locked & good, 0, age + 1)),
         ]
+        with m.If(age.all()):
+            m.d.sync += self.locked.eq(good & (self.locked | ~spoilt))
+            with m.If(~self.locked & (spoilt | ~good)):
+                m.d.sync += inverted.eq(~inverted)
+
+        count, overflowed = Signal(COUNT_BITS + 1), Signal()
+        m.d.comb += self.errors.eq(Mux(count[-1] | overflowed, -1, count))
+        with m.If(self.clear):
+            m.d.sync += [count.eq(0), overflowed.eq(0)]
+        with m.Elif(self.locked):
+            m.d.sync += [count.eq(count + wrong_bits), overflowed.eq(overflowed | count[-1])]
         return m

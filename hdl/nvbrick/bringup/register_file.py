@@ -1,13 +1,18 @@
 """The register map on an AXI4-Lite port."""
 
-from amaranth import Module, Mux, Signal
+from functools import reduce
+from operator import or_
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..axi import Status, axi_lite
+from ..lib.gates import select, wire
 from .register_map import ADDRESS_BITS, REGISTERS, Access
 
 REGISTER_BUS = axi_lite(ADDRESS_BITS)
+GROUP_BITS = 2
 
 
 def _layout(*accesses: Access) -> data.StructLayout:
@@ -55,21 +60,40 @@ class RegisterFile(wiring.Component):
                         m.d.sync += bit.eq(bus.wdata[place])
 
     def _read(self, m: Module) -> None:
+        """A word is picked within its group in one cycle, and the groups are joined in the next."""
         bus = self.bus
-        word = Signal(ADDRESS_BITS - 2)
-        fetching = Signal()
-        m.d.comb += bus.arready.eq(~fetching & ~bus.rvalid)
-        m.d.sync += [fetching.eq(bus.arvalid & bus.arready), word.eq(bus.araddr[2:])]
-        m.d.sync += bus.rvalid.eq(Mux(bus.rvalid, ~bus.rready, fetching))
+        words = self._words()
+        groups = sorted({word >> GROUP_BITS for word in words})
+        place, wanted = Signal(GROUP_BITS), Signal(len(groups))
+        picking, joining = Signal(), Signal()
+        m.d.comb += bus.arready.eq(~picking & ~joining & ~bus.rvalid)
+        m.d.sync += [
+            place.eq(bus.araddr[2:]),
+            wanted.eq(Cat(bus.araddr[2 + GROUP_BITS :] == group for group in groups)),
+            picking.eq(bus.arvalid & bus.arready),
+            joining.eq(picking),
+            bus.rvalid.eq(Mux(bus.rvalid, ~bus.rready, joining)),
+        ]
+        picks = []
+        for group, is_wanted in zip(groups, wanted, strict=True):
+            members = range(group << GROUP_BITS, group + 1 << GROUP_BITS)
+            options = [Cat(1, words[word]) if word in words else Const(0) for word in members]
+            pick = Signal(max(map(len, options)), name=f"group_{group}", reset_less=True)
+            m.d.sync += pick.eq(Mux(is_wanted, select(options, place), 0))
+            picks.append(pick)
+        joined = wire(m, "joined", reduce(or_, picks))
+        exists, contents = joined[0], joined[1:]
+        with m.If(joining):
+            m.d.sync += [bus.rdata.eq(contents), bus.rresp.eq(Mux(exists, 0, Status.SLVERR))]
 
-        with m.If(fetching), m.Switch(word):
-            for register in REGISTERS:
-                value = (self.readable if register.access is Access.READ else self.written)[
-                    register.name
-                ]
-                for index, copy in enumerate(value if register.count > 1 else [value]):
-                    with m.Case(register.address // 4 + index):
-                        shown = 0 if register.access is Access.PULSE else copy.as_value()
-                        m.d.sync += [bus.rdata.eq(shown), bus.rresp.eq(Status.OKAY)]
-            with m.Default():
-                m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(Status.SLVERR)]
+    def _words(self) -> dict[int, Value]:
+        """What a read gives, by the address of its word."""
+        words = {}
+        for register in REGISTERS:
+            value = (self.readable if register.access is Access.READ else self.written)[
+                register.name
+            ]
+            for index, copy in enumerate(value if register.count > 1 else [value]):
+                shown = Const(0) if register.access is Access.PULSE else copy.as_value()
+                words[register.address // 4 + index] = shown
+        return words

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from amaranth import Const, DomainRenamer, Module, Mux, ResetInserter, Signal
+from amaranth import Const, DomainRenamer, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.clocks import synchronized
 from ..lib.counters import COUNTER_BITS
-from ..phy import Keystream, Lanes
-from ..phy.crossing import Crossing, synchronized
+from ..lib.ticks import ALWAYS, on_ticks, until_tick
+from ..phy import Crossing, Keystream, Lanes
 from ..phy.training import FILL, SYMBOL_BITS, VERSION, EpochState, Phase
 from .prbs import COUNT_BITS, PrbsChecker
 from .register_file import REGISTER_BUS, RegisterFile
@@ -21,14 +22,22 @@ CLEAR_CYCLES = 8
 class BringUp(wiring.Component):
     """Sits between a brick and the SerDes, and adds a cycle each way.
 
-    `counters` and the fields of `traffic` are named as the registers that show them. If `rx_domain`
-    is not "sync", a loopback would need a clock multiplexer, and so is left to the SerDes.
+    `counters` and the fields of `traffic` are named as the registers that show them. `ticks` are
+    the brick's. Without `loops_back`, as with a recovered clock, loopback is left to the SerDes.
     """
 
     def __init__(
-        self, lanes: Lanes, counters: Iterable[str], traffic: data.StructLayout, rx_domain: str
+        self,
+        lanes: Lanes,
+        counters: Iterable[str],
+        traffic: data.StructLayout,
+        rx_domain: str,
+        ticks: tuple[Value, Value] = (ALWAYS, ALWAYS),
+        *,
+        loops_back: bool = True,
     ) -> None:
-        self._lanes, self._rx = lanes, rx_domain
+        self._lanes, self._rx, self._loops_back = lanes, rx_domain, loops_back
+        self._tx_tick, self._rx_tick = ticks
         counts = data.StructLayout(dict.fromkeys(counters, COUNTER_BITS))
         super().__init__(
             {
@@ -37,7 +46,11 @@ class BringUp(wiring.Component):
                 "link_rx": Out(lanes.word_bits),  # to the brick, in `rx_domain`
                 "phy_tx": Out(lanes.word_bits),  # to the SerDes
                 "phy_rx": In(lanes.word_bits),  # from the SerDes, in `rx_domain`
-                "link_up": In(1),  # to show, as are the next five
+                "rx_reset": In(1),  # `rx_domain` is being reset, if that is not "sync"
+                "link_up": In(1),  # to show, as are the next eight
+                "cable_too_long": In(1),  # as the link's port
+                "clk_too_slow": In(1),  # the same
+                "round_trip": In(16),  # from training
                 "phase": In(Phase),  # of training
                 "epoch": In(EpochState),  # of this end
                 "lane_status": In(lanes.status_layout),  # from the brick
@@ -75,16 +88,21 @@ class BringUp(wiring.Component):
         return m
 
     def _route_lanes(self, m: Module, prbs: Signal, inject: Signal) -> None:
-        m.submodules.keystream = keystream = Keystream()
+        m.submodules.keystream = keystream = on_ticks(self._tx_tick, Keystream())
         m.d.comb += [keystream.restart.eq(~prbs), keystream.advance.eq(1)]
-        outgoing = Signal.like(self.phy_tx)
-        m.d.sync += outgoing.eq(Mux(prbs, self._lanes.stripe(keystream.key), self.link_tx) ^ inject)
+        outgoing, error = Signal.like(self.phy_tx), until_tick(m, self._tx_tick, inject)
+        with m.If(self._tx_tick):
+            pattern = self._lanes.stripe(keystream.key)
+            m.d.sync += outgoing.eq(Mux(prbs, pattern, self.link_tx) ^ error)
 
-        inside = self.loopback if self._rx == "sync" else 0
+        inside = self.loopback if self._loops_back else 0
         # In a loopback the far end gets no packets, but fill, to keep its clock recovery locked.
         fill = Const(FILL, SYMBOL_BITS).replicate(len(outgoing) // SYMBOL_BITS)
         m.d.comb += self.phy_tx.eq(Mux(inside, fill, outgoing))
-        m.d[self._rx] += self.link_rx.eq(Mux(inside, outgoing, self.phy_rx))
+        incoming = Signal.like(self.phy_rx, name="incoming", reset_less=True)
+        with m.If(self._rx_tick):
+            m.d[self._rx] += incoming.eq(Mux(inside, outgoing, self.phy_rx))
+        m.d.comb += self.link_rx.eq(incoming)
 
     def _show_state(self, m: Module, readable: data.View) -> None:
         status, found = readable.status, self.lane_status
@@ -93,6 +111,9 @@ class BringUp(wiring.Component):
             readable.id.version.eq(VERSION),
             readable.id.magic.eq(MAGIC),
             status.link_up.eq(self.link_up),
+            status.cable_too_long.eq(self.cable_too_long),
+            status.clk_too_slow.eq(self.clk_too_slow),
+            readable.round_trip.count.eq(self.round_trip),
             status.phase.eq(self.phase),
             status.epoch.eq(self.epoch),
             readable.lanes.locked.eq(found.locked),
@@ -104,7 +125,11 @@ class BringUp(wiring.Component):
             m.d.comb += readable[name].count.eq(self.counters[name])
         for name in self.traffic.shape().members:
             event, count = Signal(name=f"{name}_event"), Signal(32, name=name)
-            m.d.sync += [event.eq(self.traffic[name]), count.eq(Mux(self.clear, 0, count + event))]
+            m.d.sync += event.eq(self.traffic[name])
+            with m.If(self.clear):
+                m.d.sync += count.eq(0)
+            with m.Elif(event):
+                m.d.sync += count.eq(count + 1)
             m.d.comb += readable[name].count.eq(count)
 
     def _show_skew(self, m: Module, readable: data.View) -> None:
@@ -117,28 +142,31 @@ class BringUp(wiring.Component):
 
     def _check_prbs(self, m: Module, readable: data.View, prbs: Signal) -> None:
         lanes = self._lanes
-        testing, clearing = Signal(), Signal()
+        testing = Signal()
+        clearing = Signal()
         cleared = Signal(CLEAR_CYCLES)
         m.d.sync += cleared.eq(cleared << 1 | self.clear)
         m.d.comb += [testing.eq(prbs), clearing.eq(cleared.any())]
         rx_testing = synchronized(m, testing, "sync", self._rx)
-        rx_clearing = synchronized(m, clearing, "sync", self._rx)
+        rx_clearing = until_tick(m, self._rx_tick, synchronized(m, clearing, "sync", self._rx))
 
         result = data.StructLayout({"locked": 1, "errors": COUNT_BITS})
         m.submodules.prbs_crossing = results = Crossing(
             data.ArrayLayout(result, lanes.count), self._rx
         )
+        m.d.comb += results.clear.eq(self.rx_reset)
         for lane in range(lanes.count):
             checker = PrbsChecker(lanes.width)
-            held = ResetInserter(~rx_testing)(checker)
+            held = ResetInserter(~rx_testing)(on_ticks(self._rx_tick, checker))
             m.submodules[f"checker_{lane}"] = DomainRenamer(self._rx)(held)
-            found = results.o[lane]
+            found, bad = results.o[lane], Signal(name=f"bad_{lane}")
+            m.d.sync += bad.eq(prbs & (~found.locked | found.errors.any()))
             m.d.comb += [
                 checker.word.eq(self.link_rx.word_select(lane, lanes.width)),
                 checker.clear.eq(rx_clearing),
                 results.i[lane].locked.eq(checker.locked),
                 results.i[lane].errors.eq(checker.errors),
                 readable.prbs.locked[lane].eq(found.locked),
-                readable.prbs.bad[lane].eq(prbs & (~found.locked | found.errors.any())),
+                readable.prbs.bad[lane].eq(bad),
                 readable.prbs_errors[lane].count.eq(found.errors),
             ]

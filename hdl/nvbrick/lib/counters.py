@@ -4,6 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from .gates import wire
 from .shaping import kept
 
 COUNTER_BITS = 16
@@ -24,9 +25,13 @@ class SaturatingCounter(wiring.Component):
         m = Module()
         event = Signal()
         nearly_full = Signal()
-        m.d.sync += [event.eq(self.event), nearly_full.eq(self.count[1:].all())]
-        with m.If(event & ~(nearly_full & self.count[0])):
-            m.d.sync += self.count.eq(self.count + 1)
+        # The upper bits' carry says that they are all ones, at no cost in gates.
+        odd, upper = self.count[0], wire(m, "upper", self.count[1:] + 1)
+        m.d.sync += [event.eq(self.event), nearly_full.eq(upper[-1])]
+        with m.If(event):
+            m.d.sync += odd.eq(~odd | nearly_full)
+            with m.If(odd & ~nearly_full):
+                m.d.sync += self.count[1:].eq(upper)
         return m
 
 

@@ -23,9 +23,9 @@ def at_tick(tick: Value, pulse: Value) -> Value:
 
 
 def until_tick(m: Module, tick: Value, pulse: Value) -> Value:
-    """Stretches a pulse, so that such a part sees it."""
+    """Stretches a pulse, so that such a part sees it. That delays it by a cycle."""
     if tick is ALWAYS:
         return pulse
     unseen = Signal()
-    m.d.sync += unseen.eq((pulse | unseen) & ~tick)
-    return pulse | unseen
+    m.d.sync += unseen.eq(pulse | (unseen & ~tick))
+    return unseen

@@ -2,8 +2,26 @@
 
 from dataclasses import dataclass
 
-from ..dimensions import STANDARD, Dimensions
+from amaranth.utils import ceil_log2
+
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..phy.gearing import LANE_BITS
 from ..phy.lanes import Lanes
+from ..phy.watchdog import LEAST_PATIENCE, MOST_PATIENCE, PATIENCE_CYCLES
+
+DATA_WIDTHS = (32, 64, FLIT_BITS)
+USUAL_DEPTH = 512
+# Seven words of 32 bits, which covers the transmitters' and the receive buffers' skew together.
+USUAL_SKEW = 224
+# Beyond the cable both ways, a window has to cover the pipelines, with gearing, and a few packets.
+WINDOW_MARGIN = 160
+
+
+class _Derived(int):
+    """A default that follows other options, and does so again after `dataclasses.replace`."""
+
+
+DERIVED = _Derived(-1)
 
 
 @dataclass(frozen=True)
@@ -14,26 +32,81 @@ class LinkConfig:
     """
 
     lanes: int = 8
-    buffer_depth: int = 512
-    """Flits in the replay buffer, and in the receive buffer."""
-    max_skew: int = 64
-    """Bit times between the earliest and the latest lane."""
+    buffer_depth: int = DERIVED
+    """Flits in the replay buffer, and in the receive buffer: 512, or enough for `max_cable`."""
+    max_skew: int = DERIVED
+    """Bit times between the earliest and the latest lane: 224, or the most that the lanes allow."""
     rx_clock: bool = False
     """`phy_rx` belongs to a clock of its own, `rx_clk`."""
     registers: bool = False
     """Adds the bring-up tools, on AXI4-Lite."""
     frames: bool = False
     """The streams carry frames of any length with `keep`, rather than packets."""
+    lane_bits: int = DERIVED
+    """A lane's bits in one SerDes word. Any but 128 / `lanes` need `tx_clock`."""
+    tx_clock: bool = False
+    """The SerDes ports belong to `tx_clk` and `rx_clk`, and `sync` is the user's own clock."""
+    data_width: int = FLIT_BITS
+    """Of the streams. Any but 128 sets `frames`."""
+    max_cable: int = STANDARD.longest_cable
+    """In flit times one way, with the SerDes's latencies."""
+    watchdog: int = PATIENCE_CYCLES
+    """Cycles with the link down, after which it asks for a reset of the SerDes."""
 
     def __post_init__(self) -> None:
+        lanes = Lanes(self.lanes)
+        self._derive("buffer_depth", self._depth_for_cable())
+        self._derive("max_skew", min(USUAL_SKEW, lanes.most_skew))
+        self._derive("lane_bits", lanes.width)
+        object.__setattr__(self, "frames", self.frames or self.data_width != FLIT_BITS)
+
         self.dimensions.address_bits(self.buffer_depth)
-        Lanes(self.lanes).skew_cycles(self.max_skew)
+        lanes.skew_cycles(self.max_skew)
+        if self.lane_bits not in LANE_BITS:
+            raise ValueError(f"a lane's word has {_either(LANE_BITS)} bits, not {self.lane_bits}")
+        if self.port_bits != FLIT_BITS and not self.tx_clock:
+            raise ValueError(
+                f"{self.lanes} x {self.lane_bits} bits are not one flit a clock, so the SerDes needs"
+                " clocks of its own: add --tx-clock, or tx_clock=True"
+            )
+        if self.data_width not in DATA_WIDTHS:
+            raise ValueError(f"the data width is {_either(DATA_WIDTHS)}, not {self.data_width}")
+        if not LEAST_PATIENCE <= self.watchdog <= MOST_PATIENCE:
+            raise ValueError(
+                f"the watchdog waits {LEAST_PATIENCE:,} to {MOST_PATIENCE:,} cycles,"
+                f" not {self.watchdog:,}"
+            )
+
+    def _derive(self, name: str, value: int) -> None:
+        if isinstance(getattr(self, name), _Derived):
+            object.__setattr__(self, name, _Derived(value))
+
+    def _depth_for_cable(self) -> int:
+        limits = self.dimensions
+        if limits.reach == 1:
+            return USUAL_DEPTH
+        window = 2 * self.max_cable + WINDOW_MARGIN
+        return min(1 << ceil_log2(window * 4 // 3), limits.largest_buffer)
 
     @property
     def dimensions(self) -> Dimensions:
         """The sizes and timers that follow from the options."""
-        return STANDARD
+        return STANDARD.for_cable(self.max_cable)
+
+    @property
+    def port_bits(self) -> int:
+        """Of `phy_tx`, and of `phy_rx`."""
+        return self.lanes * self.lane_bits
+
+    @property
+    def has_rx_clk(self) -> bool:
+        return self.rx_clock or self.tx_clock
 
     @property
     def rx_domain(self) -> str:
-        return "rx" if self.rx_clock else "sync"
+        """Where the brick receives."""
+        return "rx" if self.rx_clock and not self.tx_clock else "sync"
+
+
+def _either(values: tuple[int, ...]) -> str:
+    return f"{', '.join(map(str, values[:-1]))} or {values[-1]}"

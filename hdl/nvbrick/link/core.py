@@ -3,10 +3,11 @@
 from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
+from ..lib.clocks import synchronized
 from ..lib.streams import moves
 from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
-from ..phy.crossing import synchronized
 from ..phy.interface import phy_signature, ticks_of
 from ..phy.lanes import Lanes
 from ..phy.training import EpochState, Phase
@@ -136,10 +137,11 @@ class LinkCore(wiring.Component):
             m.d.comb += incoming.eq(deframer.incoming)
             with m.If(~is_new):
                 m.d.comb += labels(incoming).eq(0)
-        if not config.rx_clock:
+        if config.rx_domain == "sync":
             return incoming, deframer.upcoming
         m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
         m.d.comb += elastic.i.eq(incoming)
+        m.d.sync += elastic.enable.eq(self.phy.phase == Phase.READY)
         return elastic.o, elastic.upcoming
 
     def _recover(self, m: Module, incoming: data.View) -> None:
@@ -152,6 +154,7 @@ class LinkCore(wiring.Component):
             supervisor.progress.eq(receive.progress),
             supervisor.overrun.eq(receive.overrun),
             supervisor.round_trip.eq(self.phy.round_trip),
+            supervisor.reach.eq(self.phy.reach),
             self._replay.far_ack.eq(supervisor.far_ack),
             self._replay.far_ack_valid.eq(supervisor.alive),
             framer.ack.eq(receive.ack),
@@ -175,7 +178,8 @@ class LinkCore(wiring.Component):
         m.d.comb += [
             phy.greeting.epoch.eq(epoch.state),
             phy.greeting.window.eq(self._receive.window // self._config.dimensions.window_unit),
-            phy.greeting.skip.eq(self._config.rx_clock),
+            phy.greeting.skip.eq(self._config.rx_domain != "sync"),
+            phy.greeting.reach.eq(exact_log2(self._config.dimensions.reach)),
             phy.greeting.identify.eq(1),
             phy.hold.eq(epoch.hold),
             epoch.heard.eq(phy.heard),

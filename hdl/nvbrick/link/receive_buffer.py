@@ -92,7 +92,8 @@ class ReceiveBuffer(wiring.Component):
         is_packet = ~incoming.empty
         may_begin = kept(m, "may_begin", incoming.header & is_packet & ~full)
         begins = may_begin & in_order
-        store = begins | (incoming.payload & keeping & ~full)
+        store = begins | kept(m, "continues", incoming.payload & keeping & ~full)
+        whole = kept(m, "may_be_whole", may_begin & incoming.last) & in_order
 
         nearly_all = at_least(stored[:-1], self._depth - SPARE_FLITS)
         m.d.sync += [stored.eq(written - fetched), full.eq(nearly_all)]
@@ -112,7 +113,6 @@ class ReceiveBuffer(wiring.Component):
         with m.If(begins):
             m.d.sync += expected.eq(expected + 1)
         with m.If(incoming.header):
-            whole = begins & incoming.last
             m.d.comb += commits.eq(whole | (keeping & after_payload))
             m.d.sync += [
                 keeping.eq(begins),
@@ -125,7 +125,7 @@ class ReceiveBuffer(wiring.Component):
         m.d.sync += refused.eq(incoming.header & is_packet & in_order & full)
         with m.If(refused | (incoming.payload & keeping & full)):
             m.d.sync += self.overrun.eq(1)
-        with m.If(incoming.error | ~self.up | self.overrun):
+        with m.If(kept(m, "rewinds", incoming.error | ~self.up | self.overrun)):
             m.d.comb += commits.eq(0)
             m.d.sync += [
                 written.eq(committed),

@@ -1,135 +1,238 @@
 """AXI4-Stream frames of any length, carried as a series of packets (section 7 of the protocol)."""
 
-from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Module, Mux, ResetInserter, Signal
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS
-from ..lib.gates import only_bytes
-from .flit import BEAT, DELIVERED_BEAT
+from ..lib.gates import at_least, select
+from ..lib.queue import Queue
+from ..lib.timer import Timer
+from .flit import BEAT, DELIVERED_BEAT, TRANSACTION_BITS
 
 KEEP_BITS = FLIT_BITS // 8
 ALL_KEPT = (1 << KEEP_BITS) - 1
 SEGMENT_BEATS = 16
-
-FRAME_BEAT = data.StructLayout({"data": FLIT_BITS, "keep": KEEP_BITS, "last": 1})
-DELIVERED_FRAME_BEAT = data.StructLayout({**FRAME_BEAT.members, "new_epoch": 1, "cut_short": 1})
+# One segment fills while the one before it leaves. Some more come before `ready` has fallen.
+QUEUED_BEATS, QUEUED_SEGMENTS = 27, 4
+# A narrow source that pauses for this many cycles has part of a flit sent.
+PATIENCE_CYCLES = 32
 
 # A packet's transaction field: `keep` and `last` of its final beat. The others are whole.
 ENDING = data.StructLayout({"keep": KEEP_BITS, "last": 1})
-SEGMENT = data.StructLayout({"ending": ENDING, "beats": range(SEGMENT_BEATS + 1)})
+SEGMENT = data.StructLayout({"ending": ENDING, "further_beats": range(SEGMENT_BEATS)})
 
 
-class Segmenter(wiring.Component):
-    """Cuts frames into packets, at 16 beats, at a beat with any `keep` bit low, and at a pause."""
+def frame_beat(width: int, *, delivered: bool = False) -> data.StructLayout:
+    marks = {"new_epoch": 1, "cut_short": 1} if delivered else {}
+    return data.StructLayout({"data": width, "keep": width // 8, "last": 1, **marks})
 
-    frames: In(stream.Signature(FRAME_BEAT))  # bytes that are not kept are sent as 0
-    packets: Out(stream.Signature(BEAT))  # each has a header, and 1 to 16 beats of one frame
-    link_epoch_ended: In(1)  # pulse: drops what is queued, and the rest of the current frame
-    epoch_ended: Out(1)  # pulses when that is done, between frames
+
+class Packer(wiring.Component):
+    """Gathers beats into flits, with 0 in each byte that is not kept. Latency: 1 cycle."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        super().__init__(
+            {
+                "beat": In(frame_beat(width)),  # the first of a flit goes lowest
+                "taken": In(1),  # `beat` counts
+                "flit": Out(frame_beat(FLIT_BITS)),  # ends at `last`, or at a long pause
+                "done": Out(1),  # pulse: `flit` is new
+                "whole": Out(1),  # with `done`: every byte is kept, and the frame goes on
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        frames, packets = self.frames, self.packets
-        ending = Signal()
-        flush = self.link_epoch_ended | ending
-        # One segment fills while the one before it leaves.
-        beats = SyncFIFO(width=FLIT_BITS, depth=2 * SEGMENT_BEATS)
-        segments = SyncFIFO(width=SEGMENT.size, depth=4)
-        m.submodules.beats = ResetInserter(flush)(beats)
-        m.submodules.segments = ResetInserter(flush)(segments)
+        beat, slots = self.beat, FLIT_BITS // self._width
+        slot = Signal(range(slots))
+        overdue = Signal()
+        if slots > 1:
+            pause = Timer(m, "pause", PATIENCE_CYCLES, restart=self.taken | (slot == 0))
+            m.d.sync += overdue.eq(pause.expired & ~self.taken & ~overdue & (slot != 0))
 
-        in_frame = Signal()
-        gathered = Signal(range(SEGMENT_BEATS))
-        segment = SEGMENT(segments.w_data)
+        ends = Mux(self.taken, beat.last | (slot == slots - 1), overdue)
+        m.d.sync += self.done.eq(ends)
+        with m.If(ends):
+            m.d.sync += slot.eq(0)
+        with m.Elif(self.taken):
+            m.d.sync += slot.eq(slot + 1)
+        whole_so_far = (slot == 0) | self.whole
+        with m.If(self.taken | overdue):
+            m.d.sync += self.whole.eq(self.taken & whole_so_far & beat.keep.all() & ~beat.last)
+
+        # Slots that have yet to be filled are cleared in every cycle.
+        contents = Signal(frame_beat(FLIT_BITS), reset_less=True)
+        m.d.sync += contents.last.eq(self.taken & beat.last)
+        for byte in range(KEEP_BITS):
+            own_slot, place = divmod(byte, len(beat.keep))
+            kept = beat.keep[place] & (slot == own_slot) & (self.taken if slots > 1 else 1)
+            with m.If(~at_least(slot, own_slot + 1)):
+                m.d.sync += [
+                    contents.keep[byte].eq(kept),
+                    contents.data.word_select(byte, 8).eq(
+                        Mux(kept, beat.data.word_select(place, 8), 0)
+                    ),
+                ]
+        m.d.comb += self.flit.eq(contents)
+        return m
+
+
+class Segmenter(wiring.Component):
+    """Cuts frames into packets: at 16 flits, at one with any `keep` bit low, and at a pause."""
+
+    def __init__(self, width: int = FLIT_BITS) -> None:
+        self._width = width
+        super().__init__(
+            {
+                "frames": In(stream.Signature(frame_beat(width))),  # `ready` is a register
+                "packets": Out(stream.Signature(BEAT)),  # a header, and 1 to 16 flits of one frame
+                "link_epoch_ended": In(1),  # pulse: drops what is queued, and the current frame
+                "epoch_ended": Out(1),  # pulses when that is done, between frames
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        frames = self.frames
+        ending, in_frame, room = Signal(), Signal(), Signal()
+        flush = self.link_epoch_ended | ending
         taken = frames.valid & frames.ready
-        m.d.comb += [
-            frames.ready.eq(Mux(ending, in_frame, beats.w_rdy & segments.w_rdy)),
-            beats.w_data.eq(only_bytes(frames.payload.data, frames.payload.keep)),
-            beats.w_en.eq(taken),
-            segment.beats.eq(gathered + frames.valid),
+        stays_in_frame = Mux(taken, ~frames.payload.last, in_frame)
+        m.d.comb += self.epoch_ended.eq(ending & ~in_frame)
+        m.d.sync += [
+            in_frame.eq(stays_in_frame),
+            ending.eq(self.link_epoch_ended | (ending & in_frame)),
+            frames.ready.eq(Mux(flush, stays_in_frame, room)),
         ]
-        with m.If(frames.valid):
-            partial = frames.payload.keep != ALL_KEPT
-            full = gathered == SEGMENT_BEATS - 1
+
+        m.submodules.packer = packer = ResetInserter(flush)(Packer(self._width))
+        m.submodules.beats = beats = ResetInserter(flush)(Queue(FLIT_BITS, 4 * SEGMENT_BEATS))
+        m.submodules.segments = segments = ResetInserter(flush)(Queue(SEGMENT, 16))
+        m.d.comb += [
+            packer.beat.eq(frames.payload),
+            packer.taken.eq(taken),
+            beats.push.eq(packer.done),
+            beats.entry.eq(packer.flit.data),
+            room.eq(
+                ~at_least(beats.level, QUEUED_BEATS) & ~at_least(segments.level, QUEUED_SEGMENTS)
+            ),
+        ]
+        self._cut(m, packer, segments, flush)
+        self._send(m, beats, segments, flush)
+        return m
+
+    def _cut(self, m: Module, packer: Packer, segments: Queue, flush: Signal) -> None:
+        gathered = Signal(range(SEGMENT_BEATS))
+        has_some, lacks_one, paused = Signal(), Signal(), Signal()
+        segment = segments.entry
+        m.d.sync += paused.eq(~self.frames.valid)
+        with m.If(packer.done):
             m.d.comb += [
-                segment.ending.keep.eq(frames.payload.keep),
-                segment.ending.last.eq(frames.payload.last),
-                segments.w_en.eq(frames.ready & (frames.payload.last | partial | full)),
+                segments.push.eq(~packer.whole | lacks_one),
+                segment.ending.keep.eq(packer.flit.keep),
+                segment.ending.last.eq(packer.flit.last),
+                segment.further_beats.eq(gathered),
+            ]
+            m.d.sync += [
+                gathered.eq(gathered + 1),
+                has_some.eq(1),
+                lacks_one.eq(gathered == SEGMENT_BEATS - 2),
             ]
         with m.Else():
             # A source that pauses must not leave its data waiting here while the link is free.
             m.d.comb += [
+                segments.push.eq(has_some & paused & segments.empty),
                 segment.ending.keep.eq(ALL_KEPT),
-                segments.w_en.eq(gathered.any() & ~segments.r_rdy),
+                segment.further_beats.eq(gathered - 1),
             ]
-        with m.If(taken):
-            m.d.sync += [in_frame.eq(~frames.payload.last), gathered.eq(gathered + 1)]
-        with m.If(segments.w_en | flush):
-            m.d.sync += gathered.eq(0)
+        with m.If(segments.push | flush):
+            m.d.sync += [gathered.eq(0), has_some.eq(0), lacks_one.eq(0)]
 
-        m.d.comb += self.epoch_ended.eq(ending & ~in_frame)
-        m.d.sync += ending.eq(self.link_epoch_ended | (ending & in_frame))
-
-        sent = Signal(range(SEGMENT_BEATS + 1))
-        leaving = SEGMENT(segments.r_data)
-        handed_over = packets.valid & packets.ready
+    def _send(self, m: Module, beats: Queue, segments: Queue, flush: Signal) -> None:
+        packets, leaving = self.packets, segments.head.payload
+        in_payload = Signal()
+        left = Signal.like(leaving.further_beats, name="left")
         m.d.comb += [
-            packets.valid.eq(segments.r_rdy),
-            packets.payload.data.eq(Mux(sent == 0, leaving.ending, beats.r_data)),
-            packets.payload.last.eq(sent == leaving.beats),
-            beats.r_en.eq(handed_over & (sent != 0)),
-            segments.r_en.eq(handed_over & packets.payload.last),
+            packets.valid.eq(segments.head.valid),
+            packets.payload.data.eq(beats.head.payload),
+            beats.head.ready.eq(packets.ready & in_payload),
+            segments.head.ready.eq(packets.ready & packets.payload.last),
         ]
-        with m.If(segments.r_en):
-            m.d.sync += sent.eq(0)
-        with m.Elif(handed_over):
-            m.d.sync += sent.eq(sent + 1)
-        return m
+        with m.If(~in_payload):
+            m.d.comb += packets.payload.data[:TRANSACTION_BITS].eq(leaving.ending)
+        with m.If(flush):
+            m.d.sync += [in_payload.eq(0), packets.payload.last.eq(0)]
+        with m.Elif(packets.valid & packets.ready):
+            is_last = Mux(in_payload, (left == 1) & ~packets.payload.last, leaving.further_beats == 0)
+            m.d.sync += [
+                in_payload.eq(~packets.payload.last),
+                left.eq(Mux(in_payload, left - 1, leaving.further_beats)),
+                packets.payload.last.eq(is_last),
+            ]
 
 
 class Reassembler(wiring.Component):
     """Joins packets into frames, with no latency. Each packet's header costs a cycle.
 
-    A frame that the end of an epoch cut short is closed, when the next epoch's first packet comes,
-    by a beat with `cut_short`, `last` and no `keep`.
+    A flit gives beats of `width` bits up to its last kept byte, and at least one. A frame that the
+    end of an epoch cut short is closed, when the next epoch's first packet comes, by a beat with
+    `cut_short`, `last` and no `keep`.
     """
 
-    packets: In(stream.Signature(DELIVERED_BEAT))  # as a `Segmenter` made them
-    frames: Out(stream.Signature(DELIVERED_FRAME_BEAT))  # as that was given them
+    def __init__(self, width: int = FLIT_BITS) -> None:
+        self._width = width
+        super().__init__(
+            {
+                "packets": In(stream.Signature(DELIVERED_BEAT)),  # as a `Segmenter` made them
+                "frames": Out(stream.Signature(frame_beat(width, delivered=True))),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        packets, frames = self.packets, self.frames
-        ending = Signal(ENDING)
-        in_payload = Signal()
-        in_frame = Signal()
-        new_epoch = Signal()
+        packets, frames, width = self.packets, self.frames, self._width
+        slots = range(FLIT_BITS // width)
+        slot, final_slot = Signal(slots), Signal(slots)
+        ending, header = Signal(ENDING), ENDING(packets.payload.data[: ENDING.size])
+        in_payload, closing, in_frame, new_epoch = Signal(), Signal(), Signal(), Signal()
 
-        m.d.comb += frames.payload.data.eq(packets.payload.data)
-        with m.If(in_payload):
+        ends_packet = packets.payload.last & (slot == final_slot)
+        ends_flit = ends_packet | (slot == slots[-1])
+        keep = select([ending.keep.word_select(at, width // 8) for at in slots], slot)
+        flit = packets.payload.data
+        m.d.comb += [
+            frames.payload.data.eq(select([flit.word_select(at, width) for at in slots], slot)),
+            packets.ready.eq(Mux(in_payload, frames.ready & ~closing & ends_flit, 1)),
+            frames.valid.eq(in_payload & packets.valid),
+        ]
+        with m.If(closing):
+            m.d.comb += Cat(frames.payload.last, frames.payload.cut_short).eq(-1)
+        with m.Elif(in_payload):
             m.d.comb += [
-                frames.valid.eq(packets.valid),
-                packets.ready.eq(frames.ready),
-                frames.payload.keep.eq(Mux(packets.payload.last, ending.keep, ALL_KEPT)),
-                frames.payload.last.eq(packets.payload.last & ending.last),
+                frames.payload.keep.eq(Mux(packets.payload.last, keep, ALL_KEPT)),
+                frames.payload.last.eq(ends_packet & ending.last),
                 frames.payload.new_epoch.eq(new_epoch),
             ]
-            with m.If(packets.valid & frames.ready):
-                m.d.sync += new_epoch.eq(0)
-        with m.Elif(packets.valid & packets.payload.new_epoch & in_frame):
-            closing = frames.valid, frames.payload.last, frames.payload.cut_short
-            m.d.comb += [signal.eq(1) for signal in closing]
-        with m.Elif(packets.valid):
-            m.d.comb += packets.ready.eq(1)
-            m.d.sync += [
-                ending.eq(packets.payload.data),
-                new_epoch.eq(new_epoch | packets.payload.new_epoch),
-            ]
 
-        with m.If(packets.valid & packets.ready):
-            m.d.sync += in_payload.eq(~packets.payload.last)
-        with m.If(frames.valid & frames.ready):
-            m.d.sync += in_frame.eq(~frames.payload.last)
+        with m.If(~in_payload):
+            m.d.sync += [
+                in_payload.eq(packets.valid & ~packets.payload.last),
+                ending.eq(header),
+                final_slot.eq(0),
+            ]
+            for at in slots[1:]:
+                with m.If(header.keep.word_select(at, width // 8).any()):
+                    m.d.sync += final_slot.eq(at)
+            with m.If(packets.valid & packets.payload.new_epoch):
+                m.d.sync += [new_epoch.eq(1), closing.eq(in_frame)]
+        with m.Elif(packets.valid & frames.ready):
+            m.d.sync += [closing.eq(0), in_frame.eq(~frames.payload.last)]
+            with m.If(~closing):
+                m.d.sync += [
+                    new_epoch.eq(0),
+                    in_payload.eq(~ends_packet),
+                    slot.eq(Mux(ends_flit, 0, slot + 1)),
+                ]
         return m

@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import STANDARD, Dimensions
+from ..lib.gates import select
 from ..lib.timer import Timer
 from ..phy.lanes import Lanes
 from .flit import INCOMING, NUMBER_BITS
@@ -25,6 +26,7 @@ class Supervisor(wiring.Component):
                 "progress": In(1),  # pulse: packets get through (R10)
                 "overrun": In(1),  # the far end broke the window
                 "round_trip": In(range(dimensions.longest_round_trip + 1)),  # from training
+                "reach": In(range(len(dimensions.link_reaches))),  # the link's, coded as in T2
                 "alive": Out(1),  # a good header has come
                 "far_ack": Out(NUMBER_BITS),  # the latest acknowledgement, once `alive`
                 "ask_replay": Out(1),  # pulse: this end has lost framing (R7)
@@ -73,7 +75,9 @@ class Supervisor(wiring.Component):
             run=incoming.error,
             then="run on",
         )
-        m.d.sync += self.give_up.eq(silence.expired | losses.expired | self.overrun)
+        times = [limits.link_silence * reach // limits.reach for reach in limits.link_reaches]
+        silent = select([silence.reaches(time) for time in times], self.reach)
+        m.d.sync += self.give_up.eq(silent | losses.expired | self.overrun)
         return m
 
     def _retry(self, m: Module, lost: Signal) -> Signal:

@@ -4,6 +4,8 @@ from .aligner import Aligner
 from .brick import Brick
 from .crossing import Crossing
 from .deskew import Deskew
+from .gearbox import Gearbox
+from .gearing import Gearing
 from .interface import phy_signature
 from .keystream import Keystream
 from .lanes import Lanes
@@ -18,6 +20,8 @@ __all__ = [
     "Brick",
     "Crossing",
     "Deskew",
+    "Gearbox",
+    "Gearing",
     "Keystream",
     "Lanes",
     "MessageReader",

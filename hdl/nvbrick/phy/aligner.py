@@ -26,7 +26,8 @@ class Aligner(wiring.Component):
         super().__init__(
             {
                 "phy_rx": In(lanes.layout),  # raw words, at any bit offset
-                "frozen": In(1),  # stops the search, so that payload cannot disturb a lane
+                "frozen": In(1),  # stops looking for SYNC, so that payload cannot disturb a lane
+                "steady": In(1),  # keeps each lane's offset, and still looks for SYNC
                 "words": Out(lanes.layout),  # aligned, but not corrected for polarity
                 "sync": Out(lanes.count),  # pulses 2 cycles after a word that begins a frame
                 "locked": Out(lanes.count),  # the lanes that have found their offset
@@ -46,7 +47,7 @@ class Aligner(wiring.Component):
         dwell_over = dwell == lanes.frame_cycles + SETTLE_CYCLES - 1
         m.d.sync += [
             dwell.eq(Mux(dwell_over, 0, dwell + 1)),
-            step.eq(dwell_over & ~self.frozen),
+            step.eq(dwell_over & ~self.steady),
             settled.eq((dwell >= SETTLE_CYCLES - 1) & ~dwell_over),
         ]
         with m.If(step):

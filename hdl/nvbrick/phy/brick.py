@@ -5,8 +5,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import STANDARD, Dimensions
+from ..lib.clocks import synchronized
 from ..lib.ticks import at_tick, on_ticks
-from .crossing import Crossing, synchronized
+from .crossing import Crossing
 from .interface import phy_signature, ticks_of
 from .lanes import Lanes
 from .receiver import Receiver
@@ -41,6 +42,7 @@ class Brick(wiring.Component):
             {
                 "phy_tx": Out(lanes.word_bits),  # a word for each lane
                 "phy_rx": In(lanes.word_bits),  # the same, at any bit offset, in `rx_domain`
+                "rx_reset": In(1, init=1),  # `rx_domain` is being reset, if that is not "sync"
                 **(pace if ticks else {}),
                 **phy_signature(lanes, dimensions, ticks=ticks).members,
             }
@@ -68,6 +70,8 @@ class Brick(wiring.Component):
             self.up_next.eq(trainer.up_next),
             self.heard.eq(trainer.heard),
             self.round_trip.eq(trainer.round_trip),
+            self.too_long.eq(trainer.too_long),
+            self.reach.eq(trainer.reach),
         ]
         m.d.comb += [
             transmitter.phase.eq(trainer.phase),
@@ -94,8 +98,10 @@ class Brick(wiring.Component):
             messages.i_valid.eq(at_tick(rx_tick, receiver.heard)),
             trainer.frame_heard.eq(messages.o_valid),
             trainer.far_phase.eq(messages.o.phase),
+            trainer.far_reach.eq(messages.o.greeting.reach),
             trainer.far_started.eq(far_started),
             self.far_greeting.eq(messages.o.greeting),
+            status.clear.eq(self.rx_reset),
             status.i.eq(receiver.status),
             self.lane_status.eq(status.o),
         ]

@@ -1,31 +1,30 @@
-"""The one structure by which values pass from the recovered clock to the flit clock."""
+"""Values that pass from the recovered clock to the flit clock."""
 
 from typing import Any
 
 from amaranth import Module, Shape, Signal
 from amaranth.lib import wiring
-from amaranth.lib.cdc import FFSynchronizer
-from amaranth.lib.fifo import AsyncFIFO
 from amaranth.lib.wiring import In, Out
+
+from ..lib.clocks import sampled
 
 
 class Crossing(wiring.Component):
-    """Carries values from `domain` to `sync`, through an `AsyncFIFO` that is always being read.
+    """Carries values from `domain` to `sync`, by a handshake that takes about 10 cycles.
 
-    A reset of `domain` empties the FIFO and clears `o`. If `domain` is "sync", this is only wires.
+    Values that are offered meanwhile are dropped, so it suits those that repeat or change slowly.
+    Latency: 4 or 5 cycles. If `domain` is "sync", this is only wires.
     """
 
-    def __init__(self, shape: Any, domain: str, depth: int = 4) -> None:
-        self._width, self._domain, self._depth = Shape.cast(shape).width, domain, depth
+    def __init__(self, shape: Any, domain: str) -> None:
+        self._width, self._domain = Shape.cast(shape).width, domain
         super().__init__(
             {
-                "i": In(shape),  # in `domain`, as are the next three
+                "i": In(shape),  # in `domain`, as is the next
                 "i_valid": In(1, init=1),  # offers `i`
-                "i_ready": Out(1, init=1),  # a value that is offered without this is dropped
-                "i_level": Out(range(depth + 1)),  # the values in the FIFO
+                "clear": In(1),  # sets `o` to 0, even while the clock of `domain` stands
                 "o": Out(shape),  # holds the latest value
                 "o_valid": Out(1),  # pulse: `o` is new
-                "o_next": Out(shape),  # each value a cycle before `o`, unless `domain` is "sync"
             }
         )
 
@@ -35,31 +34,30 @@ class Crossing(wiring.Component):
             m.d.comb += [self.o.eq(self.i), self.o_valid.eq(self.i_valid)]
             return m
 
-        m.submodules.fifo = fifo = AsyncFIFO(
-            width=self._width, depth=self._depth, w_domain=self._domain, r_domain="sync"
-        )
-        m.d.comb += [
-            fifo.w_data.eq(self.i),
-            fifo.w_en.eq(self.i_valid),
-            fifo.r_en.eq(1),
-            self.o_next.eq(fifo.r_data),
-            self.i_ready.eq(fifo.w_rdy),
-            self.i_level.eq(fifo.w_level),
+        # A reset of either side leaves `held` and `answer` alone, so no value is torn or repeated.
+        held = Signal(self._width, reset_less=True)
+        captured = Signal(self._width)
+        request, free = Signal(), Signal()
+        answer, capture = Signal(reset_less=True), Signal()
+        requested = sampled(m, "request", request, "sync")
+        answered = sampled(m, "answer", answer, self._domain)
+
+        offered = free & self.i_valid
+        m.d[self._domain] += [
+            free.eq(~offered & ~request & ~answered),
+            request.eq(offered | (request & ~answered)),
         ]
-        m.d.sync += self.o_valid.eq(fifo.r_rdy)
-        with m.If(fifo.r_rst):
-            m.d.sync += self.o.eq(0)
-        with m.Elif(fifo.r_rdy):
-            m.d.sync += self.o.eq(fifo.r_data)
+        with m.If(free):
+            m.d[self._domain] += held.eq(self.i)
+
+        m.d.sync += [
+            answer.eq(requested),
+            capture.eq(requested & ~answer),
+            self.o_valid.eq(capture & ~self.clear),
+        ]
+        with m.If(self.clear):
+            m.d.sync += captured.eq(0)
+        with m.Elif(capture):
+            m.d.sync += captured.eq(held)
+        m.d.comb += self.o.eq(captured)
         return m
-
-
-def synchronized(m: Module, level: Signal, source: str, target: str) -> Signal:
-    """A slow one-bit `level` of the domain `source`, for use in `target`."""
-    if source == target:
-        return level
-    # The first register keeps glitches of the logic behind `level` out of the synchroniser.
-    launched, result = Signal(name=f"{level.name}_launched"), Signal(name=f"{level.name}_synced")
-    m.d[source] += launched.eq(level)
-    m.submodules[f"{level.name}_synchronizer"] = FFSynchronizer(launched, result, o_domain=target)
-    return result

@@ -36,6 +36,8 @@ def phy_signature(lanes: Lanes, dimensions: Dimensions, *, ticks: bool) -> wirin
             "heard": Out(1),  # pulse: `far_greeting` is new, and was steady in the cycle before
             # Flit times that training measured: the cable both ways, and one or two frames.
             "round_trip": Out(range(dimensions.longest_round_trip + 1)),
+            "too_long": Out(1),  # the last round trip was, so the link stays down (T12)
+            "reach": Out(range(len(dimensions.link_reaches))),  # the link's, coded as in T2
             "lane_status": Out(lanes.status_layout),  # what the receiver found on its lanes
             "lane_lead": Out(lanes.lead_layout),  # how it has lined them up
         }

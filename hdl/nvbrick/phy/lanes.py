@@ -54,10 +54,14 @@ class Lanes:
         """For each lane, the bit times by which a receiver delays it."""
         return data.ArrayLayout(range(FRAME_BITS), self.count)
 
+    @property
+    def most_skew(self) -> int:
+        """At half a frame, an early lane could not be told from a late one."""
+        return FRAME_BITS // 2 - self.width
+
     def skew_cycles(self, skew: int) -> int:
         """By how many cycles the words of two lanes can differ when their bits differ by `skew`."""
-        # At half a frame, an early lane could not be told from a late one.
-        limit = FRAME_BITS // 2 - self.width
+        limit = self.most_skew
         if not 0 <= skew <= limit:
             raise ValueError(f"the skew tolerance must be 0 to {limit} bit times, not {skew}")
         return -(-skew // self.width) if self.count > 1 else 0

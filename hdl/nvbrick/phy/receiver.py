@@ -50,6 +50,7 @@ class Receiver(wiring.Component):
         m.d.comb += [
             aligner.phy_rx.eq(self.phy_rx),
             aligner.frozen.eq(self.started),
+            aligner.steady.eq(self.armed),
             deskew.words.eq(aligner.words),
             deskew.sync.eq(aligner.sync),
             reader.word.eq(aligner.words[0]),

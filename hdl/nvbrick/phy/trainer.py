@@ -1,12 +1,13 @@
-"""The training handshake (T4 to T10)."""
+"""The training handshake (T4 to T10, T12)."""
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import STANDARD, Dimensions
+from ..lib.gates import at_least, select
 from ..lib.timer import Timer
-from .training import Phase
+from .training import GREETING, Phase
 
 
 class Trainer(wiring.Component):
@@ -21,6 +22,7 @@ class Trainer(wiring.Component):
                 "hold": In(1),  # keeps this end SEEKING (E2)
                 "frame_heard": In(1),  # pulse: the receiver has a good frame
                 "far_phase": In(Phase),  # in that frame
+                "far_reach": In(GREETING["reach"].shape),  # the same
                 "far_started": In(1),  # the receiver has seen the far end's start
                 "frame_end": In(1),  # pulse: the transmitter chooses its next frame
                 "started": In(1),  # the transmitter sends flits
@@ -32,6 +34,8 @@ class Trainer(wiring.Component):
                 "up_next": Out(1),  # `up`, a cycle early
                 # Flit times from the first READY frame to the far start that answers it.
                 "round_trip": Out(range(dimensions.longest_round_trip + 1)),
+                "too_long": Out(1),  # the last round trip was (T12)
+                "reach": Out(range(len(dimensions.link_reaches))),  # the link's, coded as in T2
             }
         )
 
@@ -61,7 +65,6 @@ class Trainer(wiring.Component):
         may_step = self.heard & (shown | self.frame_end)
 
         far_seeking = self.far_phase == Phase.SEEKING
-        becomes_ready = Signal()
         m.d.comb += self.armed.eq(self.phase == Phase.READY)
         with m.Switch(self.phase):
             with m.Case(Phase.SEEKING):
@@ -70,20 +73,19 @@ class Trainer(wiring.Component):
             with m.Case(Phase.LOCKED):
                 with m.If(may_step & ~far_seeking):
                     m.d.sync += [self.phase.eq(Phase.READY), shown.eq(0)]
-                    m.d.comb += becomes_ready.eq(1)
             with m.Default():
                 with m.If((may_step & (self.far_phase == Phase.READY)) | self.far_started):
                     m.d.sync += self.start.eq(1)
+        unanswered = self.armed & shown & ~self.far_started & self.tick
+        overdue = self._measure_cable(m, self.phase == Phase.LOCKED, unanswered)
         trained = self.start & zeros_sent & self.far_started
-        m.d.comb += self.up_next.eq(trained & (self.up | self.tick) & ~restarts)
+        m.d.comb += self.up_next.eq(trained & ~overdue & (self.up | self.tick) & ~restarts)
         m.d.sync += self.up.eq(self.up_next)
 
-        unanswered = self.armed & shown & ~self.far_started & self.tick
-        trip = Timer(m, "trip", times.longest_round_trip, restart=becomes_ready, run=unanswered)
-        m.d.comb += self.round_trip.eq(trip.count)
-
         silent = (self.phase != Phase.SEEKING) & quiet.reaches(times.training_silence)
-        m.d.sync += gave_up.eq(silent | (self.armed & self.heard & far_seeking))
+        # Its own start goes out first, so that the far end can measure the cable too.
+        refused = trained & overdue
+        m.d.sync += gave_up.eq(silent | refused | (self.armed & self.heard & far_seeking))
         with m.If(restarts):
             m.d.sync += [
                 self.phase.eq(Phase.SEEKING),
@@ -92,3 +94,22 @@ class Trainer(wiring.Component):
                 self.start.eq(0),
             ]
         return m
+
+    def _measure_cable(self, m: Module, begins: Value, runs: Value) -> Signal:
+        """Returns whether the round trip has taken too long."""
+        times = self._dimensions
+        own_code = len(times.link_reaches) - 1
+        with m.If(self.heard):
+            m.d.sync += self.reach.eq(
+                Mux(at_least(self.far_reach, own_code), own_code, self.far_reach)
+            )
+        overdue = Signal()
+        limits = [times.round_trip_limit(reach) for reach in times.link_reaches]
+        trip = Timer(m, "trip", limits[-1], restart=begins, run=runs)
+        at_limit = select([trip.reaches(limit) for limit in limits], self.reach)
+        m.d.comb += self.round_trip.eq(trip.count)
+        with m.If(~self.far_started):
+            m.d.sync += overdue.eq(self.armed & (overdue | at_limit))
+        with m.Else():
+            m.d.sync += self.too_long.eq(overdue)
+        return overdue

@@ -9,10 +9,6 @@ SYMBOL_BITS = 16
 SYNC = 0x18DD
 FILL = 0x5555
 
-# A frame is four quarters. Each has one symbol (SYNC in the first), a copy of the message, and
-# fill.
-QUARTER_BITS = 128
-
 
 class Phase(enum.Enum, shape=2):  # type: ignore[call-arg]
     SEEKING = 0
@@ -27,10 +23,12 @@ class EpochState(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 
 # What the link layer tells the far end's link layer during training.
-GREETING = data.StructLayout({"epoch": EpochState, "window": 8, "skip": 1, "identify": 1})
+GREETING = data.StructLayout(
+    {"epoch": EpochState, "window": 8, "skip": 1, "identify": 1, "reach": 2}
+)
 
 MESSAGE = data.StructLayout(
-    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 6}
+    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 4}
 )
 
 

@@ -8,17 +8,10 @@ from ..dimensions import FLIT_BITS
 from ..lib.gates import wire
 from .keystream import Keystream
 from .lanes import Lanes
-from .training import (
-    FILL,
-    GREETING,
-    MESSAGE,
-    QUARTER_BITS,
-    SYMBOL_BITS,
-    SYNC,
-    VERSION,
-    Phase,
-    encode,
-)
+from .training import FILL, GREETING, MESSAGE, SYMBOL_BITS, SYNC, VERSION, Phase, encode
+
+# Where a lane's number is, in each quarter of a frame.
+NUMBER_BIT = SYMBOL_BITS + 2 * MESSAGE["lane"].offset
 
 
 class Transmitter(wiring.Component):
@@ -33,8 +26,8 @@ class Transmitter(wiring.Component):
             {
                 "phase": In(Phase),  # for the next frame
                 "greeting": In(GREETING),  # the same
-                "start": In(1),  # when it falls, zeros follow at once, and then frames
-                "flit": In(FLIT_BITS),  # must be 0 until `started`
+                "start": In(1),  # when it falls, one more flit goes, and then frames
+                "flit": In(FLIT_BITS),  # must be 0 without `started`
                 "frame_end": Out(1),  # pulse: `phase`, `greeting` and `start` are sampled
                 "started": Out(1),  # `flit` is being sent
                 "phy_tx": Out(lanes.word_bits),  # a word for each lane
@@ -46,60 +39,65 @@ class Transmitter(wiring.Component):
         lanes = self._lanes
         m.submodules.keystream = keystream = Keystream()
 
-        # Frames are composed a cycle ahead of the lanes.
+        # Words are composed a cycle ahead of the lanes. `chosen` is set by a reset too, so that a
+        # frame begins at once.
         position = Signal(range(lanes.frame_cycles))
-        message = Signal(MESSAGE, init={"version": VERSION, "lanes": lanes.count})
-        composing, starting = Signal(), Signal()
+        chosen = Signal(init=1)
+        scrambling, interrupted = chosen & self.start, chosen & ~self.start
         m.d.sync += [
-            position.eq(position + 1),
-            self.frame_end.eq(position == lanes.frame_cycles - 2),
-            starting.eq(self.frame_end & self.start & ~self.started),
-            self.started.eq(self.start & (self.started | starting)),
+            position.eq(Mux(interrupted, 1, position + 1)),
+            self.frame_end.eq((position == lanes.frame_cycles - 2) & ~interrupted),
+            chosen.eq(self.start & (chosen | self.frame_end)),
+            self.started.eq(scrambling),
         ]
-        with m.If(self.frame_end):
-            m.d.sync += [
-                message.phase.eq(self.phase),
-                message.greeting.eq(self.greeting),
-                composing.eq(~self.start),
-            ]
-        frame_word = self._frame_word(m, message, position, composing)
+        latest = Signal(MESSAGE, init={"version": VERSION, "lanes": lanes.count})
+        message = Signal.like(latest)
+        m.d.comb += [latest.phase.eq(self.phase), latest.greeting.eq(self.greeting)]
+        with m.If(self.frame_end | chosen):
+            m.d.sync += message.eq(latest)
+
+        common, at_number = Signal(lanes.width), Signal()
+        with m.If(scrambling):
+            m.d.sync += [common.eq(0), at_number.eq(0)]
+        with m.Elif(chosen):
+            self._compose(m, common, at_number, latest, Const(0, len(position)))
+        with m.Else():
+            self._compose(m, common, at_number, message, position)
+        frame_word = common.replicate(lanes.count) ^ Mux(at_number, self._numbering(), 0)
 
         # At most one of the key and the frame is not zero, so one LUT a bit serves both.
-        m.d.comb += [keystream.restart.eq(starting), keystream.advance.eq(self.started)]
+        m.d.comb += [
+            keystream.restart.eq(scrambling & ~self.started),
+            keystream.advance.eq(scrambling),
+        ]
         scrambled = wire(m, "scrambled", self.flit ^ keystream.key)
-        in_frame = Signal()
-        m.d.sync += [in_frame.eq(composing), self.phy_tx.eq(lanes.stripe(scrambled) ^ frame_word)]
-        with m.If(~in_frame & ~(self.started & self.start)):
+        awake = Signal()
+        m.d.sync += [awake.eq(1), self.phy_tx.eq(lanes.stripe(scrambled) ^ frame_word)]
+        with m.If(~awake):
             m.d.sync += self.phy_tx.eq(0)
         return m
 
-    def _frame_word(
-        self, m: Module, message: data.View, position: Signal, composing: Signal
-    ) -> Value:
-        lanes = self._lanes
+    def _compose(
+        self, m: Module, common: Signal, at_number: Signal, message: data.View, position: Value
+    ) -> None:
+        """A frame's word as lane 0 has it, and whether that is where the lanes differ."""
+        width = self._lanes.width
         index, quarter_number = position[:-2], position[-2:]
+        first = Mux(quarter_number == 0, Const(SYNC, SYMBOL_BITS), Const(FILL, SYMBOL_BITS))
+        fill = Const(FILL, SYMBOL_BITS).replicate(3)
+        quarter = wire(m, "quarter", Cat(first, encode(message.as_value()), fill))
+        m.d.sync += [
+            common.eq(quarter.word_select(index, width)),
+            at_number.eq(index == NUMBER_BIT // width),
+        ]
 
-        quarter = Signal(QUARTER_BITS)
-        m.d.comb += quarter.eq(
-            Cat(
-                Mux(quarter_number == 0, Const(SYNC, SYMBOL_BITS), Const(FILL, SYMBOL_BITS)),
-                encode(message.as_value()),
-                Const(FILL, SYMBOL_BITS).replicate(3),
-            )
-        )
-
-        # Lanes differ only in their number: each set bit of it swaps one pair of coded bits.
-        number_word, number_bit = divmod(SYMBOL_BITS + 2 * MESSAGE["lane"].offset, lanes.width)
+    def _numbering(self) -> Const:
+        """Lanes differ only in their number: each set bit of it swaps one pair of coded bits."""
+        lanes = self._lanes
         swaps = sum(
-            0b11 << (lane * lanes.width + number_bit + 2 * bit)
+            0b11 << (lane * lanes.width + NUMBER_BIT % lanes.width + 2 * bit)
             for lane in range(lanes.count)
             for bit in range(lane.bit_length())
             if lane >> bit & 1
         )
-        common = Signal(lanes.width)
-        at_number = Signal()
-        m.d.sync += [
-            common.eq(Mux(composing, quarter.word_select(index, lanes.width), 0)),
-            at_number.eq(composing & (index == number_word)),
-        ]
-        return common.replicate(lanes.count) ^ Mux(at_number, Const(swaps, lanes.word_bits), 0)
+        return Const(swaps, lanes.word_bits)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..dimensions import FLIT_BITS
 from ..link import LinkConfig
 from .format import ADDRESS_BITS, PAGE_BITS
 
 MAX_LINKS = 18
 DEFAULT_TIMEOUT = 1_000_000
-# Training over the longest cable takes about 3,000 cycles.
+# Training over the longest cable takes about 3,000 cycles for each unit of reach.
 MIN_TIMEOUT = 4096
 MAX_TIMEOUT = (1 << 32) - 1
 
@@ -17,11 +18,14 @@ Window = range | Literal["all"] | None
 
 
 def check_port(link: LinkConfig, timeout: int) -> None:
+    if link.data_width != FLIT_BITS:
+        raise ValueError(f"only a link has a data width but {FLIT_BITS}, such as {link.data_width}")
     if link.frames:
         raise ValueError("a link that carries transactions cannot carry frames too")
-    if not MIN_TIMEOUT <= timeout <= MAX_TIMEOUT:
+    least = MIN_TIMEOUT * link.dimensions.reach
+    if not least <= timeout <= MAX_TIMEOUT:
         raise ValueError(
-            f"the time-out must be {MIN_TIMEOUT:,} to {MAX_TIMEOUT:,} cycles, not {timeout:,}"
+            f"the time-out must be {least:,} to {MAX_TIMEOUT:,} cycles, not {timeout:,}"
         )
 
 

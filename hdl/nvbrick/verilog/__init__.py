@@ -1,5 +1,6 @@
 """Export of the hardware as self-contained Verilog-2005."""
 
+from .constraints import constraints
 from .convert import convert
 from .endpoint import ENDPOINT_NAME, endpoint_verilog
 from .exported import Declaration, Verilog
@@ -13,6 +14,7 @@ __all__ = [
     "Declaration",
     "ModulePort",
     "Verilog",
+    "constraints",
     "convert",
     "endpoint_verilog",
     "link_verilog",

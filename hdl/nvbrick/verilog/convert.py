@@ -8,15 +8,23 @@ from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from ..lib.repeat import Block, SharingPlatform
+from .attributes import port_attributes
 from .exported import Declarations, Verilog
 from .names import check_module_name
 from .ports import ModulePort, clock_ports, member_ports
-from .rewrites import rewrite
+from .rewrites import mark_ports, rewrite
 from .wasm import run_wasm_tool
 
-# Yosys leaves out `default` where a value was assigned before the `case`, and relies on Verilog's
-# own rules for widths. The file has no delays, so it suits any timescale.
-WAIVERS = ("CASEINCOMPLETE", "WIDTHEXPAND", "WIDTHTRUNC", "TIMESCALEMOD")
+# Verilator's warnings of how Amaranth and Yosys write any design.
+WAIVERS = (
+    "CASEINCOMPLETE",  # there is no `default` where a value was assigned before the `case`
+    "WIDTHEXPAND",  # they rely on Verilog's own rules for widths
+    "WIDTHTRUNC",
+    "TIMESCALEMOD",  # the file has no delays, so it suits any timescale
+    "DECLFILENAME",  # it holds many modules
+    "PROCASSINIT",  # each register has its initial value in its declaration
+    "UNUSEDSIGNAL",  # each field of a value has a wire for the waves, and each sum a carry
+)
 
 # As in `amaranth.back.verilog`, which gives no say in how Yosys is started.
 _INTERNAL_ATTRIBUTES = ("generator", "top", "src", "amaranth.hierarchy", "amaranth.decoding")
@@ -91,7 +99,8 @@ def convert(
     """The same text on every machine, opening with a comment of `summary` and the ports."""
     check_module_name(name, [port.name for port in ports])
     export = _Export(name)
-    text = export.text(design, name, ports)
+    attributes = port_attributes([port.name for port in ports])
+    text = mark_ports(export.text(design, name, ports), name, attributes)
 
     label_width = max(len(port.label) for port in ports)
     comment = [

@@ -5,7 +5,7 @@ from ..transaction import Endpoint, EndpointConfig
 from .convert import convert
 from .exported import Verilog
 from .link import banner, link_options
-from .ports import axi_ports, clock_ports, identity_port, service_ports, stream_ports
+from .ports import axi_ports, clock_ports, final_ports, service_ports, stream_ports
 
 ENDPOINT_NAME = "nvbrick_endpoint"
 
@@ -27,7 +27,7 @@ def endpoint_verilog(config: EndpointConfig, name: str = ENDPOINT_NAME) -> Veril
     options = [f"--top endpoint --links {config.links} --timeout {config.timeout}"]
     options += memory_options(config) + ["--native"] * config.native
 
-    ports = clock_ports()
+    ports, links = clock_ports(), {}
     for n, link in enumerate(endpoint.links):
         number = "" if config.links == 1 else str(n)
         if config.native:
@@ -37,7 +37,8 @@ def endpoint_verilog(config: EndpointConfig, name: str = ENDPOINT_NAME) -> Veril
         else:
             ports += axi_ports(endpoint.s_axi[n], f"s{number}_axi_", "AXI4: local requests")
         ports += axi_ports(endpoint.m_axi[n], f"m{number}_axi_", "AXI4: the far end's requests")
-        ports += service_ports(link, number and f"link{number}_")
-    ports.append(identity_port(endpoint.identity))
+        links[prefix := number and f"link{number}_"] = link
+        ports += service_ports(link, prefix)
+    ports += final_ports(endpoint.identity, links)
     what = "remote memory over " + ("one link" if config.links == 1 else f"{config.links} links")
     return convert(endpoint, name, ports, banner(name, what, options + link_options(config.link)))

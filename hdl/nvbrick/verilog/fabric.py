@@ -1,13 +1,13 @@
 """The `nvbrick_node` and `nvbrick_switch` modules."""
 
-from amaranth.lib import stream, wiring
+from amaranth.lib import stream
 
 from ..fabric import Node, NodeConfig, Switch, SwitchConfig
 from .convert import convert
 from .endpoint import memory_options
 from .exported import Verilog
 from .link import banner, link_options
-from .ports import ModulePort, axi_ports, clock_ports, identity_port, service_ports, stream_ports
+from .ports import ModulePort, axi_ports, clock_ports, final_ports, service_ports, stream_ports
 
 
 def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_switch") -> Verilog:
@@ -20,8 +20,7 @@ def switch_verilog(config: SwitchConfig | None = None, name: str = "nvbrick_swit
         ModulePort("route_ingress", "input", switch.route_ingress, "the ports whose tables change"),
         ModulePort("route_mapped", "input", entry.mapped, "0 answers its requests with DECERR"),
         ModulePort("route_port", "input", entry.port, "the port that leads there"),
-        *_link_ports(switch.links),
-        identity_port(switch.identity),
+        *_link_ports(switch),
     ]
     options = [f"--top switch --ports {config.ports} --timeout {config.timeout}"]
     summary = banner(name, f"a switch of {config.ports} ports", options + link_options(config.link))
@@ -49,7 +48,7 @@ def node_verilog(config: NodeConfig, name: str = "nvbrick_node") -> Verilog:
         *link_options(config.link),
     ]
     summary = banner(name, f"a node with {config.links} links", options)
-    ports += [*_link_ports(node.links), identity_port(node.identity)]
+    ports += _link_ports(node)
     return convert(node, name, ports, summary)
 
 
@@ -61,5 +60,7 @@ def _route_ports(routes: stream.Interface) -> list[ModulePort]:
     ]
 
 
-def _link_ports(links: list[wiring.PureInterface]) -> list[ModulePort]:
-    return [port for n, link in enumerate(links) for port in service_ports(link, f"link{n}_")]
+def _link_ports(module: Switch | Node) -> list[ModulePort]:
+    links = {f"link{n}_": link for n, link in enumerate(module.links)}
+    ports = [port for prefix, link in links.items() for port in service_ports(link, prefix)]
+    return ports + final_ports(module.identity, links)

@@ -4,11 +4,12 @@ from importlib.metadata import version
 
 from amaranth import Cat
 
+from ..dimensions import FLIT_BITS
 from ..link import Link, LinkConfig
 from ..phy.training import VERSION
 from .convert import convert
 from .exported import Verilog
-from .ports import ModulePort, clock_ports, identity_port, service_ports
+from .ports import ModulePort, clock_ports, final_ports, service_ports
 
 DEFAULT_NAME = "nvbrick_link"
 
@@ -18,7 +19,7 @@ def link_verilog(config: LinkConfig | None = None, name: str = DEFAULT_NAME) -> 
     link = Link(config)
     summary = banner(name, "one end of a link", link_options(link.config))
     ports = [*clock_ports(), *_stream_ports(link), *service_ports(link)]
-    return convert(link, name, [*ports, identity_port(link.identity)], summary)
+    return convert(link, name, ports + final_ports(link.identity, {"": link}), summary)
 
 
 def link_options(config: LinkConfig) -> list[str]:
@@ -26,9 +27,12 @@ def link_options(config: LinkConfig) -> list[str]:
         "--rx-clock": config.rx_clock,
         "--registers": config.registers,
         "--frames": config.frames,
+        f"--tx-clock --lane-bits {config.lane_bits}": config.tx_clock,
+        f"--data-width {config.data_width}": config.data_width != FLIT_BITS,
     }
     return [
         f"--lanes {config.lanes} --buffer-depth {config.buffer_depth} --max-skew {config.max_skew}",
+        f"--max-cable {config.max_cable} --watchdog {config.watchdog}",
         *(switch for switch, given in switches.items() if given),
     ]
 

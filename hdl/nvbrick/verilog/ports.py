@@ -1,5 +1,6 @@
 """The ports of a generated module, and those that several modules have."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from amaranth import ClockSignal, ResetSignal, Value
@@ -14,6 +15,8 @@ SERVICE_MEANINGS = {
     "phy_restart": "the SerDes has no lock; tie to 0 if unused",
     "phy_reset_request": "asks for a SerDes reset",
     "rx_clk": "the recovered clock of phy_rx",
+    "tx_clk": "the SerDes's clock of phy_tx",
+    "clk_too_slow": "clk has lately failed to keep up with the wire",
     "phy_loopback": "asks the SerDes to loop back",
     "abandon": "ends the epoch; tie to 0 if unused",
     "link_up": "both ends are trained",
@@ -59,16 +62,24 @@ def _direction(is_input: bool) -> Direction:
 
 def clock_ports() -> list[ModulePort]:
     return [
-        ModulePort("clk", "input", ClockSignal(), "flit clock"),
+        ModulePort("clk", "input", ClockSignal(), "of every port that names no other"),
         ModulePort(
             "rst", "input", ResetSignal(), "synchronous reset, active high; one cycle is enough"
         ),
     ]
 
 
-def identity_port(identity: Value) -> ModulePort:
-    meaning = "tells this chip from its twins, as a serial number does; may be 0"
-    return ModulePort("identity", "input", identity, meaning, may_float=True)
+def final_ports(identity: Value, links: Mapping[str, wiring.PureInterface]) -> list[ModulePort]:
+    """They follow all others, so that those can be connected by position. `links` go by prefix."""
+    twins = "tells this chip from its twins, as a serial number does; may be 0"
+    too_long = "training found a cable longer than --max-cable"
+    return [
+        ModulePort("identity", "input", identity, twins, may_float=True),
+        *(
+            ModulePort(f"{prefix}cable_too_long", "output", link.cable_too_long, too_long)
+            for prefix, link in links.items()
+        ),
+    ]
 
 
 def member_ports(

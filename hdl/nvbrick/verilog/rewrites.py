@@ -6,7 +6,7 @@ done its whole job, and fails the export otherwise.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _WAKE_UP = "wire wake_up = 1'b0;"
 _COMBINATIONAL = re.compile(r"\balways(_comb|_latch| *@ *\(?\*)")
@@ -26,7 +26,9 @@ def rewrite(text: str, top: str, ports: Sequence[str]) -> str:
     text = make_wake_up_a_wire(text)
     text = wake_every_block(text)
     text = unescape_identifiers(text)
+    text = drop_empty_wires(text)
     text = join_pieces(text)
+    text = mark_synchronizers(text)
     return order_ports(text, top, ports)
 
 
@@ -39,8 +41,8 @@ def drop_banner(text: str) -> str:
 
 def drop_attributes(text: str) -> str:
     """All but those for synthesis are notes for Amaranth's tools."""
-    text = re.sub(r"^ *\(\* (?!no_rw_check|keep).* \*\)\n", "", text, flags=re.MULTILINE)
-    _expect(not re.search(r"\(\*(?! no_rw_check| keep|\))", text), "a line for each attribute")
+    text = re.sub(r"^ *\(\* (?!no_rw_check|keep|ram_style).* \*\)\n", "", text, flags=re.MULTILINE)
+    _expect(not re.search(r"\(\*(?! no_rw_check| keep| ram_style|\))", text), "a line for each attribute")
     return text
 
 
@@ -85,6 +87,13 @@ def unescape_identifiers(text: str) -> str:
     return text
 
 
+def drop_empty_wires(text: str) -> str:
+    """A signal of no bits, such as a choice among one, is declared as two and never used."""
+    text = re.sub(r"^  wire \[-1:0\] \w+ ?;\n", "", text, flags=re.MULTILINE)
+    _expect("[-1:0]" not in text, "only wires to have no bits")
+    return text
+
+
 def join_pieces(text: str) -> str:
     """Icarus resolves a net that is assigned in pieces bit by bit, whenever a piece changes."""
     return "endmodule".join(map(_join_pieces_in, text.split("endmodule")))
@@ -104,6 +113,28 @@ def _join_pieces_in(module: str) -> str:
             lines |= {part[0]: "" for part in parts}
             lines[parts[0][0]] = f"  assign {net} = {{ {', '.join(p['value'] for p in parts)} }};\n"
     return _PIECE.sub(lambda piece: lines.get(piece[0], piece[0]), module)
+
+
+def mark_synchronizers(text: str) -> str:
+    """Vendor tools then place the stages side by side, and make no shift register of them."""
+    stage = re.compile(r"^  reg (\[\d+:0\] )?stage\d\b", flags=re.MULTILINE)
+    modules = re.findall(r"(?ms)^module \w+_synchronizer\b.*?^endmodule", text)
+    _expect(all(len(stage.findall(it)) > 1 for it in modules), "stages in each synchroniser")
+    return stage.sub(r'  (* ASYNC_REG = "TRUE" *)\n\g<0>', text)
+
+
+def mark_ports(text: str, top: str, attributes: Mapping[str, str]) -> str:
+    """Each attribute goes before its port's declaration in the module `top`."""
+    start = text.index(f"module {top}(")
+    end = text.index("endmodule", start)
+    declaration = re.compile(r"^  (?:input|output) (?:\[\d+:0\] )?(\w+);", flags=re.MULTILINE)
+    module = text[start:end]
+    _expect(set(attributes) <= set(declaration.findall(module)), "a line for each port")
+
+    def mark(found: re.Match[str]) -> str:
+        return f"  (* {attributes[found[1]]} *)\n{found[0]}" if found[1] in attributes else found[0]
+
+    return text[:start] + declaration.sub(mark, module) + text[end:]
 
 
 def order_ports(text: str, top: str, ports: Sequence[str]) -> str:
