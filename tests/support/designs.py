@@ -16,9 +16,24 @@ from nvbrick_tools.eda.exports import exported
 
 LINK = LinkConfig()
 BOARD = LinkConfig(lanes=4, rx_clock=True)
-# The smallest buffers, and the most skew that four lanes allow.
-SMALL = LinkConfig(lanes=4, buffer_depth=64, max_skew=224)
+SMALL = LinkConfig(lanes=4, buffer_depth=64)
 FEWER_LANES = [SMALL, *(pytest.param(LinkConfig(n), marks=pytest.mark.long) for n in (2, 1))]
+FRAMES = LinkConfig(frames=True)
+FAR = LinkConfig(max_cable=1024)
+# The SerDes words of an ECP5 and of an Artix-7's GTP, and a narrow stream on another of the GTP's.
+ECP5 = LinkConfig(lanes=2, lane_bits=20, tx_clock=True)
+GTP = LinkConfig(lanes=4, lane_bits=32, tx_clock=True, frames=True, registers=True)
+NARROW = LinkConfig(lanes=4, lane_bits=40, tx_clock=True, data_width=32)
+# Every word width, and every ratio of a ring's entry to a flit.
+GEARED = [
+    ECP5,
+    GTP,
+    *(
+        pytest.param(LinkConfig(lanes, lane_bits=bits, tx_clock=True), marks=pytest.mark.long)
+        for lanes, widths in {1: (8, 10), 2: (16, 40), 4: (20, 64, 80), 8: (80, 128)}.items()
+        for bits in widths
+    ),
+]
 # The shortest there is, for the tests that wait for it.
 TIMEOUT = 4096
 ENDPOINT = EndpointConfig(window="all")
@@ -46,6 +61,14 @@ def options_of(config):
     """The fields that differ from their defaults. A window of "all" counts as no option."""
     names = [field.name for field in fields(config)]
     plain = type(config)(**{"window": "all"} if "window" in names else {})
+    if "lanes" in names:
+        # What only follows from these is no option of its own.
+        followed = LinkConfig(config.lanes, max_cable=config.max_cable)
+        names = [
+            name
+            for name in names
+            if name in ("lanes", "max_cable") or getattr(config, name) != getattr(followed, name)
+        ]
     return {n: getattr(config, n) for n in names if getattr(config, n) != getattr(plain, n)}
 
 

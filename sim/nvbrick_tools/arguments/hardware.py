@@ -1,6 +1,7 @@
 """The commands that write or measure the hardware."""
 
 from argparse import ArgumentParser, BooleanOptionalAction
+from pathlib import Path
 
 from . import choices
 from .shared import add_link_options, add_output_option
@@ -10,6 +11,12 @@ from .values import address_range, whole_number
 def verilog(parser: ArgumentParser) -> None:
     """Write a link, an endpoint, a switch or a node as one Verilog-2005 file."""
     add_output_option(parser)
+    parser.add_argument(
+        "--constraints",
+        type=Path,
+        metavar="FILE",
+        help="also write the timing constraints of its clock crossings, as .xdc or .sdc",
+    )
     _add_module_options(parser)
 
 
@@ -46,6 +53,12 @@ def _add_module_options(parser: ArgumentParser) -> None:
     add("--rx-clock", action="store_true", help="phy_rx belongs to a recovered clock, rx_clk")
     add("--registers", action="store_true", help="bring-up tools on AXI4-Lite")
     add("--frames", action="store_true", help="the streams carry frames of any length, with tkeep")
+    add(
+        "--watchdog",
+        type=int,
+        metavar="CYCLES",
+        help=f"with the link down, before phy_reset_request (default: {choices.DEFAULT_WATCHDOG:,})",
+    )
 
     add = parser.add_argument_group("the endpoint, the switch and the node").add_argument
     add(

@@ -39,17 +39,40 @@ def add_link_options(parser: ArgumentParser) -> None:
     add(
         "--buffer-depth",
         type=int,
-        default=choices.DEFAULT_DEPTH,
         metavar="FLITS",
         help=f"of each buffer: a power of two, {choices.MIN_DEPTH} to {choices.MAX_DEPTH}"
-        " (default: %(default)s)",
+        f" (default: {choices.DEFAULT_DEPTH}, or enough for --max-cable)",
     )
     add(
         "--max-skew",
         type=int,
-        default=choices.DEFAULT_MAX_SKEW,
         metavar="BITS",
-        help="skew between lanes that the receiver tolerates (default: %(default)s)",
+        help="skew between lanes that the receiver tolerates"
+        f" (default: {choices.DEFAULT_MAX_SKEW}, or the most that the lanes allow)",
+    )
+    add(
+        "--max-cable",
+        type=int,
+        metavar="FLIT_TIMES",
+        help=f"the longest cable, one way: up to {choices.MAX_CABLE}"
+        f" (default: {choices.DEFAULT_CABLE})",
+    )
+    add(
+        "--lane-bits",
+        type=int,
+        choices=choices.LANE_BITS,
+        help="a lane's bits in one SerDes word (default: 128 / lanes; others need --tx-clock)",
+    )
+    add(
+        "--tx-clock",
+        action="store_true",
+        help="the SerDes has its own clocks, tx_clk and rx_clk, and clk is any that keeps up",
+    )
+    add(
+        "--data-width",
+        type=int,
+        choices=choices.DATA_WIDTHS,
+        help="of a link's streams; any but the default, 128, carries frames",
     )
 
 

@@ -7,7 +7,7 @@ from nvbrick_model import Wiring
 
 from .library import Instance, Library
 from .runner import Runner
-from .shared import MAX_CABLE_CYCLES, MAX_SIZES, CableState, EndState, Fill
+from .shared import CLK_RATIO, MAX_CABLE_CYCLES, MAX_SIZES, MAX_SKEW_CYCLES, CableState, EndState, Fill
 from .trace import Trace
 
 ENDLESS = 1 << 62
@@ -17,8 +17,10 @@ class Cable(CableState):
     """One direction of a cable. Any field may change between runs."""
 
     def rewire(self, wiring: Wiring) -> None:
-        if wiring.delay + max(wiring.skew, default=0) * wiring.lanes // 128 > MAX_CABLE_CYCLES:
+        if wiring.delay > MAX_CABLE_CYCLES:
             raise ValueError(f"a cable can delay by at most {MAX_CABLE_CYCLES} cycles")
+        if max(wiring.skew, default=0) * wiring.lanes // 128 >= MAX_SKEW_CYCLES:
+            raise ValueError(f"a cable's skew must be under {MAX_SKEW_CYCLES} cycles")
         self.lanes, self.delay, self.skew = wiring.lanes, wiring.delay, wiring.skew
         self.reverse, self.invert = wiring.reverse, wiring.invert
 
@@ -58,6 +60,7 @@ class Bench(Runner):
     """Any number of ends and cables. Every cycle checks every delivered beat.
 
     An end with `rx_clk` gets it from its cable. Such ends may differ in `ppm` and `next_edge`.
+    Time goes in flit times, in each of which an end with `tx_clk` has `clk_ratio` cycles of `clk`.
     """
 
     def __init__(self, seed: int) -> None:
@@ -68,7 +71,7 @@ class Bench(Runner):
         self._traces: list[Trace] = []
 
     def add_end(self, library: Library) -> End:
-        end = End()
+        end = End(clk_ratio=CLK_RATIO)
         end.ports = ports = Instance(library, self._seeds.getrandbits(31))
         module = ports.handle, ports.code.module_eval, ports.code.module_port
         if not self._engine.bench_add_end(self._handle, *module, ctypes.byref(end), self._draw()):

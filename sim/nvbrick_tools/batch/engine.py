@@ -13,6 +13,7 @@ UNITS = ("engine.cpp", "machine.cpp")
 CONSTRUCTORS = (
     "bench_create",
     "machine_create",
+    "machine_link",
     "machine_add_store",
     "machine_add_subordinate",
     "machine_add_manager",

@@ -54,8 +54,12 @@ class Library:
         def build(folder: Path) -> None:
             print(f"Building {top} for the batch engine", file=sys.stderr)
             model = Model(folder / "work", sources, top, "Vmodule", flags)
-            ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),", (model.work / "Vmodule.h").read_text())
-            listing = "".join(f"{way}PUT({name})\n" for way, name in ports)
+            header = (model.work / "Vmodule.h").read_text()
+            ports = re.findall(r"VL_(IN|OUT)\w*\(&(\w+),(-?\d+),(-?\d+)", header)
+            listing = "".join(
+                f"{way}PUT({name}, {abs(int(high) - int(low)) + 1})\n"
+                for way, name, high, low in ports
+            )
             (model.work / "ports.inc").write_text(listing)
             model.link(main, optimisation, folder / "module.so")
 
@@ -79,14 +83,12 @@ class Instance:
         self.code.module_write_coverage(self.handle, os.fsencode(file))
 
     def _port(self, name: str) -> tuple[int, int]:
-        size = ctypes.c_int()
-        address = self.code.module_port(self.handle, name.encode(), ctypes.byref(size))
+        """Its address, and its size in bytes."""
+        bits = ctypes.c_int()
+        address = self.code.module_port(self.handle, name.encode(), ctypes.byref(bits))
         if not address:
             raise KeyError(f"the module has no port {name}")
-        return address, size.value
-
-    def address_of(self, name: str) -> ctypes.c_void_p:
-        return ctypes.c_void_p(self._port(name)[0])
+        return address, (bits.value + 7) // 8
 
     def __getitem__(self, name: str) -> int:
         return int.from_bytes(ctypes.string_at(*self._port(name)), "little")

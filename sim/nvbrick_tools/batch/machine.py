@@ -9,13 +9,14 @@ from .agents import Copier, Manager, Store
 from .bench import Cable
 from .library import Instance, Library
 from .runner import Runner
-from .shared import SubordinateState
+from .shared import CLK_RATIO, ChipState, SubordinateState
 from .trace import Trace
 
 
 class Machine(Runner):
-    """Any number of chips on one clock. Every cycle checks the AXI rules on every attached port.
+    """Any number of chips at one flit rate. Every cycle checks the AXI rules on every port.
 
+    Time goes in flit times. A chip with `tx_clk` has `clk_ratio` cycles of `clk` in each.
     A chip's `rst` resets its managers and subordinates too, but not their stores.
     """
 
@@ -29,10 +30,10 @@ class Machine(Runner):
         # The engine points into these.
         self._states: list[ctypes.Structure] = []
 
-    def add_chip(self, library: Library) -> Instance:
+    def add_chip(self, library: Library, clk_ratio: float = CLK_RATIO) -> Instance:
         chip = Instance(library, self._seeds.getrandbits(31))
-        code = chip.code
-        self._engine.machine_add_chip(self._handle, chip.handle, code.module_eval, code.module_port)
+        module = chip.handle, chip.code.module_eval, chip.code.module_port
+        self._engine.machine_add_chip(self._handle, *module, self._keep(ChipState(clk_ratio)))
         self.chips.append(chip)
         return chip
 
@@ -44,21 +45,20 @@ class Machine(Runner):
         ways = (a, a_prefix, b, b_prefix), (b, b_prefix, a, a_prefix)
         for cable, (source, tx, sink, rx) in zip(cables, ways, strict=True):
             cable.rewire(wiring)
-            ports = source.address_of(f"{tx}phy_tx"), sink.address_of(f"{rx}phy_rx")
+            ports = self._link(source, tx), self._link(sink, rx)
             self._engine.machine_connect(self._handle, *ports, self._keep(cable), self._draw())
         self._cables += cables
         return cables
 
     def move(self, cable: Cable, source: Instance, prefix: str = "") -> None:
         """Feeds one direction of a cable from another link, with no gap."""
-        port = source.address_of(f"{prefix}phy_tx")
-        self._engine.machine_move(self._handle, self._cables.index(cable), port)
+        link = self._link(source, prefix)
+        self._engine.machine_move(self._handle, self._cables.index(cable), link)
 
     def record(self, chip: Instance, cycles: int, prefix: str = "") -> Trace:
         """Keeps the next words of one of the chip's links. A monitor needs them from reset on."""
         trace = Trace(cycles)
-        ports = chip.address_of(f"{prefix}phy_tx"), chip.address_of(f"{prefix}phy_rx")
-        self._engine.machine_record(self._handle, *ports, self._keep(trace))
+        self._engine.machine_record(self._handle, self._link(chip, prefix), self._keep(trace))
         return trace
 
     def add_store(self) -> Store:
@@ -113,6 +113,11 @@ class Machine(Runner):
         self.run(cycles)
         for chip in chips:
             chip[port] = 0
+
+    def _link(self, chip: Instance, prefix: str) -> ctypes.c_void_p:
+        if link := self._engine.machine_link(self._handle, self.chips.index(chip), prefix.encode()):
+            return ctypes.c_void_p(link)
+        raise KeyError(self._failure())
 
     def _attach(
         self,

@@ -7,7 +7,9 @@ from enum import IntEnum
 from typing import Any
 
 MAX_SIZES = 128
-MAX_CABLE_CYCLES = 1000
+MAX_CABLE_CYCLES, MAX_SKEW_CYCLES = 6000, 500
+# How much faster than the flits a user's own clock is, unless it is set otherwise.
+CLK_RATIO = 1.13
 
 
 class Fill(IntEnum):
@@ -19,7 +21,7 @@ class Fill(IntEnum):
 
 
 class Recovery(IntEnum):
-    """What the clock recovered from a cable does."""
+    """What a SerDes's clock does."""
 
     RUNS = 0
     STOPS = 1
@@ -36,7 +38,8 @@ class CableState(ctypes.Structure):
         ("ber", c_double),
         ("cut_lanes", c_int64),  # mask of receiving lanes
         ("fill", c_int64),
-        ("recovery", c_int64),
+        ("recovery", c_int64),  # of the receiver's `rx_clk`
+        ("tx_clock", c_int64),  # the same for the sender's `tx_clk`
         ("flip", c_uint64 * 2),  # errors for the next word that arrives
         ("bit_errors", c_int64),
     )
@@ -45,12 +48,14 @@ class CableState(ctypes.Structure):
 class EndState(ctypes.Structure):
     _fields_ = (
         # The source. Each packet's size is drawn from `sizes`; over 18 beats, it must not arrive.
+        # A frame counts as a packet, with its size in flits, and may have any.
         ("sizes", c_int64 * MAX_SIZES),
         ("size_count", c_int64),
         ("packets_left", c_int64),
         ("pause", c_double),  # chance of offering no new beat in a cycle
         ("mimic", c_double),  # chance that a packet is made of `mimic_flit`
         ("mimic_flit", c_uint64 * 2),
+        ("ragged", c_double),  # chance that a frame ends inside its last flit
         ("busy", c_int64),  # a packet is drawn and not yet wholly taken
         ("sent_packets", c_int64),
         ("sent_oversize", c_int64),
@@ -58,16 +63,22 @@ class EndState(ctypes.Structure):
         # The reader.
         ("stall", c_double),  # chance of not being ready in a cycle
         ("packets", c_int64),
-        ("beats", c_int64),
+        ("beats", c_int64),  # of 128 bits
         ("epochs_begun", c_int64),
         ("dropped", c_int64),  # packets that the end of an epoch took
         ("latency", c_int64),  # of the last packet, from first beat taken to last beat given
         # Both.
-        ("ppm", c_int64),  # by which the clock is fast
+        ("ppm", c_int64),  # by which the flits are fast
+        ("clk_ratio", c_double),  # with `tx_clk`: cycles of `clk` in a flit time
         ("next_edge", c_int64),  # in millionths of a nominal cycle
-        ("cycles", c_int64),
+        ("flit_times", c_int64),
+        ("cycles", c_int64),  # of `clk`
         ("cycles_up", c_int64),
     )
+
+
+class ChipState(ctypes.Structure):
+    _fields_ = (("clk_ratio", c_double),)  # with `tx_clk`: cycles of `clk` in a flit time
 
 
 class JobState(ctypes.Structure):
@@ -161,6 +172,7 @@ class TraceState(ctypes.Structure):
 STRUCTURES = (
     CableState,
     EndState,
+    ChipState,
     JobState,
     BurstState,
     CopyState,
@@ -178,6 +190,7 @@ def c_header() -> str:
     c_types |= {structure: structure.__name__ for structure in STRUCTURES}
     lines = ["#pragma once", "#include <cstdint>"]
     lines.append(f"constexpr int MAX_CABLE_CYCLES = {MAX_CABLE_CYCLES};")
+    lines.append(f"constexpr int MAX_SKEW_CYCLES = {MAX_SKEW_CYCLES};")
     for choice in (*Fill, *Recovery):
         lines.append(f"constexpr int {type(choice).__name__.upper()}_{choice.name} = {choice};")
     for structure in STRUCTURES:

@@ -34,9 +34,9 @@ TOPS = {
 
 
 def link_config(arguments: Namespace) -> LinkConfig:
-    given = {f.name: getattr(arguments, f.name) for f in fields(LinkConfig) if f.name in arguments}
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(LinkConfig)}
     with _refusing():
-        return LinkConfig(**given)
+        return LinkConfig(**{name: value for name, value in given.items() if value is not None})
 
 
 def checked_window(window: Window) -> range:

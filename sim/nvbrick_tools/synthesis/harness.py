@@ -1,19 +1,21 @@
 """A register on every port, because place and route times only paths between registers."""
 
+import re
+
 from nvbrick.verilog import Verilog
 
 HARNESS = "nvbrick_harness"
 INSTANCE = "link"
-CLOCKS = ("clk", "rx_clk")
 
 
 def harness_verilog(verilog: Verilog) -> str:
-    two_clocks = any(port.name == "rx_clk" for port in verilog.ports)
+    clocks = {port.name for port in verilog.ports if port.name.endswith("clk")}
     declarations, registers, connections = [], [], []
     for port in verilog.ports:
         name, bits = port.name, port.bits
-        clock = "rx_clk" if name == "phy_rx" and two_clocks else "clk"
-        inner = name if name in CLOCKS else f"inner_{name}"
+        serdes_clock = re.sub(r"phy_([rt]x)$", r"\1_clk", name)
+        clock = serdes_clock if serdes_clock in clocks else "clk"
+        inner = name if name in clocks else f"inner_{name}"
         connections.append(f".{name}({inner})")
         if port.direction == "output":
             declarations.append(f"output reg {bits}{name}")

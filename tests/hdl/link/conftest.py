@@ -1,5 +1,5 @@
 import pytest
-from tests.support.designs import BOARD, LINK
+from tests.support.designs import BOARD, ECP5, LINK
 
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
@@ -10,9 +10,9 @@ class Rig(Pair):
     """A pair with traffic both ways, over a cable wired at random."""
 
     def __init__(self, library, rng, config, delay=32, sizes=range(1, 19)):
-        self.rng, self.lanes = rng, config.lanes
+        self.rng, self.lanes, self.skew = rng, config.lanes, config.max_skew
         super().__init__(library, rng.getrandbits(31), self.wiring(delay), back=self.wiring(delay))
-        if config.rx_clock:
+        if config.has_rx_clk:
             self.a.ppm, self.b.ppm = rng.choice([(150, -150), (-150, 150)])
             self.b.next_edge += rng.randrange(1_000_000)
         for end in self.ends:
@@ -20,7 +20,7 @@ class Rig(Pair):
 
     def wiring(self, delay):
         rng, lanes = self.rng, self.lanes
-        skew = random_skew(rng, 64, lanes)
+        skew = random_skew(rng, self.skew, lanes)
         return Wiring(lanes, delay, skew, rng.random() < 0.5, rng.getrandbits(lanes))
 
     def running(self):
@@ -56,12 +56,12 @@ def make_rig(library, rng):
     return make
 
 
-@pytest.fixture(params=[LINK, BOARD], ids=["one_clock", "two_clocks"])
+@pytest.fixture(params=[LINK, BOARD, ECP5], ids=["one_clock", "two_clocks", "geared"])
 def config(request):
     return request.param
 
 
 @pytest.fixture
 def rig(make_rig, config):
-    """Makes a `Rig`. A test that uses it runs with one clock and with two."""
+    """Makes a `Rig`. A test that uses it runs with one clock, with two and with three."""
     return lambda **options: make_rig(config, **options)

@@ -26,7 +26,7 @@ class OddTimers(LinkConfig):
         STANDARD,
         deaf_time=1077,
         training_silence=531,
-        longest_round_trip=777,
+        longest_cable=251,
         mute_time=243,
         link_silence=2077,
         skip_interval=2001,

@@ -1,8 +1,8 @@
 // One direction of a cable.
 #pragma once
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <vector>
 
 #include "random.hpp"
 #include "shared.hpp"
@@ -12,9 +12,10 @@ class Cable {
     Cable(CableState& state, uint64_t seed) : state(state), random(seed) {}
 
     Word step(Word sent) {
-        history[++now % HISTORY] = sent;
+        if (state.delay + MAX_SKEW_CYCLES >= last_place) lengthen();
+        history[++now & last_place] = sent;
         const int width = 128 / state.lanes;
-        const Word mask = ~Word(0) >> (128 - width);
+        const Word mask = ones(width);
         Word arrived = 0;
         for (int lane = 0; lane < state.lanes; lane++) {
             Word word = delayed(lane, width, mask);
@@ -25,23 +26,34 @@ class Cable {
         return arrived ^ errors();
     }
 
-    // How many edges the recovered clock makes for one word.
-    int clock_edges() {
-        if (state.recovery == RECOVERY_GLITCHES) return random.next() % 4;
-        return state.recovery == RECOVERY_RUNS;
-    }
+    // How many edges the sender's word clock, and the recovered one, make for one word.
+    int tx_edges() { return edges(state.tx_clock); }
+    int rx_edges() { return edges(state.recovery); }
 
   private:
-    static constexpr unsigned HISTORY = 1024;
-    static_assert(HISTORY > MAX_CABLE_CYCLES + 1);
+    int edges(int64_t behaviour) {
+        return behaviour == RECOVERY_GLITCHES ? random.next() % 4 : behaviour == RECOVERY_RUNS;
+    }
+
+    // Most cables are short, and a large machine has thousands.
+    void lengthen() {
+        std::vector<Word> longer(LONGEST);
+        for (unsigned age = 0; age <= last_place; age++) {
+            longer[(now - age) % LONGEST] = history[(now - age) & last_place];
+        }
+        history.swap(longer);
+        last_place = LONGEST - 1;
+    }
+    static constexpr unsigned LONGEST = 8192;
+    static_assert(LONGEST > MAX_CABLE_CYCLES + MAX_SKEW_CYCLES + 1);
 
     Word delayed(int lane, int width, Word mask) const {
         const int place = (state.reverse ? state.lanes - 1 - lane : lane) * width;
         const unsigned skew = state.skew[lane], bits = skew & (width - 1);
         const unsigned then = now - state.delay - (skew >> __builtin_ctz(width));
-        const Word word = history[then % HISTORY] >> place;
+        const Word word = history[then & last_place] >> place;
         if (!bits) return word;
-        return word << bits | (history[(then - 1) % HISTORY] >> place & mask) >> (width - bits);
+        return word << bits | (history[(then - 1) & last_place] >> place & mask) >> (width - bits);
     }
 
     Word fill() {
@@ -70,7 +82,8 @@ class Cable {
 
     CableState& state;
     Random random;
-    std::array<Word, HISTORY> history{};
+    unsigned last_place = 1023;
+    std::vector<Word> history = std::vector<Word>(last_place + 1);
     unsigned now = 0;
     double drawn_for = 0;
     double clean_bits = INFINITY;

@@ -24,16 +24,16 @@ struct Bench {
         for (int64_t now; (now = next_edge()) < stop;) {
             // All words are sampled before any clock moves them.
             for (auto& [from, to, cable] : connections) {
-                if (from->next_edge() == now) to->phy_rx.set(cable.step(from->phy_tx.get()));
+                if (from->next_edge() != now) continue;
+                to->serdes.receive(cable.step(from->serdes.send(now, cable)));
             }
             for (auto& [end, tap] : taps) record(*end, tap, now);
             for (auto& [from, to, cable] : connections) {
-                if (from->next_edge() != now || !to->rx_clk) continue;
-                for (int edges = cable.clock_edges(); edges; edges--) to->rx_edge();
+                if (from->next_edge() == now) to->serdes.recover(cable);
             }
             int place = 0;
             for (End& end : ends) try {
-                if (end.next_edge() == now) end.cycle();
+                if (end.next_edge() == now) end.flit_time();
                 place++;
             } catch (const std::runtime_error& error) {
                 throw std::runtime_error("cycle " + std::to_string(now / NOMINAL_PERIOD) + ", end " +
@@ -85,7 +85,7 @@ void bench_move(Bench* bench, int cable, int from) {
 
 void bench_record(Bench* bench, int place, TraceState* trace) {
     End& end = bench->ends[place];
-    bench->taps.push_back({&end, {end.phy_tx, end.phy_rx, trace}});
+    bench->taps.push_back({&end, {&end.serdes, trace}});
 }
 
 int64_t bench_outstanding(Bench* bench, int end) { return bench->ends[end].sent.outstanding(); }

@@ -1,4 +1,5 @@
-// The cycle loop for modules with AXI ports, all on one clock, and its C interface for machine.py.
+// The cycle loop for modules with AXI ports, all at one flit rate, and its C interface for machine.py.
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -10,7 +11,18 @@
 
 namespace {
 struct Chip {
-    explicit Chip(Module module) : module(module), clk(module, "clk"), rst(module, "rst") {}
+    Chip(Module module, ChipState& state)
+        : module(module),
+          state(state),
+          geared(module.optional_port("tx_clk") || module.optional_port("link0_tx_clk")),
+          clk(module, "clk"),
+          rst(module, "rst") {}
+
+    Serdes* link(const char* prefix) { return &links.try_emplace(prefix, module, prefix).first->second; }
+
+    void flit_time(int64_t now) {
+        for (int left = geared ? clock.cycles(state.clk_ratio) : 1; left; left--) cycle(now);
+    }
 
     void cycle(int64_t now) {
         if (rst) {
@@ -27,12 +39,16 @@ struct Chip {
     }
 
     Module module;
+    ChipState& state;
+    const bool geared;
+    UserClock clock;
     Field clk, rst;
+    std::map<std::string, Serdes> links;
     std::vector<std::unique_ptr<Agent>> agents;
 };
 
 struct Wire {
-    WidePort from, to;
+    Serdes *from, *to;
     Cable cable;
 };
 }  // namespace
@@ -63,18 +79,25 @@ void machine_destroy(Machine* machine) { delete machine; }
 const char* machine_failure(Machine* machine) { return machine->failure.c_str(); }
 
 void machine_add_chip(Machine* machine, void* handle, decltype(Module::eval) eval,
-                      decltype(Module::find_port) find_port) {
-    machine->chips.emplace_back(Module{handle, eval, find_port});
+                      decltype(Module::find_port) find_port, ChipState* state) {
+    machine->chips.emplace_back(Module{handle, eval, find_port}, *state);
 }
 
-void machine_connect(Machine* machine, uint8_t* from, uint8_t* to, CableState* state, uint64_t seed) {
-    machine->wires.push_back({{from}, {to}, Cable(*state, seed)});
+Serdes* machine_link(Machine* machine, int chip, const char* prefix) try {
+    return machine->chips[chip].link(prefix);
+} catch (const std::runtime_error& error) {
+    machine->failure = error.what();
+    return nullptr;
 }
 
-void machine_move(Machine* machine, int wire, uint8_t* from) { machine->wires[wire].from = {from}; }
+void machine_connect(Machine* machine, Serdes* from, Serdes* to, CableState* state, uint64_t seed) {
+    machine->wires.push_back({from, to, Cable(*state, seed)});
+}
 
-void machine_record(Machine* machine, uint8_t* tx, uint8_t* rx, TraceState* trace) {
-    machine->taps.push_back({{tx}, {rx}, trace});
+void machine_move(Machine* machine, int wire, Serdes* from) { machine->wires[wire].from = from; }
+
+void machine_record(Machine* machine, Serdes* link, TraceState* trace) {
+    machine->taps.push_back({link, trace});
 }
 
 Store* machine_add_store(Machine* machine, StoreState* state) {
@@ -111,14 +134,17 @@ void copier_submit(Copier* copier, CopyState* copy) { copier->submit(*copy); }
 bool machine_run(Machine* machine, int64_t cycles) {
     for (; cycles; cycles--, machine->now++) {
         // All words are sampled before any clock moves them.
-        for (auto& [from, to, cable] : machine->wires) to.set(cable.step(from.get()));
+        for (auto& [from, to, cable] : machine->wires) {
+            to->receive(cable.step(from->send(machine->now, cable)));
+        }
         for (Tap& tap : machine->taps) {
             tap.sends();
             tap.receives();
         }
+        for (auto& [from, to, cable] : machine->wires) to->recover(cable);
         int place = 0;
         for (Chip& chip : machine->chips) try {
-            chip.cycle(machine->now);
+            chip.flit_time(machine->now);
             place++;
         } catch (const std::runtime_error& error) {
             machine->failure = "cycle " + std::to_string(machine->now) + ", chip " +

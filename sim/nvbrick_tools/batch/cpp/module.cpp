@@ -19,8 +19,8 @@ EXPORT void* module_create(int seed) {
     module->context.randSeed(seed);
     module->model = new Vmodule(&module->context);
     // Inputs that nobody drives are 0, not random.
-#define INPUT(port) std::memset(&module->model->port, 0, sizeof module->model->port);
-#define OUTPUT(port)
+#define INPUT(port, width) std::memset(&module->model->port, 0, sizeof module->model->port);
+#define OUTPUT(port, width)
 #include "ports.inc"
 #undef INPUT
 #undef OUTPUT
@@ -42,11 +42,11 @@ EXPORT void module_write_coverage(Module* module, const char* file) {
 }
 #endif
 
-EXPORT void* module_port(Module* module, const char* name, int* size) {
-#define INPUT(port)                         \
-    if (!std::strcmp(name, #port)) {        \
-        *size = sizeof module->model->port; \
-        return &module->model->port;        \
+EXPORT void* module_port(Module* module, const char* name, int* bits) {
+#define INPUT(port, width)           \
+    if (!std::strcmp(name, #port)) { \
+        *bits = width;               \
+        return &module->model->port; \
     }
 #define OUTPUT INPUT
 #include "ports.inc"

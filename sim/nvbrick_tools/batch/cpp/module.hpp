@@ -12,22 +12,26 @@ struct Module {
     void (*eval)(void*);
     void* (*find_port)(void*, const char*, int*);
 
-    uint8_t* optional_port(const char* name) const {
-        int size;
-        return static_cast<uint8_t*>(find_port(handle, name, &size));
+    uint8_t* optional_port(const std::string& name) const {
+        int width;
+        return static_cast<uint8_t*>(find_port(handle, name.c_str(), &width));
     }
-    uint8_t* port(const char* name) const {
+    uint8_t* port(const std::string& name) const {
         if (uint8_t* found = optional_port(name)) return found;
-        throw std::runtime_error(std::string("the module has no port ") + name);
+        throw std::runtime_error("the module has no port " + name);
+    }
+    int bits(const std::string& name) const {
+        int width = 0;
+        if (port(name)) find_port(handle, name.c_str(), &width);
+        return width;
     }
 };
 
 // A port of up to 64 bits.
 class Field {
   public:
-    Field(const Module& module, const std::string& name) : bytes(module.port(name.c_str())) {
-        module.find_port(module.handle, name.c_str(), &size);
-    }
+    Field(const Module& module, const std::string& name)
+        : bytes(module.port(name)), size((module.bits(name) + 7) / 8) {}
     operator uint64_t() const {
         if (size == 1) return *bytes;
         uint64_t value = 0;
@@ -41,7 +45,7 @@ class Field {
 
   private:
     uint8_t* bytes;
-    int size = 0;
+    int size;
 };
 
 struct WidePort {
@@ -52,4 +56,27 @@ struct WidePort {
         return value;
     }
     void set(Word value) { std::memcpy(bytes, &value, sizeof value); }
+};
+
+// A port of whole bytes, up to 128 bits.
+class DataPort {
+  public:
+    DataPort(const Module& module, const std::string& name)
+        : size(module.bits(name) / 8), bytes(module.port(name)) {}
+
+    const int size;
+
+    Word get() const {
+        if (size == sizeof(Word)) return WidePort{bytes}.get();
+        Word value = 0;
+        std::memcpy(&value, bytes, size);
+        return value;
+    }
+    void set(Word value) {
+        if (size == sizeof(Word)) WidePort{bytes}.set(value);
+        else std::memcpy(bytes, &value, size);
+    }
+
+  private:
+    uint8_t* bytes;
 };

@@ -4,6 +4,7 @@
 
 using Word = unsigned __int128;
 
+inline Word ones(int bits) { return bits ? ~Word(0) >> (128 - bits) : 0; }
 inline Word join(const uint64_t halves[2]) { return Word(halves[1]) << 64 | halves[0]; }
 
 class Random {

@@ -19,12 +19,19 @@ struct Packet {
     Word mimic_flit;
     int64_t taken_at = 0;
     bool begins_epoch = false;
+    // A frame has no header, and may end inside its last flit.
+    bool is_frame = false;
+    int last_bytes = 16;
 
+    int bytes() const { return 16 * (beats - 1) + last_bytes; }
     Word beat(int index) const {
         const Word noise = Random(seed + index * 0xD1B54A32D192ED03).word();
         return mimics ? noise << 80 | mimic_flit : noise;
     }
-    Word delivered_beat(int index) const { return index ? beat(index) : beat(0) & TRANSACTION_MASK; }
+    Word delivered_beat(int index) const {
+        if (is_frame) return index == beats - 1 ? beat(index) & ones(8 * last_bytes) : beat(index);
+        return index ? beat(index) : beat(0) & TRANSACTION_MASK;
+    }
     bool has(int index, Word data, bool last, bool user) const {
         return data == delivered_beat(index) && last == (index == beats - 1) &&
                (index || user == begins_epoch);
@@ -40,6 +47,10 @@ class Scoreboard {
     }
     void sender_ended_epoch() { epoch_is_new = true; }
     void reader_was_reset() { index = 0; }
+    void cut_short(int64_t& dropped) {
+        dropped += index != 0;
+        index = 0;
+    }
     int64_t outstanding() const { return owed.size(); }
 
     // Skips to the first packet that begins an epoch with this beat. Those before it are `dropped`.

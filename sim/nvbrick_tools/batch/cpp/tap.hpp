@@ -1,14 +1,14 @@
 // Records the words on one end's SerDes ports.
 #pragma once
-#include "module.hpp"
+#include "serdes.hpp"
 #include "shared.hpp"
 
 struct Tap {
-    WidePort tx, rx;
+    const Serdes* serdes;
     TraceState* trace;
 
-    void sends() { keep(tx.get(), true); }
-    void receives() { keep(rx.get(), false); }
+    void sends() { keep(serdes->sent(), true); }
+    void receives() { keep(serdes->arrived(), false); }
 
   private:
     void keep(Word word, bool sent) {
