@@ -1,7 +1,7 @@
 """The golden model of the nvbrick link: exact to the bit on the wire, and free in its timing.
 
 It is written from docs/protocol.md alone, and comments cite that page's rules by number.
-A *word* is the 128-bit value on a port in one cycle.
+A *word* is the 128-bit value on a port in one cycle. A *SerDes word* has any width (L7).
 """
 
 from . import crc, flit, lanes, scrambler, tags, training
@@ -11,6 +11,7 @@ from .monitor import Deadlines, EndMonitor, Event, Monitor, ProtocolError, Stati
 from .packet import Packet
 from .partner import Partner
 from .scoreboard import Scoreboard
+from .serdes import Gearbox, WordFinder
 from .tags import TagIdle
 from .training import Message
 
@@ -19,6 +20,7 @@ __all__ = [
     "Deadlines",
     "EndMonitor",
     "Event",
+    "Gearbox",
     "Header",
     "Message",
     "Monitor",
@@ -30,6 +32,7 @@ __all__ = [
     "TagIdle",
     "Violation",
     "Wiring",
+    "WordFinder",
     "crc",
     "flit",
     "lanes",

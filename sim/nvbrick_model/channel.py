@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from .bits import FLIT_BITS, FLIT_MASK, check_width, ones
 from .lanes import lane_width
+from .serdes.gearbox import Gearbox, check_lane_bits
 
 Fill = Literal["zeros", "ones", "noise"]
 
@@ -35,9 +36,20 @@ class Wiring:
 
 
 class Channel:
-    """Carries one word a cycle. Errors strike as a word enters, and cuts as it leaves."""
+    """Carries one word a cycle. Errors strike as a word enters, and cuts as it leaves.
 
-    def __init__(self, wiring: Wiring | None = None, ber: float = 0.0, seed: int = 0) -> None:
+    `tx_bits` and `rx_bits` are a lane's share of the SerDes words that `carry` takes and gives.
+    """
+
+    def __init__(
+        self,
+        wiring: Wiring | None = None,
+        ber: float = 0.0,
+        seed: int = 0,
+        *,
+        tx_bits: int | None = None,
+        rx_bits: int | None = None,
+    ) -> None:
         self.bit_errors = 0
         """Bits flipped so far by `ber`, `flip` and `burst`. A cut adds none."""
         self._wiring = wiring or Wiring()
@@ -48,6 +60,13 @@ class Channel:
         self._fill: Fill = "zeros"
         self.ber = ber
         self.rewire(self._wiring)
+        lanes = self._wiring.lanes
+        width = lane_width(lanes)
+        tx_bits, rx_bits = (width if bits is None else bits for bits in (tx_bits, rx_bits))
+        check_lane_bits("tx_bits", tx_bits)
+        check_lane_bits("rx_bits", rx_bits)
+        self._entry = Gearbox(lanes, tx_bits, width)
+        self._exit = Gearbox(lanes, width, rx_bits)
 
     @property
     def wiring(self) -> Wiring:
@@ -79,6 +98,13 @@ class Channel:
         if self._cut_bits:
             word = word & ~self._cut_bits | self._fill_word() & self._cut_bits
         return word
+
+    def carry(self, word: int) -> list[int]:
+        """Take a SerDes word from the transmitter, and return those that it completes (L7)."""
+        words = []
+        for entering in self._entry.push(word):
+            words += self._exit.push(self.step(entering))
+        return words
 
     def flip(self, mask: int) -> None:
         """XOR `mask` into the next word that enters the cable."""

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from .bits import FLIT_BITS, check_width, ones, pack_fields, repeat, unpack_fields
-from .lanes import lane_width
+from .lanes import LANE_COUNTS, lane_width
 
 VERSION = 1
 FRAME_BITS = 512
@@ -21,6 +21,7 @@ _COPIES = 4
 _ROW_BITS = FRAME_BITS // _COPIES  # SYNC or FILL, a copy of the message, and three FILLs
 _ROW_TAIL = repeat(FILL, 3, SYMBOL_BITS)
 _EVEN_BITS = repeat(1, FLIT_BITS // 2, 2)
+_FIRST_SYMBOLS = {lanes: repeat(1, lanes, lane_width(lanes)) for lanes in LANE_COUNTS}
 _FIELDS = {
     "version": 4,
     "lanes": 4,
@@ -30,7 +31,8 @@ _FIELDS = {
     "window": 8,
     "skip": 1,
     "identify": 1,
-    "reserved": 6,
+    "reach": 2,
+    "reserved": 4,
 }
 
 
@@ -48,7 +50,10 @@ class Epoch(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """The fields of a training message as they are sent, so `window` is in units of 16 flits."""
+    """The fields of a training message as they are sent.
+
+    So `window` is in units of 16 flits, and `reach` is 0 to 3 for a reach of 1, 2, 4 or 8.
+    """
 
     version: int = VERSION
     lanes: int = 8
@@ -59,6 +64,7 @@ class Message:
     skip: int = 0
     identify: int = 0
     reserved: int = 0
+    reach: int = 0
 
     @property
     def state(self) -> str:
@@ -72,7 +78,7 @@ class Message:
     @staticmethod
     def unpack(bits: int) -> "Message":
         check_width("a message", bits, _MESSAGE_BITS)
-        return Message(*unpack_fields(bits, _FIELDS))
+        return Message(**dict(zip(_FIELDS, unpack_fields(bits, _FIELDS), strict=True)))
 
     def suits(self, lanes: int) -> bool:
         """Whether an end with this many lanes may act on the message (T3)."""
@@ -110,6 +116,14 @@ def is_well_coded(value: int, bits: int) -> bool:
     """Whether each odd bit is the complement of the one before, as in every symbol but SYNC."""
     even_bits = _EVEN_BITS & ones(bits)
     return (value ^ value >> 1) & even_bits == even_bits
+
+
+def begins_frame(word: int, lanes: int) -> bool:
+    """Whether a word has SYNC at the beginning of every lane, and is well coded after that."""
+    each_lane = _FIRST_SYMBOLS[lanes]
+    return word & ones(SYMBOL_BITS) * each_lane == SYNC * each_lane and is_well_coded(
+        word ^ (SYNC ^ FILL) * each_lane, FLIT_BITS
+    )
 
 
 @dataclass(frozen=True, slots=True)

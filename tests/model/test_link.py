@@ -238,7 +238,7 @@ def test_payload_that_looks_like_training_on_the_wire(make_link, lanes, disguise
     assert (list(link.b.received), link.monitor.a.restarts) == ([packet], 0)
 
 
-@pytest.mark.parametrize(("skew", "comes_up"), [(64, True), (65, False)])
+@pytest.mark.parametrize(("skew", "comes_up"), [(224, True), (225, False)])
 def test_skew_tolerance(make_link, skew, comes_up):
     link = make_link(2, Wiring(2, skew=(500, 500 + skew)))
     link.run(1500)

@@ -66,6 +66,16 @@ def window_changes(link, patch):
     link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, window=9)
 
 
+@breaks("T2", "reach=1")
+def reach_changes(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, reach=1)
+
+
+@breaks("T4", "no frame heard before")
+def listens_early_for_its_reach(link, patch):
+    link.a.alter_message = rewrite(reach=1)
+
+
 @breaks("T4", "no frame heard before")
 def listens_early(link, patch):
     patch(trainer, "DEAF_CYCLES", 800)

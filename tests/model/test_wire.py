@@ -6,7 +6,17 @@ from random import Random
 import pytest
 from crccheck.crc import Crc
 
-from nvbrick_model import Channel, Deadlines, Monitor, Packet, Partner, Wiring
+from nvbrick_model import (
+    Channel,
+    Deadlines,
+    EndMonitor,
+    Gearbox,
+    Monitor,
+    Packet,
+    Partner,
+    Wiring,
+    WordFinder,
+)
 from nvbrick_model.crc import PRESET, absorb_flit, crc25
 from nvbrick_model.flit import MARK, Header, likeness
 from nvbrick_model.lanes import stripe, unstripe
@@ -118,6 +128,20 @@ def test_packet_beats():
         (lambda: Partner(lanes=3), "lanes"),
         (lambda: Partner(window=40), "window"),
         (lambda: Partner(max_skew=256), "max_skew"),
+        (lambda: Partner(max_cable=0), "max_cable"),
+        (lambda: Partner(max_cable=2049), "max_cable"),
+        (lambda: Message(reach=4).pack(), "reach"),
+        (lambda: Message(reserved=16).pack(), "reserved"),
+        (lambda: Gearbox(3, 8, 8), "lanes"),
+        (lambda: Gearbox(8, 0, 8), "from_bits"),
+        (lambda: Gearbox(8, 8, -1), "to_bits"),
+        (lambda: Gearbox(2, 10, 10).push(1 << 20), "20 unsigned bits"),
+        (lambda: WordFinder(8, 0), "lane_bits"),
+        (lambda: Channel(tx_bits=0), "tx_bits"),
+        (lambda: Channel(rx_bits=0), "rx_bits"),
+        (lambda: EndMonitor(lane_bits=0), "lane_bits"),
+        (lambda: EndMonitor(lane_bits=10).receives(1 << 80), "80 unsigned bits"),
+        (lambda: Deadlines().with_slack(0), "port_bits"),
         (lambda: Monitor(0), "lanes"),
         (lambda: Monitor().step(0, 0, 1 << 128, 0), "word"),
         (lambda: Deadlines(nak=-1), "nak"),

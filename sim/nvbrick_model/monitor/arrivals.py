@@ -141,8 +141,8 @@ class Arrivals:
         if alignment is None:
             return
         scrambled = self._finder.flit(alignment)
-        for sent in self.far_sent:
-            if sent and sent.scrambled == scrambled and sent.kind != "payload":
+        for sent in filter(None, self.far_sent):
+            if sent.scrambled == scrambled and sent.kind != "payload":
                 self._begin_descrambling(alignment, sent.key)
                 return
         for key in (scrambled, scrambled ^ MARK):

@@ -1,11 +1,21 @@
 """The times that the monitor enforces."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+
+from ..bits import FLIT_BITS
+from ..reach import CABLE_PER_REACH
+
+SLACK_PER_FLIT = 8  # L7
+# Slack uses up L5's bound and does not raise it, and the deaf time is a least time.
+_WITHOUT_SLACK = ("cable", "deaf")
 
 
 @dataclass(frozen=True)
 class Deadlines:
-    """In cycles, at an end's own lanes. Those that begin with a rule are the specification's."""
+    """In cycles at an end's own lanes, for a reach of 1.
+
+    Those that begin with a rule are the specification's.
+    """
 
     cable: int = 272
     """L5: the most that the slowest lane delays."""
@@ -48,3 +58,25 @@ class Deadlines:
         for name, cycles in asdict(self).items():
             if cycles < 0:
                 raise ValueError(f"the deadline {name} must be 0 or more, not {cycles}")
+
+    def with_slack(self, port_bits: int) -> "Deadlines":
+        """For an end whose SerDes words have this many bits on all lanes together (L7)."""
+        if port_bits < 1:
+            raise ValueError(f"port_bits must be 1 or more, not {port_bits}")
+        slack = SLACK_PER_FLIT * ((port_bits - 1) // FLIT_BITS)
+        times = asdict(self)
+        return replace(self, **{n: times[n] + slack for n in times if n not in _WITHOUT_SLACK})
+
+    def at_reach(self, reach: int) -> "Deadlines":
+        """With the times that L5, T4, T11 and R8 scale.
+
+        Each step of reach adds the specification's time, so that slack is not multiplied.
+        """
+        steps = reach - 1
+        return replace(
+            self,
+            cable=self.cable + steps * CABLE_PER_REACH,
+            deaf=self.deaf + steps * Deadlines.deaf,
+            link_timeout=self.link_timeout + steps * Deadlines.link_timeout,
+            retry=self.retry + steps * Deadlines.retry,
+        )

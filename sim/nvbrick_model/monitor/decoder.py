@@ -6,24 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Protocol
 
-from ..bits import FLIT_BITS, differing_bits, ones, repeat
+from ..bits import FLIT_BITS, differing_bits, ones
 from ..crc import PRESET, absorb_flit
 from ..deframer import Codeword, Deframer
 from ..flit import RUN_MARKS, SENDER_LIKENESS, Header
 from ..lanes import lane_width, stripe, unstripe
 from ..packet import MAX_FLITS
 from ..scrambler import keystream
+from ..serdes import CutWord
 from ..tags import SALT_BITS, TagIdle
-from ..training import (
-    FILL,
-    SYMBOL_BITS,
-    SYNC,
-    LaneFrame,
-    Message,
-    Phase,
-    frame_cycles,
-    is_well_coded,
-)
+from ..training import LaneFrame, Message, Phase, begins_frame, frame_cycles, is_well_coded
 from .report import Report
 
 
@@ -45,8 +37,8 @@ class SentFlit:
 
 
 class Decoder:
-    def __init__(self, lanes: int, depth: int, listener: Listener, report: Report) -> None:
-        self.sent: deque[SentFlit | None] = deque([None] * depth, maxlen=depth)
+    def __init__(self, lanes: int, cable: int, listener: Listener, report: Report) -> None:
+        self.sent: deque[SentFlit | None] = deque()
         """The flits that may still be in the cable, newest first."""
         self.salt = 0
         """What the first header since the start had XORed into its CRC."""
@@ -56,24 +48,34 @@ class Decoder:
         self._report = report
         self._frame_cycles = frame_cycles(lanes)
         self._start_word = stripe(next(keystream()), lanes)
-        self._sync_mask = repeat(ones(SYMBOL_BITS), lanes, lane_width(lanes))
-        self._syncs = repeat(SYNC, lanes, lane_width(lanes))
-        self._sync_to_fill = repeat(SYNC ^ FILL, lanes, lane_width(lanes))
         self._frame: list[int] = []
         self._after_ready_frame = False
         self._keys: Iterator[int] | None = None
+        self._sending_zeros = False
         self._recent_words: deque[int] = deque(maxlen=MAX_FLITS)
+        self._hidden_cycles = 0  # for which frames may have passed for payload
+        self.remember(cable)
+
+    def remember(self, cable: int) -> None:
+        """Make `sent` long enough for a cable of this many cycles."""
+        self.sent.extend([None] * (cable + self._frame_cycles - len(self.sent)))
 
     def step(self, word: int) -> None:
+        whole = word
+        if isinstance(word, CutWord):  # L7
+            # The first header gives the salt, so its CRC proves nothing. No far end uses it (T9).
+            whole = word.sent if self._keys and not self._sending_zeros else 0
+            word = 0
         if self._keys is None:
             self._training_word(word)
-        self.sent.appendleft(self._flit_word(word, next(self._keys)) if self._keys else None)
+        self.sent.pop()
+        self.sent.appendleft(self._flit_word(word, whole, next(self._keys)) if self._keys else None)
 
     def _training_word(self, word: int) -> None:
         after_ready_frame, self._after_ready_frame = self._after_ready_frame, False
         if word == 0:
             self._restart()
-        elif self._begins_frame(word):
+        elif begins_frame(word, self._lanes):
             if self._frame:
                 self._restart()
             self._frame = [word]
@@ -90,19 +92,16 @@ class Decoder:
         if len(self._frame) == self._frame_cycles:
             self._end_frame()
 
-    def _begins_frame(self, word: int) -> bool:
-        return word & self._sync_mask == self._syncs and is_well_coded(
-            word ^ self._sync_to_fill, FLIT_BITS
-        )
-
     def _end_frame(self) -> None:
         frames = _split_lanes(tuple(self._frame), self._lanes)
         self._frame = []
+        hidden_cycles, self._hidden_cycles = self._hidden_cycles, 0
         messages = [frame.message for frame in frames if frame.message and frame.intact]
         if len(messages) == self._lanes:
             self._after_ready_frame = messages[0].phase == Phase.READY
             self._identifies = bool(messages[0].identify)
-            self._listener.on_frame(messages, self._report.cycle + 1 - self._frame_cycles)
+            began = self._report.cycle + 1 - self._frame_cycles - hidden_cycles
+            self._listener.on_frame(messages, began)
         else:
             bad_lanes = [lane for lane, frame in enumerate(frames) if not frame.intact]
             expected = "four equal, well coded copies among FILLs"
@@ -111,6 +110,7 @@ class Decoder:
     def _restart(self) -> None:
         self._frame = []
         self._keys = None
+        self._hidden_cycles = 0
         self._listener.on_restart()
 
     def _start(self) -> None:
@@ -126,8 +126,9 @@ class Decoder:
         self._marklike_in_a_row = 0
         self._listener.on_start()
 
-    def _flit_word(self, word: int, key: int) -> SentFlit | None:
-        sent = SentFlit(unstripe(word, self._lanes), key)
+    def _flit_word(self, word: int, whole: int, key: int) -> SentFlit | None:
+        """Read `whole` as a flit, and failing that `word` as part of a restart."""
+        sent = SentFlit(unstripe(whole, self._lanes), key)
         flit = sent.scrambled ^ key
         if self._sending_zeros:
             if flit == 0:
@@ -176,9 +177,12 @@ class Decoder:
         first = len(words) - 1
         while first and is_well_coded(words[first], FLIT_BITS):
             first -= 1
-        if words[-1] != 0 and not self._begins_frame(words[first]):
+        if words[-1] != 0 and not begins_frame(words[first], self._lanes):
             return False
         self._restart()
+        # Whole frames before this one may be payload, so they date the restart but are not judged.
+        earliest = next((at for at in range(first) if begins_frame(words[at], self._lanes)), first)
+        self._hidden_cycles = first - earliest
         for word in words[first:]:
             self._training_word(word)
         return True

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from ..deframer import Codeword
 from ..packet import Packet
+from ..reach import reach_of
 from ..tags import TagIdle
-from ..training import WINDOW_UNIT, Epoch, Message, frame_cycles
+from ..training import WINDOW_UNIT, Epoch, Message
 from .arrivals import Arrivals
 from .deadlines import Deadlines
 from .decoder import Decoder
@@ -32,7 +33,7 @@ class EndWatcher:
         self._flits = FlitRules(deadlines, report)
         self._identity = IdentityRules(deadlines, report, self._training)
         self._packets = PacketRules(report, deadlines.settle, on_packet)
-        self._decoder = Decoder(lanes, deadlines.cable + frame_cycles(lanes), self, report)
+        self._decoder = Decoder(lanes, deadlines.cable, self, report)
         self._arrivals = arrivals(lanes, deadlines, self._training, report)
         self._far_window, self._far_skip = 0, False
         self._identifies = False
@@ -96,6 +97,8 @@ class EndWatcher:
         self._identity.on_frame(has_locked=self._training.locked_at == began)
 
     def on_start(self) -> None:
+        reach = reach_of(self._training.message or Message())  # the link's is no more
+        self._decoder.remember(self._deadlines.at_reach(reach).cable)
         self._training.on_start()
         if self._training.epochs.shown == Epoch.RUNNING:
             self._packets.resume(self._deadlines.pipeline)
@@ -125,7 +128,7 @@ class EndWatcher:
         training = self._training
         training.on_up()
         training.epochs.on_up()
-        self._flits.on_up()
+        self._flits.on_up(self._deadlines.at_reach(training.link_reach))
         self._flits.framing.may_be_out_of_step = self._arrivals.may_be_out_of_step
         self._identity.on_up(self._decoder.salt, self._flits.framing)
         self._identifies = bool(training.message and training.message.identify)

@@ -56,7 +56,9 @@ class FlitRules:
 
     # What the end sends.
 
-    def on_up(self) -> None:
+    def on_up(self, deadlines: Deadlines) -> None:
+        """Take the deadlines at the link's reach, which holds until the end restarts (T11)."""
+        self._deadlines = deadlines
         now = self._report.cycle
         self.framing.up_at = self._up_at = now
         self._idle_at = now - 1

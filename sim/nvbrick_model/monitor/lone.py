@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from ..bits import FLIT_BITS, check_width, repeat
 from ..lanes import lane_width, stripe
+from ..serdes.gearbox import check_lane_bits
 from ..training import FILL, SYNC, is_well_coded
 from .arrivals import Arrivals
 from .deadlines import Deadlines
 from .end import EndWatcher
+from .pacing import Pacer
 from .report import Event, Report, Violation
 
 
@@ -15,6 +17,7 @@ class EndMonitor:
     """Watches one end from its reset on, and judges only what it sends.
 
     It assumes nothing about the cable or the far end, and the two ports may have different clocks.
+    With `lane_bits`, both carry SerDes words of that width, and `deadlines` gain L7's slack.
     """
 
     def __init__(
@@ -24,6 +27,8 @@ class EndMonitor:
         on_event: Callable[[Event], None] | None = None,
         name: str = "a",
         first_cycle: int = 0,
+        *,
+        lane_bits: int | None = None,
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each rule."""
@@ -31,16 +36,28 @@ class EndMonitor:
         self.reports = (report,)
         """Where a checker of the layer above attaches."""
         self.deadlines = deadlines or Deadlines()
-        self._end = EndWatcher(lanes, self.deadlines, report, None, _LoneArrivals)
+        self._port_bits = FLIT_BITS
+        if lane_bits is not None:
+            lane_width(lanes)
+            check_lane_bits("lane_bits", lane_bits)
+            self._port_bits = lanes * lane_bits
+            self.deadlines = self.deadlines.with_slack(self._port_bits)
+        end = EndWatcher(lanes, self.deadlines, report, None, _LoneArrivals)
+        self._end = end if lane_bits is None else Pacer(lanes, lane_bits, end)
+
+    @property
+    def cycle(self) -> int:
+        """The latest that it has taken. With `lane_bits`, that lags by `WordFinder.LATENCY`."""
+        return self.reports[0].cycle
 
     def sends(self, word: int) -> None:
-        """Take the word on `phy_tx`, which begins a cycle."""
-        check_width("a word", word, FLIT_BITS)
+        """Take the word on `phy_tx`, whose clock keeps the time."""
+        check_width("a word", word, self._port_bits)
         self._end.sends(word)
 
     def receives(self, word: int) -> None:
         """Take a word on `phy_rx`."""
-        check_width("a word", word, FLIT_BITS)
+        check_width("a word", word, self._port_bits)
         self._end.receives(word)
 
 

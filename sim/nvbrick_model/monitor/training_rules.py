@@ -3,11 +3,14 @@
 from dataclasses import replace
 from enum import IntEnum
 
+from ..reach import reach_of
 from ..training import MIN_WINDOW_UNITS, VERSION, Epoch, Message, Phase, frame_cycles
 from .deadlines import Deadlines
 from .epoch_rules import EpochRules
 from .report import NEVER, Duty, Report
 from .stranger_rules import StrangerRules
+
+_STEADY = ("window", "skip", "identify", "reach")  # T2: they change only across a reset
 
 
 class Stage(IntEnum):
@@ -53,6 +56,11 @@ class TrainingRules:
     def last_heard(self) -> set[Message]:
         """Each message that may be the last that the end hears before it is up."""
         return self._answers or {self._arrived or Message()}
+
+    @property
+    def link_reach(self) -> int:
+        """The most that the end may take it for (L5), which gives it the most time."""
+        return min(reach_of(self.message or Message()), max(map(reach_of, self.last_heard)))
 
     # What reaches the end.
 
@@ -114,9 +122,12 @@ class TrainingRules:
         if not self._check_fields(messages):
             return
         abandoned = message.epoch == Epoch.NEW and self.epochs.shown != Epoch.NEW
-        if message.phase == Phase.SEEKING and (self.stage != Stage.SEEKING or abandoned):
+        was_reset = self.message is not None and message.reach != self.message.reach  # T2
+        restarted = self.stage != Stage.SEEKING or abandoned or was_reset
+        if message.phase == Phase.SEEKING and restarted:
             self.on_restart()  # T4: it may have gone straight on from its last frame
-            self._deaf_until = began - self._deadlines.restart + self._deadlines.deaf
+            limits = self._deadlines.at_reach(reach_of(message))
+            self._deaf_until = began - limits.restart + limits.deaf
         if self.stage == Stage.RESTARTING or _differ(message, self.message):
             self._report.event("training", message.state)
         self._check_deadlines(began)
@@ -174,8 +185,7 @@ class TrainingRules:
             reserved=0,
         )
         if self.message and message.epoch != Epoch.NEW:
-            last = self.message
-            lawful = replace(lawful, window=last.window, skip=last.skip, identify=last.identify)
+            lawful = replace(lawful, **{name: getattr(self.message, name) for name in _STEADY})
         for lane, seen in enumerate(messages):
             if seen != (expected := replace(lawful, lane=lane)):
                 self._report.violation("T2", str(expected), str(seen))
@@ -206,13 +216,17 @@ class TrainingRules:
         if self.stage < Stage.LOCKED:
             return
         limits = self._deadlines
+        allowed = limits.training_timeout + limits.pipeline
         quiet = cycle - max(self._heard_at, self.locked_at)
+        if quiet <= allowed:
+            return
         if self.far:
-            start_arrived_at = max(self._far_started_at + limits.cable, self._may_be_start_at)
+            cable = limits.at_reach(self.link_reach).cable
+            start_arrived_at = max(self._far_started_at + cable, self._may_be_start_at)
             quiet = min(quiet, cycle - start_arrived_at - self._frame_cycles)
         else:  # it may have seen a damaged start at the last moment, and be on its way up
             quiet -= limits.phase + self._frame_cycles + limits.first_run
-        if quiet > limits.training_timeout + limits.pipeline:
+        if quiet > allowed:
             expected = f"a restart after {limits.training_timeout} cycles with nothing heard"
             self._report.violation("T10", expected, f"{self.stage.name} after {quiet}")
 

@@ -7,6 +7,7 @@ from ..deframer import Codeword, Deframer
 from ..finder import MAX_SKEW
 from ..flit import Header
 from ..packet import Packet
+from ..reach import REACHES
 from ..tags import TAG_BITS, TagIdle, salt_of
 from ..training import MIN_WINDOW_UNITS, WINDOW_UNIT, Epoch, Message, Phase
 from .inbox import Inbox
@@ -14,10 +15,10 @@ from .recognition import Recognition
 from .sender import Sender
 from .trainer import Trainer
 
-TIMEOUT = 2100  # T11: 2,000 to 2,200
+TIMEOUT = 2100  # T11: 2,000 to 2,200 at reach 1
 FRESH_CYCLES = 256  # R9: at most 320, with any registers that a bench puts around the end
 RETRY_MARGIN = 96  # R8: beyond a round trip, for the far end to answer and its run to pass
-MAX_RETRY = 1000  # R8: with the rest of a packet, at most 1,024
+MAX_RETRY = 1000  # R8: with the rest of a packet, at most 1,024 at reach 1
 MAX_FRUITLESS_LOSSES = 256  # R10: 32 or more
 
 _WINDOWS = range(MIN_WINDOW_UNITS * WINDOW_UNIT, 256 * WINDOW_UNIT, WINDOW_UNIT)
@@ -28,6 +29,7 @@ class Partner:
 
     `window` is in flits, `skip` asks the far end for F6, and `max_skew` is in bit times. `identify`
     asks for epoch tags, which are drawn from `identity` and from when and how the link came up.
+    `max_cable` is in cycles, and the end announces the least reach that covers it (L5, T12).
     """
 
     def __init__(
@@ -35,10 +37,11 @@ class Partner:
         lanes: int = 8,
         window: int = 384,
         skip: bool = False,
-        max_skew: int = 64,
+        max_skew: int = 224,
         *,
         identify: bool = True,
         identity: int = 0,
+        max_cable: int = 256,
     ) -> None:
         if window not in _WINDOWS:
             raise ValueError(f"window must be a multiple of 16 from 32 to 4080, not {window}")
@@ -59,7 +62,8 @@ class Partner:
 
         def compose(phase: Phase, epoch: Epoch) -> Message:
             units = window // WINDOW_UNIT
-            asks = {"skip": int(skip), "identify": int(identify)}
+            reach = REACHES.index(self._trainer.reach)
+            asks = {"skip": int(skip), "identify": int(identify), "reach": reach}
             message = Message(lanes=lanes, phase=phase, epoch=epoch, window=units, **asks)
             return self.alter_message(message)
 
@@ -67,11 +71,15 @@ class Partner:
         self._cycles = 0
         self._recognition = Recognition(identity)
         on_stranger = self._on_stranger if identify else None
-        self._trainer = Trainer(lanes, max_skew, compose, self._on_peer_reset, on_stranger)
+        self._trainer: Trainer = Trainer(
+            lanes, max_skew, max_cable, compose, self._on_peer_reset, on_stranger
+        )
         # Looked up on each call, so that a hook can also be assigned to a running partner.
         self._sender = Sender(lambda header: self.alter_header(header))
         self._inbox = Inbox(window)
+        self._link_reach = 1
         self._restart()
+        self._trainer.fall_silent()
 
     def alter_header(self, header: Header) -> Header:
         """Hook: each header, before its CRC is computed. The payload that follows is unchanged."""
@@ -135,6 +143,16 @@ class Partner:
         return self._trainer.mismatch
 
     @property
+    def cable_too_long(self) -> bool:
+        """The verdict of the latest training that saw a far start (T12)."""
+        return self._trainer.cable_too_long
+
+    @property
+    def round_trip(self) -> int:
+        """In cycles, as that training measured it. It is 0 before the first."""
+        return self._trainer.round_trip
+
+    @property
     def replays(self) -> int:
         """Runs that ended with packets unacknowledged (R6)."""
         return self._sender.replays
@@ -181,6 +199,7 @@ class Partner:
         """Abandon, and lose undelivered packets too. The queue and the counters are the user's."""
         self._inbox.clear()
         self.abandon()
+        self._trainer.fall_silent()
 
     def step(self, phy_rx: int) -> int:
         """Run one cycle. As from a register, the word returned depends only on earlier words."""
@@ -236,6 +255,7 @@ class Partner:
     def _come_up(self) -> None:
         self._up = True
         trainer, recognition = self._trainer, self._recognition
+        self._link_reach = trainer.link_reach
         if trainer.epoch != Epoch.RUNNING:  # R5
             self._sender.far_window = trainer.far.window * WINDOW_UNIT
         if not self.tagged:
@@ -249,6 +269,9 @@ class Partner:
 
     def _transmit(self) -> int:
         if not self._up:
+            # T12. By now its own start is whole, so that the far end can judge the cable too.
+            if self._trainer.up and self._trainer.cable_too_long:
+                self._restart()
             if not self._trainer.up:
                 return self._trainer.training_word()
             self._come_up()
@@ -278,7 +301,8 @@ class Partner:
             self._hear_tags(self._deframer.tag_idle)
         elif not self._deframer.framed:
             self._retry_when_due()
-        if self._since_good_header > TIMEOUT or self._fruitless_losses > MAX_FRUITLESS_LOSSES:
+        timed_out = self._since_good_header > TIMEOUT * self._link_reach
+        if timed_out or self._fruitless_losses > MAX_FRUITLESS_LOSSES:
             self.retrain()
 
     def _hear_tags(self, tag_idle: TagIdle) -> None:
@@ -297,7 +321,8 @@ class Partner:
     def _retry_when_due(self) -> None:
         """Send a run in case the far end is lost too, and ask again in case it is not (R7, R8)."""
         self._since_retry += 1
-        if self._since_retry >= min(self._trainer.round_trip + RETRY_MARGIN, MAX_RETRY):
+        period = min(self._trainer.round_trip + RETRY_MARGIN, MAX_RETRY * self._link_reach)
+        if self._since_retry >= period:
             self._since_retry = 0
             self._nak_is_due = True
             self._sender.request_run()

@@ -1,4 +1,4 @@
-"""An end from its restart until it is up (T4 to T10), and its epoch state (E1 to E5, I6)."""
+"""An end from its restart until it is up (T4 to T12), and its epoch state (E1 to E5, I6)."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -7,11 +7,12 @@ from itertools import islice
 from ..bits import FLIT_BITS
 from ..finder import LaneFinder
 from ..lanes import stripe
+from ..reach import least_reach, longest_round_trip, reach_of
 from ..scrambler import keystream
 from ..training import Epoch, Message, Phase, frame_cycles, frame_words
 
-SILENT_CYCLES = 4  # T4: at most 64
-DEAF_CYCLES = 1032  # T4: 1,000, with any registers that a bench puts around the end
+SILENT_CYCLES = 4  # T4: at most 64 after a reset
+DEAF_CYCLES = 1032  # T4: 1,000 at reach 1, with any registers that a bench puts around the end
 TIMEOUT = 550  # T10: 512 to 600
 START_TOLERANCE = 1 / 8  # T9: the share of wrong bits; anything but a start has about half wrong
 
@@ -21,6 +22,7 @@ class Trainer:
         self,
         lanes: int,
         max_skew: int,
+        max_cable: int,
         compose: Callable[[Phase, Epoch], Message],
         on_peer_reset: Callable[[], None],
         on_stranger: Callable[[], None] | None,
@@ -30,6 +32,11 @@ class Trainer:
         self.far = Message(lanes=lanes)
         """The latest message heard."""
         self.mismatch: Message | None = None
+        self.reach = least_reach(max_cable)
+        self.round_trip = 0
+        """Cycles from the first READY frame to the latest far start, which answered it (T12)."""
+        self.cable_too_long = False
+        self._max_cable = max_cable
         self._lanes = lanes
         self._max_skew = max_skew
         self._compose = compose
@@ -42,17 +49,26 @@ class Trainer:
         self.restart()
 
     def restart(self) -> None:
-        self.round_trip = 0
-        """Cycles from the first READY frame to the far start, which answers it."""
+        self._has_shown_ready = False
+        self._since_ready = 0
         self._phase = Phase.SEEKING
         self._phase_sent = Phase.SEEKING
         self._may_start = False
-        self._words = deque([0] * SILENT_CYCLES)
+        self._words: deque[int] = deque()
         self._age = 0
         self._quiet = 0
         self._zeros_sent = 0
         self._tx_keys: Iterator[int] | None = None
         self._rx_keys: Iterator[int] | None = None
+
+    def fall_silent(self) -> None:
+        """Send zeros before the first frame, as only a reset should (T4)."""
+        self._words = deque([0] * SILENT_CYCLES)
+
+    @property
+    def link_reach(self) -> int:
+        """L5."""
+        return min(self.reach, reach_of(self.far))
 
     @property
     def up(self) -> bool:
@@ -87,7 +103,7 @@ class Trainer:
             return finder.flit(finder.alignment) ^ next(self._rx_keys)
         self._age += 1
         self._quiet += 1
-        self.round_trip += self._phase_sent == Phase.READY
+        self._since_ready += self._has_shown_ready
         self._listen()
         if self._phase != Phase.SEEKING and self._quiet > TIMEOUT:
             self.restart()
@@ -99,6 +115,7 @@ class Trainer:
             return
         self._phase_sent = Phase(min(self._phase, self._phase_sent + 1))  # T7: skip no phase
         message = self._compose(self._phase_sent, self.epoch)
+        self._has_shown_ready |= message.phase == Phase.READY  # a hook may have held it back
         self._words.extend(frame_words(message, self._lanes))
 
     def _listen(self) -> None:
@@ -109,12 +126,15 @@ class Trainer:
         if not finder.alignment or finder.alignment.skew > self._max_skew:
             return
         self._recent_flits.append(finder.flit(finder.alignment))
-        if not finder.frame or self._age <= DEAF_CYCLES:
+        if not finder.frame or self._age <= DEAF_CYCLES * self.reach:
             return
         if self._phase == Phase.READY and self._holds_start():
             self._rx_keys = islice(keystream(), self._frame_cycles, None)
             self._may_start = True
             self._quiet = 0
+            self.round_trip = self._since_ready
+            longest = longest_round_trip(self._max_cable, self.link_reach)
+            self.cable_too_long = self.round_trip > longest
         elif all(lane.has_sync for lane in finder.frame):
             for lane in finder.frame:
                 if lane.message and lane.message.suits(self._lanes):

@@ -98,12 +98,12 @@ def training_cases() -> list[Case]:
     cases: list[Case] = []
     for lanes in LANE_COUNTS:
         for message in (replace(first, lanes=lanes), replace(later, lanes=lanes)):
-            cases.append(_training_case(message, left_out=("lane", "identify")))
+            cases.append(_training_case(message, left_out=("lane", "identify", "reach")))
     return cases
 
 
 def identify_cases() -> list[Case]:
-    return [_training_case(Message(window=24, identify=1), left_out=("lane",))]
+    return [_training_case(Message(window=24, identify=1), left_out=("lane", "reach"))]
 
 
 def _training_case(message: Message, left_out: tuple[str, ...]) -> Case:

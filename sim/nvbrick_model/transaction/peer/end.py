@@ -35,10 +35,11 @@ class Peer(Partner):
         lanes: int = 8,
         window: int = 384,
         skip: bool = False,
-        max_skew: int = 64,
+        max_skew: int = 224,
         *,
         identify: bool = True,
         identity: int = 0,
+        max_cable: int = 256,
         memory: Memory | None = None,
         request_buffer: int = 256,
         response_buffer: int = 256,
@@ -59,7 +60,9 @@ class Peer(Partner):
                 raise ValueError(f"{name} must be 0 or more, not {cycles}")
         if timeout is not None and timeout < 1:
             raise ValueError(f"timeout must be None, or 1 or more, not {timeout}")
-        super().__init__(lanes, window, skip, max_skew, identify=identify, identity=identity)
+        super().__init__(
+            lanes, window, skip, max_skew, identify=identify, identity=identity, max_cable=max_cable
+        )
         self.memory = memory or Memory()
         self.latency = latency
         """From a request's arrival until its access to the memory begins."""
@@ -84,7 +87,7 @@ class Peer(Partner):
         self._rng = Random(seed)
         self._requester = Requester()
         self._completer = Completer(self._rng)
-        self._timers = Timers()
+        self._timers = Timers(self._trainer.reach)
         self._now = 0
         self._busy_at: int | None = None  # when to tell of progress that no RESPONSE has shown
         self._response_went_last = False

@@ -3,13 +3,14 @@
 from ..codec import Decoded
 from ..fields import Kind
 
-QUARANTINE = 2560  # X8
+QUARANTINE = 2560  # X8: the guard time at reach 1
 
 
 class Timers:
-    def __init__(self) -> None:
+    def __init__(self, reach: int) -> None:
         self.far_is_ready = False
         """Its first request credits of this epoch have arrived (X9)."""
+        self._quarantine = QUARANTINE * reach
         self._now = self._outage = self._stall = 0
         self._last_up: int | None = None
         self._quarantine_ends = 0
@@ -22,7 +23,7 @@ class Timers:
     @property
     def may_tell_failures(self) -> bool:
         timed_out_at = self._timed_out_at
-        gave_up = timed_out_at is not None and self._now >= timed_out_at + QUARANTINE
+        gave_up = timed_out_at is not None and self._now >= timed_out_at + self._quarantine
         return gave_up or self.may_request
 
     def on_packet(self, packet: Decoded) -> None:
@@ -37,7 +38,7 @@ class Timers:
         self.far_is_ready = False
         self._stall = 0
         if self._last_up is not None:
-            self._quarantine_ends = self._last_up + QUARANTINE
+            self._quarantine_ends = self._last_up + self._quarantine
 
     def reset(self) -> None:
         """The quarantine stays, since the old partner's link may still be up."""
