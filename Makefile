@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-long lint verilog cocotb formal coverage mutants grade bench clean
+.PHONY: demo test test-long lint verilog bitstream cocotb formal coverage mutants grade bench clean
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -27,6 +27,10 @@ lint: $(INSTALLED)
 verilog: $(INSTALLED)
 	@mkdir -p build
 	$(BIN)/nvbrick verilog -o build/nvbrick_link.v
+
+# For the ECP5-5G evaluation board.
+bitstream: $(INSTALLED)
+	$(BIN)/python -m examples.ecp5.bitstream build/ecp5
 
 # SIM=icarus|verilator  TEST=part of a name  SEED=N  WAVES=1 (into build/cocotb)
 cocotb: $(INSTALLED)

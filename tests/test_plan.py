@@ -20,7 +20,7 @@ from tests.support.collection import collect
 ROOT = Path(__file__).parents[1]
 RULE = r"[A-Z]\d+"
 # These flags of `nvbrick verilog` do not change the hardware.
-NO_OPTIONS = {"help", "json", "output", "top", "name"}
+NO_OPTIONS = {"help", "json", "output", "top", "name", "constraints"}
 
 
 def found_in(folder, pattern, files="*.py"):

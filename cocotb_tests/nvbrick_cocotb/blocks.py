@@ -87,6 +87,10 @@ class BlockCable:
         self._dut.arriving.value = arriving
         self._offer()
 
+    def status(self, name: str) -> int:
+        """What link b found on its lanes, or the sum of a counter."""
+        return int(getattr(self._dut, name).value)
+
     def _samples(self) -> Iterator[int]:
         """Oldest first. They end at a violation, which an unknown bit may only follow from."""
         seen = str(self._dut.seen.value)

@@ -2,19 +2,23 @@
 
 import random
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import cocotb
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
-from nvbrick_model import Channel, Event, Monitor, Partner, Wiring
+from nvbrick_model import Channel, Deadlines, Event, Monitor, Partner, Wiring
+from nvbrick_model.bits import FLIT_BITS
+from nvbrick_model.reach import reach_of
 from nvbrick_model.transaction import TransactionMonitor
 
 from . import journal
 from .end import EndDriver
+from .serdes import GearedSerdes, PlainSerdes, latency_of
 from .stream_checker import StreamError, known
 
 TRAINING_CYCLES = 20_000
+T = TypeVar("T")
 
 
 def random_skew(rng: random.Random, spread: int, lanes: int = 8) -> tuple[int, ...]:
@@ -33,6 +37,9 @@ class Cable:
 
     If `a` has `rx_clk` and `b` is the model, `b` sends on that clock, `ppm` faster than `clk`.
     Cycles are numbered as `nvbrick decode` does, given the edges of `clk` that have passed.
+
+    A cycle is a flit time. If an end has `tx_clk`, the cable also plays its SerDes, which adds
+    `latency` cycles between the end's ports and the monitor. The deadlines allow for them.
     """
 
     def __init__(
@@ -50,7 +57,11 @@ class Cable:
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
         self.cycle = edges_passed + 1
-        self.monitor = Monitor(wiring.lanes, on_event=self._note, first_cycle=self.cycle)
+        geared = [end for end in (a, b) if isinstance(end, EndDriver) and end.geared]
+        port_bits = max((end.port_bits for end in geared), default=FLIT_BITS)
+        self.latency = max(map(latency_of, geared), default=0)
+        deadlines = Deadlines().with_slack(port_bits).extended(self.latency)
+        self.monitor = Monitor(wiring.lanes, deadlines, None, self._note, self.cycle)
         if a.carries_transactions:
             ends = {"a": a, "b": b}.items()
             zeros = [name for name, end in ends if isinstance(end, EndDriver) and end.sends_zeros]
@@ -62,30 +73,40 @@ class Cable:
         """Called with each word that `a` sends, before it enters the cable."""
         self.on_cycle: Callable[[], None] | None = None
         """Called once the monitor has seen a cycle. It may fail the test by an assertion."""
+        self.on_clock: Callable[[], None] | None = None
+        """The same, halfway through each cycle of `clk` of `a`. It comes before `on_cycle`."""
         self._b_tx = 0
         self._drifts = bool(ppm) and isinstance(b, Partner) and a.has("rx_clk")
         a.start_rx_clock(ppm if self._drifts else 0)
         if isinstance(b, EndDriver):
             b.start_rx_clock()
-        elif self._drifts:
+        if geared:
+            cocotb.start_soon(self._run_geared(ppm))
+            return
+        if self._drifts:
             cocotb.start_soon(self._run_far_clock())
-        cocotb.start_soon(self._run())
+        cocotb.start_soon(self._run(a, self._step))
+
+    @property
+    def reach(self) -> int:
+        """That of `a` (L5), once it has sent a frame. Every wait's limit is multiplied by it."""
+        message = self.monitor.a.message
+        return reach_of(message) if message else 1
 
     def _note(self, event: Event) -> None:
         if event.end == "a" and event.kind != "violation":
             journal.note(self.a.name, event)
 
-    async def _run(self) -> None:
+    async def _run(self, end: EndDriver, step: Callable[[], None]) -> None:
         # Halfway through the cycle, so that a cable of no length adds no cycle.
-        edge = FallingEdge(self.a.clk)
-        await RisingEdge(self.a.clk)
+        edge = FallingEdge(end.clk)
+        await RisingEdge(end.clk)
         while True:
             await edge
             try:
-                self._step()
+                step()
             except AssertionError as error:
                 await self._fail(str(error))
-            self.cycle += 1
 
     def _step(self) -> None:
         a_tx = self._word_from("a", self.a)
@@ -96,11 +117,73 @@ class Cable:
             self.b.receives(b_rx)
         else:
             self._carry_both_ways(a_tx)
+        self._check()
+        if self.on_clock:
+            self.on_clock()
+        self._end_cycle()
+
+    def _check(self) -> None:
         for violation in self.monitor.violations:
             if violation.end not in self.excused:
                 raise AssertionError(str(violation))
+
+    def _end_cycle(self) -> None:
         if self.on_cycle:
             self.on_cycle()
+        self.cycle += 1
+
+    async def _run_geared(self, ppm: int) -> None:
+        """Each direction goes at its own pace, as its sender's SerDes gives words."""
+        a, b = self.a, self.b
+        await RisingEdge(a.clk)
+
+        def back(b_tx: int) -> None:
+            self.monitor.b_to_a(b_tx, a_rx := self.ba.step(b_tx))
+            near.give(a_rx)
+
+        def partner_sends() -> None:
+            assert isinstance(self.b, Partner), "a geared cable can be moved only to another model"
+            back(self.b.sends())
+
+        def serdes(end: EndDriver) -> GearedSerdes | PlainSerdes:
+            if not end.geared:
+                return PlainSerdes(end)
+            return GearedSerdes(end, ppm, partner_sends) if self._drifts else GearedSerdes(end)
+
+        near = serdes(a)
+        far = serdes(b) if isinstance(b, EndDriver) and b is not a else None
+
+        def forth(a_tx: int) -> None:
+            if self.on_word:
+                self.on_word(a_tx)
+            b_rx = self.ab.step(a_tx)
+            if self.b is a:
+                self.monitor.step(a_tx, b_rx, a_tx, b_rx)
+                near.give(b_rx)
+            elif isinstance(self.b, Partner):
+                self.monitor.a_to_b(a_tx, b_rx)
+                if not self._drifts:
+                    partner_sends()
+                self.b.receives(b_rx)
+            elif far:
+                self.monitor.a_to_b(a_tx, b_rx)
+                far.give(b_rx)
+            self._check()
+            self._end_cycle()
+
+        def step_a() -> None:
+            if self.on_clock:
+                self.on_clock()
+            for word in self._known("a", lambda: list(near.sent())):
+                forth(word)
+
+        def step_b() -> None:
+            for word in self._known("b", lambda: list(far.sent() if far else ())):
+                back(word)
+
+        if far and isinstance(b, EndDriver):
+            cocotb.start_soon(self._run(b, step_b))
+        await self._run(a, step_a)
 
     def _carry_both_ways(self, a_tx: int) -> None:
         a, b = self.a, self.b
@@ -126,8 +209,11 @@ class Cable:
             self.a.phy_rx.value = a_rx
 
     def _word_from(self, name: str, end: EndDriver) -> int:
+        return self._known(name, lambda: known("phy_tx", end.phy_tx))
+
+    def _known(self, name: str, read: Callable[[], T]) -> T:
         try:
-            return known("phy_tx", end.phy_tx)
+            return read()
         except StreamError as error:
             cause = f"cycle {self.cycle}: end {name} breaks {error}; is an input undriven?"
             raise AssertionError(cause) from None
@@ -143,13 +229,19 @@ class Cable:
             raise AssertionError(cause) from None
 
     async def wait(self, cycles: int) -> None:
-        await ClockCycles(self.a.clk, cycles)
+        if not self.latency:
+            await ClockCycles(self.a.clk, cycles)
+            return
+        goal, edge = self.cycle + cycles, RisingEdge(self.a.clk)
+        while self.cycle < goal:
+            await edge
 
     async def until(self, done: Callable[[], object], limit: int, what: str) -> None:
-        deadline = self.cycle + limit
+        began = self.cycle
         while not done():
-            assert self.cycle < deadline, f"{what} took more than {limit:,} cycles"
-            await self.wait(1)
+            most = limit * self.reach
+            assert self.cycle - began < most, f"{what} took more than {most:,} cycles"
+            await ClockCycles(self.a.clk, 1)
 
     async def trained(self, limit: int = TRAINING_CYCLES) -> None:
         await self.until(lambda: self.a.link_up and self.b.link_up, limit, "training")

@@ -10,6 +10,9 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiStreamBus
 
+from nvbrick_model.bits import FLIT_BITS
+
+# A flit time. It is also the period of `clk`, unless the module has `tx_clk`.
 CLOCK_PERIOD_NS = 4
 # One picosecond in a period, which is the most within L6 that a usual `timescale` can show.
 DRIFT_PPM = 250
@@ -27,6 +30,13 @@ def stall_at_random(stream: Any, rng: random.Random, chance: float) -> None:
     stream.pause = False
 
 
+def _start_clock(port: Any, flit_times: float) -> Clock:
+    period = round(1000 * CLOCK_PERIOD_NS * flit_times)
+    clock = Clock(port, period, "ps", "gpi", period_high=period // 2)
+    clock.start(start_high=False)
+    return clock
+
+
 class EndDriver:
     """One end of a `Cable`: the ports of `dut` whose names begin with `prefix`.
 
@@ -38,6 +48,8 @@ class EndDriver:
     carries_transactions = False
     sends_zeros = False
     """Whether its `Cable` holds it to P7."""
+    clk_ratio = 1.13
+    """With `tx_clk`: the cycles of `clk` in a flit time. Set it before `start`."""
 
     def __init__(
         self, dut: Any, prefix: str, lanes: int | None, link: str = "", *, identity: int = 0
@@ -46,7 +58,9 @@ class EndDriver:
         self.clk, self.rst = self.port("clk"), self.port("rst")
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
         self.lanes = lanes or (len(self.port("lane_polarity")) if self.has("lane_polarity") else 8)
-        self._rx_clock: Clock | None = None
+        self.geared, self.port_bits = self.has("tx_clk"), len(self.phy_tx)
+        self._serdes_clocks: dict[str, Clock] = {}
+        self._cabled = False
         self.rst.value = 1
         self.phy_rx.value = 0
         for name in filter(self.has, ("abandon", "phy_restart")):
@@ -87,19 +101,31 @@ class EndDriver:
 
     def start(self, reset_cycles: int = 1) -> None:
         """Starts the clocks, and releases the reset after this many edges."""
-        Clock(self.clk, CLOCK_PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+        _start_clock(self.clk, self.flit_times(1))
         self.start_rx_clock()
         cocotb.start_soon(self._release(self.rst, reset_cycles))
 
     def start_rx_clock(self, ppm: int = 0) -> None:
-        """Runs any `rx_clk` that much faster than `clk`. With 0, one that runs is left as it is."""
-        if not self.has("rx_clk") or (self._rx_clock and not ppm):
+        """Runs any `rx_clk` that much fast, and any `tx_clk`. With 0, those that run are left."""
+        if self._cabled or (self._serdes_clocks and not ppm):
             return
-        if self._rx_clock:
-            self._rx_clock.stop()
-        period = round(CLOCK_PERIOD_NS * 1000 * (1 - ppm / 1e6))
-        self._rx_clock = Clock(self.port("rx_clk"), period, "ps", "gpi", period_high=period // 2)
-        self._rx_clock.start(start_high=False)
+        for clock in self._serdes_clocks.values():
+            clock.stop()
+        word = self.port_bits / FLIT_BITS
+        for name, period in (("rx_clk", word * (1 - ppm / 1e6)), ("tx_clk", word)):
+            if self.has(name):
+                self._serdes_clocks[name] = _start_clock(self.port(name), period)
+
+    def stop_serdes_clocks(self) -> None:
+        """Leaves `tx_clk` and `rx_clk` to a cable, for good."""
+        self._cabled = True
+        for clock in self._serdes_clocks.values():
+            clock.stop()
+
+    def flit_times(self, cycles: int) -> float:
+        """How long this many cycles of `clk` take, whose period is whole picoseconds."""
+        flit_time = 1000 * CLOCK_PERIOD_NS
+        return cycles * round(flit_time / self.clk_ratio) / flit_time if self.geared else cycles
 
     async def pulse(self, name: str, cycles: int = 1) -> None:
         """Raises an input such as `rst` or `abandon`."""

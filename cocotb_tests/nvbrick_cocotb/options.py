@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from nvbrick_model.reach import least_reach
+
 WHOLE_MEMORY = range(1 << 48)
 
 
@@ -20,6 +22,13 @@ class Options:
     """0 if it is not known."""
     atomics: bool = True
     sole_writer: bool = False
+    max_cable: int = 256
+    watchdog_cycles: int = 0
+    """0 if it is not known."""
+
+    @property
+    def reach(self) -> int:
+        return least_reach(self.max_cable)
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -33,6 +42,10 @@ class Options:
         options = cls(atomics="--no-atomics" not in banners, sole_writer="--sole-writer" in banners)
         if skews := re.findall(r"--max-skew (\d+)", banners):
             options = replace(options, max_skew=min(map(int, skews)))
+        if cables := re.findall(r"--max-cable (\d+)", banners):
+            options = replace(options, max_cable=min(map(int, cables)))
+        if watchdog := re.search(r"--watchdog (\d+)", banners):
+            options = replace(options, watchdog_cycles=int(watchdog[1]))
         if window := re.search(r"--window (0x[0-9a-f]+:0x[0-9a-f]+)", banners):
             options = replace(options, window=_parse("window", window[1]))
         if timeout := re.search(r"--timeout (\d+)", banners):

@@ -2,44 +2,29 @@
 
 import json
 import random
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import cocotb
 
-from nvbrick_model import Packet, Scoreboard, Wiring
+from nvbrick_model import Scoreboard, Wiring
+from nvbrick_model.bits import FLIT_BYTES
 
 from .blocks import BlockCable
 from .cable import TRAINING_CYCLES, random_skew
+from .chunks import bytes_of, packets_of
+from .streams import StreamCable
 from .transfer_job import INPUT, JOB, OUTPUT, REPORT, Report, TransferJob
 
-FLIT_BYTES = 16
-PACKET_BYTES = 256
 # More than the largest buffers hold, so that the source never starves and memory stays flat.
 PACKETS_AHEAD = 512
 
 
-def packets_of(path: Path) -> Iterator[Packet]:
-    """Each packet's transaction field counts its bytes. An empty file is one empty packet."""
-    with path.open("rb") as file:
-        chunk = file.read(PACKET_BYTES)
-        while True:
-            flits = (chunk[at : at + FLIT_BYTES] for at in range(0, len(chunk), FLIT_BYTES))
-            yield Packet(len(chunk), tuple(int.from_bytes(flit, "little") for flit in flits))
-            if not (chunk := file.read(PACKET_BYTES)):
-                return
-
-
-def bytes_of(packet: Packet) -> bytes:
-    flits = b"".join(flit.to_bytes(FLIT_BYTES, "little") for flit in packet.payload)
-    return flits[: packet.transaction]
-
-
-async def carry(cable: BlockCable, patience: int) -> tuple[int, int]:
+async def carry(cable: BlockCable | StreamCable, job: TransferJob) -> tuple[int, int]:
     """Returns the number of packets, and the cycle in which the last arrived."""
     scoreboard, packets, latest = Scoreboard(), packets_of(Path(INPUT)), 0
+    training, patience = TRAINING_CYCLES * job.reach, job.patience * job.reach
     with Path(OUTPUT).open("wb") as output:
         while True:
             while scoreboard.outstanding < PACKETS_AHEAD and (packet := next(packets, None)):
@@ -53,9 +38,7 @@ async def carry(cable: BlockCable, patience: int) -> tuple[int, int]:
                 scoreboard.deliver(packet)
                 output.write(bytes_of(packet))
             if cable.up_at is None:
-                assert cable.cycle < TRAINING_CYCLES, (
-                    f"training took more than {TRAINING_CYCLES:,} cycles"
-                )
+                assert cable.cycle < training, f"training took more than {training:,} cycles"
             else:
                 assert cable.cycle < max(latest, cable.up_at) + patience, (
                     f"no packet arrived in {patience:,} cycles, after {output.tell():,} bytes"
@@ -67,9 +50,13 @@ async def transfer(dut: Any) -> None:
     job = TransferJob(**json.loads(Path(JOB).read_text()))
     skew = random_skew(random.Random(job.seed), job.skew, job.lanes)
     wiring = Wiring(job.lanes, job.delay, skew, job.reverse, job.invert)
-    cable = BlockCable(dut, wiring, job.ber, job.seed)
+    cable: BlockCable | StreamCable
+    if job.in_blocks:
+        cable = BlockCable(dut, wiring, job.ber, job.seed)
+    else:
+        cable = StreamCable(dut, wiring, job.ber, job.seed, job.clk_ratio)
     await cable.start()
-    packets, ended_at = await carry(cable, job.patience)
+    packets, ended_at = await carry(cable, job)
     assert cable.up_at is not None, "packets arrived, but link_up never rose"
 
     # Long enough for a packet that is delivered twice to arrive.
@@ -81,12 +68,12 @@ async def transfer(dut: Any) -> None:
     cycles = ended_at - cable.up_at
     report = Report(
         training_cycles=cable.up_at,
-        lane_reversed=bool(dut.lane_reversed.value),
-        lane_polarity=int(dut.lane_polarity.value),
+        lane_reversed=bool(cable.status("lane_reversed")),
+        lane_polarity=cable.status("lane_polarity"),
         bit_errors=cable.ab.bit_errors + cable.ba.bit_errors,
-        crc_errors=int(dut.crc_errors.value),
-        replays=int(dut.replays.value),
-        recoveries=int(dut.recoveries.value),
+        crc_errors=cable.status("crc_errors"),
+        replays=cable.status("replays"),
+        recoveries=cable.status("recoveries"),
         packets=packets,
         cycles=cycles,
         efficiency=Path(INPUT).stat().st_size / (cycles * FLIT_BYTES),

@@ -16,7 +16,11 @@ class TransferJob:
     skew: int
     delay: int
     patience: int
-    """Cycles to wait for a packet."""
+    """Cycles to wait for a packet, for each unit of `reach`."""
+    reach: int
+    clk_ratio: float
+    in_blocks: bool
+    """The top level is that of `TOP_FILE`. Otherwise it has each link's ports, after a_ or b_."""
 
 
 @dataclass(frozen=True)

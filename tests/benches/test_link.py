@@ -1,14 +1,20 @@
 """The link's cocotb benches."""
 
+from dataclasses import replace
+
 import pytest
 from tests.support.benches import Build
-from tests.support.designs import BOARD, LINK
+from tests.support.designs import BOARD, ECP5, FRAMES, GTP, LINK, NARROW
 
 from nvbrick import LinkConfig
 
-FRAMES, REGISTERS = LinkConfig(frames=True), LinkConfig(registers=True)
+REGISTERS = LinkConfig(registers=True)
 BOARD_WITH_REGISTERS = LinkConfig(lanes=4, rx_clock=True, registers=True)
 BASICS = ("packets_cross_both_ways", "errors_everywhere_lose_nothing_with_the_partner")
+ANY_WIDTH = (
+    "any_pattern_of_tkeep_arrives_unchanged",
+    "a_frame_cut_by_an_epoch_is_closed_and_flagged",
+)
 
 # Verilator is slow to build and Icarus is slow to run. So a design with many benches is quick on
 # the first, and one with few on the second.
@@ -28,6 +34,9 @@ BENCHES = [
     *Build(REGISTERS, "verilator", pair=True).benches("registers"),
     *Build(BOARD_WITH_REGISTERS, "icarus", pair=True).benches("registers", quick=False),
     *Build(BOARD, "icarus").benches("partner", *BASICS),
+    *Build(ECP5, "icarus", blank_ram=True).benches("partner", *BASICS),
+    *Build(NARROW, "icarus", pair=True).benches("frames", *ANY_WIDTH),
+    *Build(replace(GTP, frames=False), "icarus", pair=True).benches("registers", quick=False),
     *Build(LinkConfig(lanes=2), "icarus").benches("partner", *BASICS),
     *Build(LinkConfig(lanes=1, rx_clock=True), "icarus").benches("partner", *BASICS),
 ]

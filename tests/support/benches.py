@@ -8,10 +8,10 @@ from cocotb.regression import TestGenerator as CocotbTest
 
 from nvbrick.bringup import c_header
 from nvbrick_cocotb.options import Options
+from nvbrick_tools.eda.pair import PAIR_TOP, pair_verilog
 from nvbrick_tools.eda.simulation import Simulation
 
 from .designs import label, top_of, verilog_of
-from .pair import PAIR_TOP, pair_verilog
 from .power_up import without_ram_contents
 
 PACKAGE = "nvbrick_cocotb.benches"

@@ -16,7 +16,7 @@ from nvbrick_tools.eda.exports import exported
 
 LINK = LinkConfig()
 BOARD = LinkConfig(lanes=4, rx_clock=True)
-SMALL = LinkConfig(lanes=4, buffer_depth=64)
+SMALL = LinkConfig(lanes=4, buffer_depth=64, watchdog=100_000)
 FEWER_LANES = [SMALL, *(pytest.param(LinkConfig(n), marks=pytest.mark.long) for n in (2, 1))]
 FRAMES = LinkConfig(frames=True)
 FAR = LinkConfig(max_cable=1024)

@@ -4,8 +4,10 @@ import random
 from typing import Any
 
 import cocotb
-from cocotb.triggers import with_timeout
+from cocotb.triggers import RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamFrame
+
+from nvbrick_model.bits import FLIT_BYTES
 
 from ..cable import Cable
 from ..driver import LinkDriver
@@ -28,11 +30,18 @@ async def ends(dut: Any, bad: bool = False) -> tuple[LinkDriver, LinkDriver, Cab
 
 
 async def next_frame(reader: LinkDriver) -> Any:
-    return await with_timeout(reader.sink.recv(compact=False), 100, "us")
+    return await with_timeout(reader.sink.recv(compact=False), 400, "us")
 
 
 def kept(frame: Any) -> bytes:
     return bytes(byte for byte, keep in zip(frame.tdata, frame.tkeep, strict=True) if keep)
+
+
+def beats_of(frame: Any, size: int) -> list[tuple[bytes, list[int]]]:
+    """A stream that is narrower than a flit may lose the beats that keep no byte."""
+    starts = range(0, len(frame.tdata), size)
+    beats = [(bytes(frame.tdata[at : at + size]), frame.tkeep[at : at + size]) for at in starts]
+    return [(data, keep) for data, keep in beats if any(keep) or size == FLIT_BYTES]
 
 
 def sparse_frame(rng: random.Random, beats: int) -> Any:
@@ -55,7 +64,7 @@ async def frames_of_any_length_cross_a_bad_cable(dut: Any) -> None:
         for content in contents:
             frame = await next_frame(b)
             assert kept(frame) == content
-            assert len(frame.tdata) == -(-len(content) // 16) * 16
+            assert len(content) <= len(frame.tdata) < len(content) + b.sink.byte_lanes
 
 
 @cocotb.test
@@ -69,7 +78,8 @@ async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
     for frame in frames:
         arrived = await next_frame(b)
         zeroed = bytes(byte * keep for byte, keep in zip(frame.tdata, frame.tkeep, strict=True))
-        assert (arrived.tkeep, arrived.tdata) == (frame.tkeep, zeroed)
+        expected = beats_of(AxiStreamFrame(zeroed, frame.tkeep), b.sink.byte_lanes)
+        assert beats_of(arrived, b.sink.byte_lanes) == expected
 
 
 @cocotb.test
@@ -88,23 +98,25 @@ async def a_frame_cut_by_an_epoch_is_closed_and_flagged(dut: Any) -> None:
     rng = new_rng()
     a, b, cable = await ends(dut)
     doomed, following = rng.randbytes(4000), rng.randbytes(100)
+    beat, taken = a.source.byte_lanes, 0
     a.source.send_nowait(doomed)
-    await cable.wait(90)
     # What was taken before a pause arrives without waiting for the rest.
-    a.source.pause = True
+    for cycle in range(250):
+        await RisingEdge(a.clk)
+        taken += beat * (a["s_axis_tvalid"] & a["s_axis_tready"])
+        a.source.pause = cycle > 88
     await cable.wait(100)
-    arrived = cable.monitor.a.payload_flits
-    assert arrived % 16 and not a["s_axis_tvalid"]
+    assert not a["s_axis_tvalid"]
 
     await a.pulse("abandon")
     await cable.wait(50)
     a.source.pause = False
-    await cable.until(lambda: a["epoch_ended"], 300, "epoch_ended")
+    await cable.until(lambda: a["epoch_ended"], len(doomed) // beat + 50, "epoch_ended")
     assert a.source.idle()
     a.source.send_nowait(following)
 
     cut = await next_frame(b)
-    assert kept(cut) == doomed[: 16 * arrived]
-    assert (cut.tuser[0], cut.tuser[-17], cut.tuser[-1]) == (NEW_EPOCH, 0, CUT_SHORT)
+    assert kept(cut) == doomed[:taken]
+    assert (cut.tuser[0], cut.tuser[-beat - 1], cut.tuser[-1]) == (NEW_EPOCH, 0, CUT_SHORT)
     whole = await next_frame(b)
     assert (kept(whole), whole.tuser[0], whole.tuser[-1]) == (following, NEW_EPOCH, 0)

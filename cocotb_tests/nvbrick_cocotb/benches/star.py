@@ -14,7 +14,7 @@ from ..cable import Cable
 from ..fabric.ports import FabricDriver
 from ..options import Options
 from .common import new_rng, random_drift
-from .endpoint.rig import PAGE, Pending, finish, watchdog
+from .endpoint.rig import GUARD, PAGE, Pending, finish, watchdog
 
 
 def at(destination: int, offset: int = 0) -> int:
@@ -30,7 +30,10 @@ class Star:
 
     def __init__(self, hub: FabricDriver, **options: Any) -> None:
         self.rng = rng = new_rng()
-        lanes, self.timeout = hub.links[0].lanes, Options.from_environment().timeout_cycles
+        lanes, built = hub.links[0].lanes, Options.from_environment()
+        # Both in flit times.
+        self.timeout = round(hub.links[0].flit_times(built.timeout_cycles))
+        self.guard = GUARD * built.reach
         self.peers = [
             Peer(lanes, noisy=True, seed=rng.getrandbits(32), **options) for _ in hub.links
         ]
@@ -45,7 +48,7 @@ class Star:
             for link, peer in zip(hub.links, self.peers, strict=True)
         ]
         hub.start()
-        cocotb.start_soon(watchdog(hub.clk))
+        cocotb.start_soon(watchdog(hub.clk, built))
 
     async def ready(self, links: Iterable[int] | None = None) -> None:
         """Until those links, or all, are up and their peers may send requests."""

@@ -26,6 +26,10 @@ class Design:
     def links(self) -> list[str]:
         return link_numbers(self.ports)
 
+    @property
+    def geared(self) -> bool:
+        return any(name.endswith("tx_clk") for name in self.ports)
+
 
 @dataclass(frozen=True)
 class Run:

@@ -24,6 +24,15 @@ class Port:
     width: int = 1
     required: bool = True
     or_wider: bool = False
+    narrower: tuple[int, ...] = ()
+    """The other widths that it may have."""
+
+    def allows(self, width: int) -> bool:
+        return width in (self.width, *self.narrower) or (self.or_wider and width > self.width)
+
+    @property
+    def widths(self) -> str:
+        return " or ".join(map(str, (*self.narrower, self.width))) + " or more" * self.or_wider
 
 
 Ports = dict[str, Port]
@@ -76,14 +85,17 @@ def _axi(bus: str, commands: str) -> Ports:
     return ports
 
 
-def _link(prefix: str, counters: Collection[str]) -> Ports:
+def _link(prefix: str, counters: Collection[str], names: Collection[str]) -> Ports:
+    geared = f"{prefix}tx_clk" in names
     ports = {
-        "phy_tx": Port("output", 128),
-        "phy_rx": Port("input", 128),
+        "phy_tx": Port("output", 8 if geared else 128, or_wider=geared),
+        "phy_rx": Port("input", 8 if geared else 128, or_wider=geared),
+        "rx_clk": Port("input", required=geared),
         "link_up": Port("output"),
-        **_optional("input", "abandon", "phy_restart", "rx_clk"),
+        **_optional("input", "abandon", "phy_restart", "tx_clk"),
         **_optional("output", "lane_reversed", "version_mismatch", "lanes_mismatch"),
-        **_optional("output", "phy_reset_request"),
+        **_optional("output", "phy_reset_request", "cable_too_long"),
+        **_optional("output", *["clk_too_slow"] * geared),
         **_optional("output", *counters, width=8, or_wider=True),
         **_optional("output", "lane_polarity", or_wider=True),
     }
@@ -117,13 +129,16 @@ def documented_ports(kind: Kind, names: Collection[str]) -> Ports:
     ports = {"clk": Port("input"), "rst": Port("input")}
     ports |= _optional("input", "identity", width=32)
     if kind in (Kind.LINK, Kind.FRAMES):
-        ports |= _streams("") | _link("", LINK_COUNTERS) | _optional("output", "epoch_ended")
+        ports |= _streams("") | _link("", LINK_COUNTERS, names)
+        ports |= _optional("output", "epoch_ended")
         if kind == Kind.LINK:
             return ports | _optional("output", "m_axis_tuser")
-        ports |= {"s_axis_tkeep": Port("input", 16), "m_axis_tkeep": Port("output", 16)}
+        for stem, direction in (("s_axis_t", "input"), ("m_axis_t", "output")):
+            ports[f"{stem}data"] = Port(direction, 128, narrower=(32, 64))
+            ports[f"{stem}keep"] = Port(direction, 16, narrower=(4, 8))
         return ports | _optional("output", "m_axis_tuser", width=2)
     for number in numbers:
-        ports |= _link(number and f"link{number}_", PORT_COUNTERS)
+        ports |= _link(number and f"link{number}_", PORT_COUNTERS, names)
         if kind in (Kind.ENDPOINT, Kind.NATIVE):
             ports |= _axi(f"m{number}_axi", "output")
         if kind == Kind.ENDPOINT:

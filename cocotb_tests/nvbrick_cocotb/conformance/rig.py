@@ -3,21 +3,25 @@
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from random import Random
 from typing import Any, NoReturn
 
 import pytest
 from cocotb.triggers import ClockCycles, Event, Timer
 
 from nvbrick_model import Deadlines, Message, Packet, Partner, Scoreboard, Wiring
+from nvbrick_model.bits import FLIT_BITS
+from nvbrick_model.reach import CABLE_PER_REACH
 
 from ..benches.common import ALL_SIZES, new_rng, random_drift
 from ..cable import Cable
 from ..driver import COUNTERS
 from ..end import CLOCK_PERIOD_NS
+from ..serdes import latency_of
 from ..stream_checker import StreamError, known
 from .case import Case, Need, Run
 from .ports import Kind
-from .users import Frames, Packets, Transactions, User
+from .users import Frames, NarrowFrames, Packets, Transactions, User
 
 RESET_CYCLES = 16
 CABLE_CYCLES = 4
@@ -26,8 +30,20 @@ QUIET_CYCLES = 100
 # A pulse on `phy_reset_request` lasts longer than this.
 GLANCE_CYCLES = 128
 
+WARNINGS = {
+    "version_mismatch": "T3",
+    "lanes_mismatch": "T3",
+    "cable_too_long": "T12",
+    "clk_too_slow": "ports",
+}
 STREAMS = (Kind.LINK, Kind.FRAMES)
-_USERS: dict[Kind, Callable[..., User]] = {Kind.LINK: Packets, Kind.FRAMES: Frames}
+
+
+def _user(run: Run, rng: Random) -> User:
+    if run.design.kind == Kind.FRAMES:
+        narrow = len(run.dut.s_axis_tdata) < FLIT_BITS
+        return NarrowFrames(run, rng) if narrow else Frames(run, rng)
+    return Packets(run, rng) if run.design.kind == Kind.LINK else Transactions(run, rng)
 
 
 @dataclass
@@ -44,9 +60,10 @@ class Rig:
     cable: Cable
 
     def __init__(self, run: Run) -> None:
-        self.design, self.patience, self._notes = run.design, run.job.patience, run.notes
+        self.design, self._notes, options = run.design, run.notes, run.design.options
+        self.patience, self.deaf = run.job.patience * options.reach, Deadlines.deaf * options.reach
         self.rng = new_rng()
-        self.user = _USERS.get(run.design.kind, Transactions)(run, self.rng)
+        self.user = _user(run, self.rng)
         self.link = self.user.link
         self.lanes, self.max_skew = self.link.lanes, run.design.options.max_skew
         self.up = False
@@ -56,6 +73,16 @@ class Rig:
         self._has_sent = False
         self._restarts_at_rise: int | None = None
         self._wait: _Wait | None = None
+
+    @property
+    def longest(self) -> int:
+        """The longest cable to a partner whose reach is 1."""
+        return self.cable_of(min(self.design.options.max_cable, CABLE_PER_REACH))
+
+    def cable_of(self, cycles: int) -> int:
+        """The delay that makes one so long, with a geared design's SerDes and slack (L7)."""
+        slack = Deadlines().with_slack(self.link.port_bits).nak - Deadlines.nak
+        return max(cycles - slack - latency_of(self.link), 0)
 
     @property
     def streams(self) -> Packets:
@@ -98,7 +125,8 @@ class Rig:
             edges_passed=RESET_CYCLES - 1 + alone_for,
         )
         self.cable.excused = {"a", "b"} if alone_for else {"b"}
-        self.cable.on_word, self.cable.on_cycle = self._on_word, self._on_cycle
+        self.cable.on_word, self.cable.on_clock = self._on_word, self._on_clock
+        self.cable.on_cycle = self._on_cycle
         await self.wait(2)
 
     async def connect(self, wiring: Wiring | None = None, ppm: int = 0, **partner: Any) -> None:
@@ -190,11 +218,11 @@ class Rig:
                 self.fail("E7", f"epoch_ended to be high for {pulses} cycles", streams.epochs_ended)
 
     async def counted(self, **counts: int) -> None:
-        """These, and 0 on the link's other counters and on its two mismatches."""
+        """These, and 0 on the link's other counters and on its warnings."""
         for name in COUNTERS:
             await self.shows(name, "counters", counts.get(name, 0))
-        for name in ("version_mismatch", "lanes_mismatch"):
-            await self.shows(name, "T3", 0)
+        for name, rule in WARNINGS.items():
+            await self.shows(name, rule, 0)
 
     def packets(self, count: int, sizes: Sequence[int] = ALL_SIZES) -> list[Packet]:
         return [self.user.packet(self.rng.choice(sizes)) for _ in range(count)]
@@ -242,12 +270,14 @@ class Rig:
             self._restarts_at_rise = restarts
         self.up = up
 
-    def _on_cycle(self) -> None:
+    def _on_clock(self) -> None:
         try:
             self._follow_link_up(bool(known("link_up", self._link_up)))
             self.user.sample()
         except StreamError as error:
             self.fail(error.rule, error.expected, error.seen)
+
+    def _on_cycle(self) -> None:
         if self.cable.cycle % GLANCE_CYCLES == 0 and self.read("phy_reset_request"):
             self.fail("ports", "no phy_reset_request from a link that was lately up or reset", 1)
         if wait := self._wait:

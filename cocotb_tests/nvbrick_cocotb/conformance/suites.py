@@ -5,6 +5,7 @@ from .case import Case, Design
 from .delivery import DELIVERY
 from .epochs import EPOCHS
 from .faults import FAULTS
+from .reach import REACH
 from .receiver import RECEIVER
 from .strangers import STRANGERS
 from .sync import SYNC
@@ -21,6 +22,7 @@ _LINK = (
     *RECEIVER,
     *WINDOWS,
     *TIMERS,
+    *REACH,
     *TRAINING,
     *SYNC,
     *EPOCHS,

@@ -8,7 +8,7 @@ from nvbrick_model.lanes import lane_width
 from nvbrick_model.training import SYMBOL_BITS, frame_words
 
 from ..stream_checker import StreamError, known
-from .case import TIME
+from .case import TIME, when
 from .rig import RESET_CYCLES, Cases, Rig
 
 SYNC = Cases()
@@ -29,7 +29,7 @@ async def _answer(rig: Rig, frame: list[int], cycles: int) -> set[int]:
     return sent - {0}
 
 
-@SYNC.add("T3 L4", TIME)
+@SYNC.add("T3 L4", TIME, when(lambda it: not it.geared, "a SerDes word of one flit, on clk"))
 async def flawed_sync(rig: Rig) -> None:
     """Each bit is wrong alone, in each polarity. An end may remember a SYNC until it is reset."""
     width, true = lane_width(rig.lanes), frame_words(Message(lanes=rig.lanes), rig.lanes)
@@ -38,7 +38,7 @@ async def flawed_sync(rig: Rig) -> None:
     rig.link.start(RESET_CYCLES)
     await FallingEdge(rig.link.rst)
     for lane in range(rig.lanes):
-        seeking = await _answer(rig, [0] * len(true), DEADLINES.deaf)
+        seeking = await _answer(rig, [0] * len(true), rig.deaf)
         for polarity, flips in (("upright", 0), ("inverted", ones(width) << lane * width)):
             for bit in range(SYMBOL_BITS):
                 frame = [word ^ flips for word in true]

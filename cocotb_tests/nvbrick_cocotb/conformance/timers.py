@@ -6,11 +6,11 @@ from cocotb.triggers import FallingEdge, First, RisingEdge, Timer
 from nvbrick_model import Deadlines, Wiring
 from nvbrick_model.flit import RUN_MARKS
 
-from ..benches.endpoint.epochs import GUARD
+from ..benches.endpoint.rig import GUARD
 from ..cable import random_skew
 from ..end import CLOCK_PERIOD_NS
 from ..stream_checker import StreamError
-from .case import TIME, port
+from .case import TIME, port, when
 from .forger import forging, hook
 from .rig import STREAMS, Cases, Rig
 from .wiring import finds
@@ -19,25 +19,35 @@ TIMERS = Cases()
 DEADLINES = Deadlines()
 EARLIEST_TIMEOUT = 2000  # T11
 FEWEST_FRUITLESS_LOSSES = 32  # R10
-WATCHDOG_CYCLES, REQUEST_CYCLES = 262_144, 256
+REQUEST_CYCLES = 256
+LONGEST_WATCHDOG = 1 << 20
+WATCHDOG = (
+    port("phy_reset_request"),
+    when(lambda it: it.options.watchdog_cycles, "--watchdog-cycles"),
+    when(
+        lambda it: it.picked or it.options.watchdog_cycles <= LONGEST_WATCHDOG,
+        f"a watchdog of {LONGEST_WATCHDOG:,} cycles or less, or to be picked",
+    ),
+    TIME,
+)
 
 
 @TIMERS.add("T11 R8 R9")
 async def longest_gap(rig: Rig) -> None:
     """The design is lost for as long as T11 lets it stay up, on the longest cable."""
-    await rig.connect(Wiring(rig.lanes, 256))
+    await rig.connect(Wiring(rig.lanes, rig.longest))
     async with forging(rig) as wire:
         began = rig.cable.cycle
         await wire.play(wire.bad_header())
         # A packet is on offer at every moment around the last at which one may begin (R9).
-        await rig.wait(256 + DEADLINES.fresh - 60)
+        await rig.wait(rig.longest + DEADLINES.fresh - 60)
         for _ in range(60):
             rig.send(rig.packets(1, [1]))
             await rig.wait(2)
         await rig.wait(began + EARLIEST_TIMEOUT - RUN_MARKS - 6 - rig.cable.cycle)
         await wire.play(*wire.run())
         what = f"fall of link_up with a good header every {EARLIEST_TIMEOUT:,} cycles"
-        await rig.never(lambda: not rig.up, 256 + 300, "T11", what)
+        await rig.never(lambda: not rig.up, rig.longest + 300, "T11", what)
     await rig.shows("recoveries", "counters", 0)
 
 
@@ -107,20 +117,22 @@ def _may_have_timed_out(rig: Rig) -> bool:
     )
 
 
-@TIMERS.add("ports", port("phy_reset_request"), TIME)
+@TIMERS.add("ports", *WATCHDOG)
 async def serdes_watchdog(rig: Rig) -> None:
     """There is no cable, whose monitor would only slow this long wait down."""
     rig.link.start()
     request = rig.link.port("phy_reset_request")
     await FallingEdge(rig.link.rst)
-    for edge, due in ((RisingEdge, WATCHDOG_CYCLES), (FallingEdge, REQUEST_CYCLES)):
+    options, cycle_ns = rig.design.options, CLOCK_PERIOD_NS * rig.link.flit_times(1)
+    for edge, due in ((RisingEdge, options.watchdog_cycles), (FallingEdge, REQUEST_CYCLES)):
         began, late = get_sim_time("ns"), due + DEADLINES.pipeline
-        await First(edge(request), Timer((late + 1) * CLOCK_PERIOD_NS, "ns"))
+        await First(edge(request), Timer(round((late + 1) * cycle_ns), "ns"))
         if edge is RisingEdge and not request.value and _may_have_timed_out(rig):
             # The count began again when the time-out's abandon was over (X8).
-            await First(edge(request), Timer((due + GUARD) * CLOCK_PERIOD_NS, "ns"))
-            late += due + GUARD
-        cycles = round((get_sim_time("ns") - began) / CLOCK_PERIOD_NS)
+            again = due + 2 * GUARD * options.reach
+            await First(edge(request), Timer(round(again * cycle_ns), "ns"))
+            late += again
+        cycles = round((get_sim_time("ns") - began) / cycle_ns)
         if not due - 2 <= cycles <= late:
             change = "rise" if edge is RisingEdge else "fall"
             expected = f"phy_reset_request to {change} after {due:,} cycles with the link down"
@@ -129,9 +141,10 @@ async def serdes_watchdog(rig: Rig) -> None:
             )
 
 
-@TIMERS.add("ports", port("phy_reset_request"), TIME)
+@TIMERS.add("ports", *WATCHDOG)
 async def serdes_left_alone(rig: Rig) -> None:
     """The cable comes late, but the link is up before the watchdog's time is over."""
-    await rig.power_up(alone_for=WATCHDOG_CYCLES - rig.patience)
+    due = round(rig.link.flit_times(rig.design.options.watchdog_cycles))
+    await rig.power_up(alone_for=max(due - rig.patience, 0))
     await rig.trained()
-    await rig.wait(WATCHDOG_CYCLES + 2 * REQUEST_CYCLES - rig.cable.cycle)
+    await rig.wait(due + 2 * REQUEST_CYCLES - rig.cable.cycle)

@@ -80,12 +80,13 @@ async def deaf_time(rig: Rig) -> None:
     await rig.wait(3 * frame_cycles(rig.lanes))
     count = frames.count
     await rig.happens(lambda: frames.count > count, rig.patience)
-    whole, rest = divmod(DEADLINES.deaf - CABLE_CYCLES - 4, frame_cycles(rig.lanes))
+    on_the_way = CABLE_CYCLES + 4 + rig.cable.latency
+    whole, rest = divmod(rig.deaf - on_the_way, frame_cycles(rig.lanes))
     await rig.wait(frame_cycles(rig.lanes) - rest)
     await rig.link.pulse("rst")
     await rig.happens(lambda: frames.count > count + whole, rig.patience)
     await frames.fall_silent()
-    what = f"answer to a frame that arrives within {DEADLINES.deaf:,} cycles of a reset"
+    what = f"answer to a frame that arrives within {rig.deaf:,} cycles of a reset"
     await rig.never(lambda: _moved_on(rig), 200, "T4", what)
     await frames.hand_back()
 
@@ -98,7 +99,7 @@ async def damaged_frames(rig: Rig) -> None:
     in_all = sum(1 << SYMBOL_BITS + copy * row for copy in range(COPIES))
     frames.errors.append(in_all)
     await rig.speaks()
-    await rig.wait(DEADLINES.deaf + 100)
+    await rig.wait(rig.deaf + 100)
     badly_coded = [in_all << bit for bit in range(2 * MESSAGE_BITS)]
     unequal = [
         0b11 << SYMBOL_BITS + (bit + bit // 8 * (1 + turn) + turn) % COPIES * row + 2 * bit
@@ -120,7 +121,7 @@ async def false_starts(rig: Rig) -> None:
     frames, true = FrameSource(rig), Message(lanes=rig.lanes)
     frames.fields = {"version": 2}
     await rig.speaks()
-    await rig.wait(DEADLINES.deaf + 100)
+    await rig.wait(rig.deaf + 100)
     for name, other in (("version", "lanes"), ("lanes", "version")):
         for wrong in (getattr(true, name) ^ 1 << bit for bit in range(4)):
             with rig.trying("T3", f"a frame with {name} {wrong} to be reported, and not heard"):
@@ -132,7 +133,7 @@ async def false_starts(rig: Rig) -> None:
     if rig.design.kind == Kind.LINK:
         await rig.never(lambda: rig.read("s_axis_tready"), 8, "E1", "s_axis_tready before training")
     hook(rig, "alter_word", None)
-    hook(rig, "alter_message", lambda message: replace(message, reserved=ones(6)))
+    hook(rig, "alter_message", lambda message: replace(message, reserved=ones(4)))
     rig.cable.ab.restore()
     with rig.trying("T2", "the reserved bits of a message to be ignored"):
         await rig.trained()
@@ -157,7 +158,7 @@ async def unfinished_training(rig: Rig) -> None:
     frames.fields = {"epoch": Epoch.RUNNING}
     await rig.speaks()
     what = "step by a NEW end that hears RUNNING"
-    await rig.never(lambda: _moved_on(rig), DEADLINES.deaf + 300, "E2", what)
+    await rig.never(lambda: _moved_on(rig), rig.deaf + 300, "E2", what)
     for last, falls_silent in ((0, True), (1, True), (2, True), (1, False), (2, False)):
         # So that an endpoint's time-out (X10) is not what restarts it.
         await rig.link.pulse("rst")

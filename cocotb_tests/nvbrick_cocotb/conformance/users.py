@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import compress
 from random import Random
 from typing import Any
 
@@ -190,6 +191,55 @@ class Frames(Packets):
         keep = sum(bit << byte for byte, bit in enumerate(frame.tkeep[starts[-1] :]))
         beats = (int.from_bytes(frame.tdata[n : n + FLIT_BYTES], "little") for n in starts)
         return Packet(ENDS_FRAME | keep, tuple(beats)), frame.tuser[::FLIT_BYTES]
+
+
+class NarrowFrames(Frames):
+    """The same on a narrower stream, where only the kept bytes and the frame's end have a place."""
+
+    def __init__(self, run: Run, rng: Random) -> None:
+        super().__init__(run, rng)
+        self._bytes = b""
+
+    def packet(self, flits: int) -> Packet:
+        whole = min(max(flits - 1, 1), FRAME_BEATS) - 1
+        return _as_packet(
+            self._rng.randbytes(FLIT_BYTES * whole + self._rng.randint(1, FLIT_BYTES))
+        )
+
+    def offer(self, packet: Packet) -> None:
+        self.outbound.expect(packet)
+        self.link.source.send_nowait(_kept_bytes(packet))
+
+    def begin_epoch(self, leftovers: bool = False) -> None:
+        super().begin_epoch(leftovers)
+        self._bytes = b""
+
+    def _at_partner(self) -> Iterator[Packet]:
+        for piece in Packets._at_partner(self):
+            if not piece.payload or len(piece.payload) > FRAME_BEATS:
+                raise StreamError("A1", f"packets of 1 to {FRAME_BEATS} beats", str(piece))
+            self._bytes += _kept_bytes(piece)
+            if piece.transaction & ENDS_FRAME:
+                content, self._bytes = self._bytes, b""
+                yield _as_packet(content)
+
+    def _read(self, frame: Any) -> tuple[Packet, list[int]]:
+        content = bytes(compress(frame.tdata, frame.tkeep))
+        if not 0 < len(content) <= FRAME_BEATS * FLIT_BYTES:
+            raise StreamError("A2", "a frame of the length that was sent", f"{len(content)} bytes")
+        return _as_packet(content), frame.tuser[:: self.link.sink.byte_lanes]
+
+
+def _as_packet(content: bytes) -> Packet:
+    beats = [content[at : at + FLIT_BYTES] for at in range(0, len(content), FLIT_BYTES)]
+    payload = tuple(int.from_bytes(beat, "little") for beat in beats)
+    return Packet(ENDS_FRAME | ones(len(beats[-1]) if beats else 0), payload)
+
+
+def _kept_bytes(packet: Packet) -> bytes:
+    *whole, last = (beat.to_bytes(FLIT_BYTES, "little") for beat in packet.payload)
+    keep = (packet.transaction >> byte & 1 for byte in range(FLIT_BYTES))
+    return b"".join([*whole, bytes(compress(last, keep))])
 
 
 class Transactions(User):

@@ -1,6 +1,6 @@
 """Crossed and skewed cables, and a far clock that is fast or slow."""
 
-from nvbrick_model import Deadlines, Wiring
+from nvbrick_model import Wiring
 from nvbrick_model.lanes import lane_width
 
 from ..cable import random_skew
@@ -48,14 +48,14 @@ async def wiring_longest_and_mixed(rig: Rig) -> None:
     skew = random_skew(rig.rng, rig.max_skew, lanes)
     # Lanes 0 and L - 1 differ, so that polarity is told apart from its mirror image.
     invert = rig.rng.getrandbits(lanes - 1) | 1
-    await _wired(rig, Wiring(lanes, 256, skew, lanes > 1, invert))
+    await _wired(rig, Wiring(lanes, rig.longest, skew, lanes > 1, invert))
 
 
 @WIRING.add("T5-T9 R8")
 async def wiring_with_a_late_partner(rig: Rig) -> None:
     """The design starts first, a whole round trip before it sees the partner start."""
-    await rig.power_up(Wiring(rig.lanes, 256))
-    await rig.wait(Deadlines.deaf - 100)
+    await rig.power_up(Wiring(rig.lanes, rig.longest))
+    await rig.wait(rig.deaf - 100)
     rig.partner.reset()
     await rig.trained()
     await rig.exchange(4)

@@ -66,8 +66,8 @@ class LinkConfig:
             raise ValueError(f"a lane's word has {_either(LANE_BITS)} bits, not {self.lane_bits}")
         if self.port_bits != FLIT_BITS and not self.tx_clock:
             raise ValueError(
-                f"{self.lanes} x {self.lane_bits} bits are not one flit a clock, so the SerDes needs"
-                " clocks of its own: add --tx-clock, or tx_clock=True"
+                f"{self.lanes} x {self.lane_bits} bits are not one flit a clock, so the SerDes"
+                " needs clocks of its own: add --tx-clock, or tx_clock=True"
             )
         if self.data_width not in DATA_WIDTHS:
             raise ValueError(f"the data width is {_either(DATA_WIDTHS)}, not {self.data_width}")

@@ -165,7 +165,9 @@ class Segmenter(wiring.Component):
         with m.If(flush):
             m.d.sync += [in_payload.eq(0), packets.payload.last.eq(0)]
         with m.Elif(packets.valid & packets.ready):
-            is_last = Mux(in_payload, (left == 1) & ~packets.payload.last, leaving.further_beats == 0)
+            is_last = Mux(
+                in_payload, (left == 1) & ~packets.payload.last, leaving.further_beats == 0
+            )
             m.d.sync += [
                 in_payload.eq(~packets.payload.last),
                 left.eq(Mux(in_payload, left - 1, leaving.further_beats)),

@@ -15,15 +15,15 @@ _MEMBERS = re.compile(
 
 def port_attributes(ports: Sequence[str]) -> dict[str, str]:
     """By port, what goes between `(*` and `*)`."""
-    found, buses = {}, {}
+    found, buses = {}, []
     for port in ports:
         if _CLOCK.fullmatch(port):
             found[port] = _info(f"signal:clock:1.0 {port} CLK")
         elif (part := _BUS_PORT.fullmatch(port)) and _MEMBERS.fullmatch(part["member"]):
             bus, kind = part["bus"], _BUS_TYPES[part["kind"]]
             found[port] = _info(f"interface:{kind}:1.0 {bus} {part['member'].upper()}")
-            buses[bus] = None
-    associated = [f"ASSOCIATED_BUSIF {':'.join(buses)}"] if buses else []
+            buses.append(bus)
+    associated = [f"ASSOCIATED_BUSIF {':'.join(dict.fromkeys(buses))}"] if buses else []
     found["clk"] += _parameters(*associated, "ASSOCIATED_RESET rst")
     found["rst"] = _info("signal:reset:1.0 rst RST") + _parameters("POLARITY ACTIVE_HIGH")
     return found

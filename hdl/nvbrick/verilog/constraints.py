@@ -57,7 +57,8 @@ _FORMS = {
     },
     "sdc": {
         "clock": "set {port} [nvbrick_clock {port}]",
-        "period": "set {port}_bound [expr {{min([nvbrick_period $clk], [nvbrick_period ${port}])}}]",
+        "period": "set {port}_bound"
+        " [expr {{min([nvbrick_period $clk], [nvbrick_period ${port}])}}]",
         "bound": "set_max_delay -ignore_clock_latency -from ${source} -to {cells} ${serdes}_bound\n"
         "set_false_path -hold -from ${source} -to {cells}",
         "cells": "[nvbrick_cells {register}*]",

@@ -42,7 +42,10 @@ def drop_banner(text: str) -> str:
 def drop_attributes(text: str) -> str:
     """All but those for synthesis are notes for Amaranth's tools."""
     text = re.sub(r"^ *\(\* (?!no_rw_check|keep|ram_style).* \*\)\n", "", text, flags=re.MULTILINE)
-    _expect(not re.search(r"\(\*(?! no_rw_check| keep| ram_style|\))", text), "a line for each attribute")
+    _expect(
+        not re.search(r"\(\*(?! no_rw_check| keep| ram_style|\))", text),
+        "a line for each attribute",
+    )
     return text
 
 

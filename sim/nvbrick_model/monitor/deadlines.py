@@ -63,7 +63,10 @@ class Deadlines:
         """For an end whose SerDes words have this many bits on all lanes together (L7)."""
         if port_bits < 1:
             raise ValueError(f"port_bits must be 1 or more, not {port_bits}")
-        slack = SLACK_PER_FLIT * ((port_bits - 1) // FLIT_BITS)
+        return self.extended(SLACK_PER_FLIT * ((port_bits - 1) // FLIT_BITS))
+
+    def extended(self, slack: int) -> "Deadlines":
+        """For an end whose words take this many cycles more to come and go."""
         times = asdict(self)
         return replace(self, **{n: times[n] + slack for n in times if n not in _WITHOUT_SLACK})
 

@@ -12,6 +12,7 @@ LANE_BITS = (8, 10, 16, 20, 32, 40, 64, 80, 128)
 DATA_WIDTHS = (32, 64, 128)
 DEFAULT_CABLE, MAX_CABLE = 256, 2048
 DEFAULT_WATCHDOG = 1 << 25
+DEFAULT_CLK_RATIO = 1.13
 CONSTRAINT_FORMATS = ("xdc", "sdc")
 MAX_LINKS, MAX_SWITCH_PORTS, MAX_CLIENTS = 18, 72, 3
 DEFAULT_TIMEOUT, SWITCH_TIMEOUT = 1_000_000, 50_000
@@ -21,7 +22,7 @@ DEVICES = ("um5g-85k", "85k")
 
 SIMULATORS = ("icarus", "verilator")
 KINDS = ("link", "frames", "endpoint", "native", "switch", "node")
-WAVE_PORTS = ("phy_tx", "phy_rx", "clk", "rx_clk", "rst")
+WAVE_PORTS = ("phy_tx", "phy_rx", "clk", "rx_clk", "tx_clk", "rst")
 MIXED = 0
 
 GENERATIONS = (1, 2, 3, 4, 5)

@@ -57,7 +57,8 @@ def _add_module_options(parser: ArgumentParser) -> None:
         "--watchdog",
         type=int,
         metavar="CYCLES",
-        help=f"with the link down, before phy_reset_request (default: {choices.DEFAULT_WATCHDOG:,})",
+        help="with the link down, before phy_reset_request"
+        f" (default: {choices.DEFAULT_WATCHDOG:,})",
     )
 
     add = parser.add_argument_group("the endpoint, the switch and the node").add_argument

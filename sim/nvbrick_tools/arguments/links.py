@@ -8,6 +8,7 @@ from . import choices
 from .shared import add_link_options, add_output_option, add_reset_option, add_seed_option
 from .values import (
     address_range,
+    clock_ratio,
     cycle_count,
     error_rate,
     list_of,
@@ -19,6 +20,7 @@ from .values import (
 
 MAX_FILE_BYTES = 256 << 20
 TIMEOUT_SECONDS = 20
+_CABLE = whole_number(0, choices.MAX_CABLE)
 
 
 def send(parser: ArgumentParser) -> None:
@@ -35,8 +37,8 @@ def send(parser: ArgumentParser) -> None:
     add("--reverse", action="store_true", help="reverse the order of the lanes")
     add("--invert", type=whole_number(0, 0xFF), default=0, metavar="MASK", help="lanes to invert")
     add("--skew", type=whole_number(0, 240), default=0, metavar="BITS", help="between the lanes")
-    add("--delay", type=whole_number(0, 256), default=8, metavar="CYCLES", help="default: 8")
-    add_link_options(parser)
+    add("--delay", type=_CABLE, default=8, metavar="CYCLES", help="default: 8")
+    _add_simulated_link_options(parser)
 
 
 def check(parser: ArgumentParser) -> None:
@@ -117,6 +119,18 @@ def _add_design_options(parser: ArgumentParser) -> None:
         help="the skew that it tolerates (default: 64)",
     )
     add(
+        "--max-cable",
+        type=whole_number(1, choices.MAX_CABLE),
+        metavar="FLIT_TIMES",
+        help=f"the longest cable that it takes (default: {choices.DEFAULT_CABLE})",
+    )
+    add(
+        "--watchdog-cycles",
+        type=whole_number(1 << 16, 1 << 48),
+        metavar="CYCLES",
+        help="how long it stays down before phy_reset_request; two cases need to know",
+    )
+    add(
         "--window", type=address_range, metavar="BASE:SIZE|all", help="an endpoint's (default: all)"
     )
     add("--atomics", action=BooleanOptionalAction, help="whether an endpoint does them (default)")
@@ -157,7 +171,7 @@ def soak(parser: ArgumentParser) -> None:
     sizes.
     """
     add = parser.add_argument_group("the sweep: every combination of these lists").add_argument
-    rates, delays = list_of(error_rate), list_of(whole_number(0, 256))
+    rates, delays = list_of(error_rate), list_of(_CABLE)
     default = "(default: %(default)s)"
     add("--ber", type=rates, default="0,1e-6,1e-5,1e-4,3e-4", help=f"bit error rates {default}")
     add(
@@ -177,4 +191,14 @@ def soak(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--jobs", type=whole_number(1, 1024), metavar="N", help="processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
-    add_link_options(parser)
+    _add_simulated_link_options(parser)
+
+
+def _add_simulated_link_options(parser: ArgumentParser) -> None:
+    add_link_options(parser).add_argument(
+        "--clk-ratio",
+        type=clock_ratio,
+        metavar="RATIO",
+        help="with --tx-clock, the cycles of clk in a flit time"
+        f" (default: {choices.DEFAULT_CLK_RATIO} for each beat of a flit)",
+    )

@@ -27,8 +27,9 @@ def add_reset_option(parser: _ActionsContainer) -> None:
     )
 
 
-def add_link_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the link").add_argument
+def add_link_options(parser: ArgumentParser) -> _ActionsContainer:
+    group = parser.add_argument_group("the link")
+    add = group.add_argument
     add(
         "--lanes",
         type=int,
@@ -74,6 +75,7 @@ def add_link_options(parser: ArgumentParser) -> None:
         choices=choices.DATA_WIDTHS,
         help="of a link's streams; any but the default, 128, carries frames",
     )
+    return group
 
 
 def add_output_option(parser: ArgumentParser) -> None:

@@ -42,6 +42,16 @@ def error_rate(text: str) -> float:
     return value
 
 
+def clock_ratio(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number such as 1.13") from None
+    if not 1.001 <= value <= 32:
+        raise ArgumentTypeError(f"{text} is not between 1.001 and 32")
+    return value
+
+
 def address_range(text: str) -> range | Literal["all"]:
     if text == "all":
         return "all"

@@ -7,7 +7,15 @@ from nvbrick_model import Wiring
 
 from .library import Instance, Library
 from .runner import Runner
-from .shared import CLK_RATIO, MAX_CABLE_CYCLES, MAX_SIZES, MAX_SKEW_CYCLES, CableState, EndState, Fill
+from .shared import (
+    CLK_RATIO,
+    MAX_CABLE_CYCLES,
+    MAX_SIZES,
+    MAX_SKEW_CYCLES,
+    CableState,
+    EndState,
+    Fill,
+)
 from .trace import Trace
 
 ENDLESS = 1 << 62

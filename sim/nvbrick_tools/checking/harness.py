@@ -1,5 +1,6 @@
 """A top level that gives a user's design the documented port names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -108,9 +109,18 @@ def _check_ports(design: Design, kind: Kind, documented: Ports, ports: Mapping[s
         )
     for name, actual in ports.items():
         wanted, pin = documented[name], design.pins[actual]
-        fits = pin.width == wanted.width or (wanted.or_wider and pin.width > wanted.width)
-        if pin.direction != wanted.direction or not fits:
+        if pin.direction != wanted.direction or not wanted.allows(pin.width):
             raise ToolError(
                 f"{top}'s port {actual} is an {pin.direction} of width {pin.width}, but {name} must"
-                f" be an {wanted.direction} of width {wanted.width}{' or more' * wanted.or_wider}"
+                f" be an {wanted.direction} of width {wanted.widths}"
+            )
+    widths = {name: design.pins[actual].width for name, actual in ports.items()}
+    for name in widths:
+        other, factor = re.sub("phy_rx$", "phy_tx", name), 1
+        if kind == Kind.FRAMES and name.endswith(("tdata", "tkeep")):
+            other, factor = "s_axis_tdata", 8 if name.endswith("tkeep") else 1
+        if widths[name] * factor != widths[other]:
+            raise ToolError(
+                f"{top}'s port {ports[name]} has {widths[name]} bits, which does not go with the"
+                f" {widths[other]} of {ports[other]}"
             )

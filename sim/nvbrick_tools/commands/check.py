@@ -123,7 +123,10 @@ def _check_outputs(arguments: Namespace, inputs: Sequence[Path]) -> None:
 
 def _options(arguments: Namespace, harness: Harness) -> Options:
     given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
-    given["lanes"] = _lanes(arguments.lanes, harness)
+    given["lanes"] = lanes = _lanes(arguments.lanes, harness)
+    phy_tx = harness.ports.get("phy_tx") or harness.ports["link0_phy_tx"]
+    if (bits := harness.design.pins[phy_tx].width) % lanes:
+        raise ToolError(f"the {bits} bits of {phy_tx} are not {lanes} equal lanes; add --lanes")
     if arguments.window is not None:
         # Only this needs Amaranth, which is slow to import.
         from .modules import checked_window

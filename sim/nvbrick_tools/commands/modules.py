@@ -8,9 +8,11 @@ from operator import call
 from typing import Any
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick.dimensions import FLIT_BITS
 from nvbrick.transaction.config import Window, check_window
 from nvbrick.verilog import Verilog, endpoint_verilog, link_verilog, node_verilog, switch_verilog
 
+from ..arguments.choices import DEFAULT_CLK_RATIO
 from ..errors import ToolError
 
 
@@ -37,6 +39,20 @@ def link_config(arguments: Namespace) -> LinkConfig:
     given = {field.name: getattr(arguments, field.name, None) for field in fields(LinkConfig)}
     with _refusing():
         return LinkConfig(**{name: value for name, value in given.items() if value is not None})
+
+
+def check_cable(delay: int, config: LinkConfig) -> None:
+    if delay > config.max_cable:
+        raise ToolError(f"--delay {delay} is too long for the link; add --max-cable {delay}")
+
+
+def clk_ratio(arguments: Namespace, config: LinkConfig) -> float:
+    """Cycles of `clk` in a flit time: as given, or enough for the stream to fill the wire."""
+    if not config.tx_clock:
+        if arguments.clk_ratio:
+            raise ToolError("--clk-ratio needs --tx-clock")
+        return 1
+    return float(arguments.clk_ratio or DEFAULT_CLK_RATIO * FLIT_BITS / config.data_width)
 
 
 def checked_window(window: Window) -> range:

@@ -24,11 +24,12 @@ from nvbrick_cocotb.transfer_job import (
 
 from ..arguments.links import MAX_FILE_BYTES
 from ..eda.exports import exported
+from ..eda.pair import pair_verilog
 from ..eda.simulation import PLAIN_ASSERTIONS, Simulation
 from ..errors import ToolError
 from ..userio.files import publish, require_writable, snapshot
 from ..userio.progress import show_progress
-from .modules import link_config
+from .modules import check_cable, clk_ratio, link_config
 from .results import Result, check_waves
 
 PATIENCE_CYCLES = 50_000
@@ -46,6 +47,9 @@ def run(arguments: Namespace) -> Result:
         skew=arguments.skew,
         delay=arguments.delay,
         patience=PATIENCE_CYCLES,
+        reach=config.dimensions.reach,
+        clk_ratio=clk_ratio(arguments, config),
+        in_blocks=not (config.tx_clock or config.frames),
     )
     waves = arguments.waves
 
@@ -55,7 +59,9 @@ def run(arguments: Namespace) -> Result:
         (folder / JOB).write_text(json.dumps(asdict(job)))
         size = (folder / INPUT).stat().st_size
 
-        verilog = exported(link_verilog, config) + (files("nvbrick_cocotb") / TOP_FILE).read_text()
+        link = exported(link_verilog, config)
+        blocks = (files("nvbrick_cocotb") / TOP_FILE).read_text()
+        verilog = link + blocks if job.in_blocks else pair_verilog(link)
         simulation = Simulation(verilog, TOP, arguments.simulator, waves and waves.suffix)
         print(f"Sending {size:,} bytes on {arguments.simulator}, seed {job.seed}", file=sys.stderr)
         (folder / OUTPUT).touch()
@@ -87,6 +93,7 @@ def _check(arguments: Namespace, config: LinkConfig) -> None:
         raise ToolError(
             f"--skew {arguments.skew} is too much for the link; add --max-skew {arguments.skew}"
         )
+    check_cable(arguments.delay, config)
     if arguments.invert >> config.lanes:
         raise ToolError(f"--invert {arguments.invert:#x} names more than {config.lanes} lanes")
     require_writable(arguments.output)

@@ -21,7 +21,7 @@ from ..soak.formula import go_back_n
 from ..soak.shard import library
 from ..userio.files import draft_of, require_writable
 from ..userio.progress import show_progress
-from .modules import link_config
+from .modules import check_cable, clk_ratio, link_config
 from .results import Result
 
 FORMAT_VERSION = 1
@@ -36,7 +36,10 @@ def run(arguments: Namespace) -> Result:
             require_writable(file)
     seed = arguments.seed
     points = list(starmap(Point, product(arguments.ber, arguments.size, arguments.delay)))
-    sweep = Sweep(link_config(arguments), points, arguments.cycles, arguments.faults, seed)
+    config = link_config(arguments)
+    check_cable(max(arguments.delay), config)
+    ratio = clk_ratio(arguments, config)
+    sweep = Sweep(config, points, arguments.cycles, arguments.faults, seed, ratio)
 
     total, done = len(points) * sweep.cycles, [0]
 
@@ -57,6 +60,7 @@ def run(arguments: Namespace) -> Result:
         "format": FORMAT_VERSION,
         "seed": seed,
         "options": asdict(sweep.config),
+        "clk_ratio": ratio,
         "points": rows,
     }
     _save(arguments, found, totals)

@@ -9,12 +9,15 @@ from nvbrick import LinkConfig
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_model import Wiring
 
-from ..batch import Fill, Library, Pair
+from ..batch import Fill, Library, Pair, Recovery
 from ..eda.exports import exported
 
 MIXED = 0
 MEAN_CYCLES_BETWEEN_FAULTS = 100_000
 FAULTS = ("cut", "lane", "replug", "stall", "phy_restart", "abandon", "rst")
+CLOCK_FAULTS = ("tx_clock", "recovery")
+# The two boards differ by twice this.
+DRIFT_PPM = 150
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,24 @@ class Shard:
     cycles: int
     faults: bool
     seed: int
+    clk_ratio: float = 1
 
     def run(self) -> Tally:
         """Raises `ScoreboardError` if anything is lost, repeated, reordered, corrupted or stuck."""
         rng = random.Random(self.seed)
         pair = Pair(library(self.config), self.seed, self._wiring(rng), back=self._wiring(rng))
-        for end in pair.ends:
+        reach = self.config.dimensions.reach
+        for end, ppm in zip(pair.ends, (DRIFT_PPM, -DRIFT_PPM), strict=True):
             end.offer([self.point.size] if self.point.size else range(1, 19))
-        pair.train()
+            end.ragged = 0 if self.point.size else 0.5
+            end.clk_ratio, end.ppm = self.clk_ratio, ppm * self.config.tx_clock
+        pair.train(20_000 * reach)
         pair.run(self.point.delay + 500)
         before = self._tally(pair, 0)
 
         pair.ab.ber = pair.ba.ber = self.point.ber
-        faults, stop = 0, pair.a.cycles + self.cycles
-        while (left := stop - pair.a.cycles) > 0:
+        faults, stop = 0, pair.a.flit_times + self.cycles
+        while (left := stop - pair.a.flit_times) > 0:
             quiet = rng.randrange(2 * MEAN_CYCLES_BETWEEN_FAULTS) if self.faults else left
             pair.run(min(quiet, left))
             if quiet < left:
@@ -81,8 +88,8 @@ class Shard:
         pair.ab.ber = pair.ba.ber = 0
         if faults:
             # Let the far end notice any reset first, or the reset could drop the last packet.
-            pair.run(8000)
-        pair.drain()
+            pair.run(8000 * reach)
+        pair.drain(50_000 * reach)
         return Tally(*(b - a for a, b in zip(astuple(before), astuple(after), strict=True)))
 
     def _wiring(self, rng: random.Random) -> Wiring:
@@ -94,8 +101,8 @@ class Shard:
 
     def _strike(self, pair: Pair, rng: random.Random) -> None:
         end, cable = rng.choice(pair.ends), rng.choice(pair.cables)
-        cycles = rng.choice([2, 40, 700, 5000])
-        match fault := rng.choice(FAULTS):
+        cycles = rng.choice([2, 40, 700, 5000 * self.config.dimensions.reach])
+        match fault := rng.choice(FAULTS + CLOCK_FAULTS * self.config.tx_clock):
             case "cut" | "lane" | "replug":
                 lanes = 1 << rng.randrange(self.config.lanes) if fault == "lane" else 0xFF
                 cable.cut(rng.choice(list(Fill)), lanes)
@@ -103,6 +110,10 @@ class Shard:
                 if fault == "replug":
                     cable.rewire(self._wiring(rng))
                 cable.restore()
+            case "tx_clock" | "recovery":
+                setattr(cable, fault, rng.choice([Recovery.STOPS, Recovery.GLITCHES]))
+                pair.run(cycles)
+                setattr(cable, fault, Recovery.RUNS)
             case "stall":
                 end.stall = 1
                 pair.run(cycles)
@@ -115,7 +126,7 @@ class Shard:
         a, b = pair.a, pair.b
         errors = pair.ab.bit_errors + pair.ba.bit_errors
         return Tally(
-            a.cycles,
+            a.flit_times,
             a.beats + b.beats,
             a.packets + b.packets,
             errors,

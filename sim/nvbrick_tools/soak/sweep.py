@@ -23,6 +23,8 @@ class Sweep:
     """For each point."""
     faults: bool
     seed: int
+    clk_ratio: float = 1
+    """Cycles of `clk` in a flit time, for links with `tx_clock`."""
 
     def shards(self) -> Iterator[Shard]:
         for point in self.points:
@@ -30,7 +32,8 @@ class Sweep:
             seeds = random.Random(f"{self.seed} {point}")
             for done in range(0, self.cycles, SHARD_CYCLES):
                 cycles = min(SHARD_CYCLES, self.cycles - done)
-                yield Shard(self.config, point, cycles, self.faults, seeds.getrandbits(63))
+                seed = seeds.getrandbits(63)
+                yield Shard(self.config, point, cycles, self.faults, seed, self.clk_ratio)
 
 
 def run_sweep(

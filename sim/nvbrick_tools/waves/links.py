@@ -11,9 +11,9 @@ from ..errors import ToolError
 from ..userio.resets import ACTIVE_LOW_NAMES, reset_level
 from .dump import Signal
 
-PORT_BITS = {"phy_tx": FLIT_BITS, "phy_rx": FLIT_BITS, "clk": 1, "rx_clk": 1, "rst": 1}
+PORT_BITS = {"phy_tx": FLIT_BITS, "phy_rx": FLIT_BITS, "clk": 1, "rx_clk": 1, "tx_clk": 1, "rst": 1}
 # The link's own submodules, which repeat its ports.
-_INNER_SCOPES = ("u", "core", "brick")
+_INNER_SCOPES = ("u", "core", "brick", "gearing", "tools")
 # Verilator's copy of the top level's ports.
 _ROOT_COPY = "$rootio."
 _MOST_LISTED = 12
@@ -33,10 +33,18 @@ class Link:
     reset_level: int
     """The value of `rst` that resets."""
     lanes_assumed: bool
+    tx_clk: Signal | None = None
+    """Only where `phy_tx` has a clock of its own."""
+
+    @property
+    def lane_bits(self) -> int | None:
+        """Of a SerDes word, unless each word is a flit."""
+        geared = self.tx_clk or self.phy_tx.bits != FLIT_BITS
+        return self.phy_tx.bits // self.lanes if geared else None
 
     @property
     def signals(self) -> list[Signal]:
-        return [s for s in (self.phy_tx, self.phy_rx, self.clk, self.rx_clk, self.rst) if s]
+        return [signal for port in PORT_BITS if (signal := getattr(self, port))]
 
 
 def option_for(port: str) -> str:
@@ -88,7 +96,7 @@ def find_wrappers(signals: Mapping[str, Signal], links: Sequence[Link]) -> list[
     wrappers = []
     for stem, link in around:
         tx, rx = signals.get(stem + "phy_tx"), signals.get(stem + "phy_rx")
-        if not (tx and rx and tx.bits == rx.bits == FLIT_BITS):
+        if not (tx and rx and tx.bits == rx.bits == link.phy_tx.bits):
             continue
         if links_within[stem] == 1 and tx.key not in known:
             known.add(tx.key)
@@ -107,12 +115,11 @@ def _distinct(stems: list[str], signals: Mapping[str, Signal]) -> list[str]:
     stems = [stem for stem in stems if stem + "phy_rx" in signals] or stems[:1]
     stems = [stem for stem in stems if not stem.startswith(_ROOT_COPY)] or stems
     instances = {stem for stem in stems if stem.endswith(".")}
-    children = Counter(_scope(stem[:-1]) for stem in instances)
+    parents = {stem: _scope(stem[:-1]) for stem in instances}
+    with_other_children = {p for s, p in parents.items() if s[len(p) : -1] not in _INNER_SCOPES}
 
     def is_inner(stem: str) -> bool:
-        parent = _scope(stem[:-1])
-        only_child = parent in instances and children[parent] == 1
-        return only_child and stem[len(parent) : -1] in _INNER_SCOPES
+        return parents.get(stem) in instances - with_other_children
 
     stems = [stem for stem in stems if not is_inner(stem)]
     outer = {scope for stem in stems for scope in _scopes_above(_scope(stem))}
@@ -133,7 +140,7 @@ def _link(
         stems = (stem, _scope(stem)) if port in ("clk", "rst") else (stem,)
         found = (signals.get(start + name) for name in names for start in stems)
         signal = given.get(port) or next(filter(None, found), None)
-        if signal and signal.bits != PORT_BITS[port]:
+        if signal and signal.bits != PORT_BITS[port] and not port.startswith("phy_"):
             raise ToolError(f"{signal.name} has {signal.bits} bits, not {PORT_BITS[port]}")
         return signal
 
@@ -149,12 +156,23 @@ def _link(
         if lanes not in LANE_COUNTS:
             raise ToolError(f"{stem}lane_polarity has {lanes} bits; add --lanes")
     tx, rx, clk, rst = required("phy_tx"), required("phy_rx"), optional("clk"), optional("rst")
+    tx_clk = optional("tx_clk")
+    if tx.bits != FLIT_BITS and (clk or tx.bits % lanes) and not tx_clk:
+        raise ToolError(
+            f"{tx.name} has {tx.bits} bits, not {FLIT_BITS}; if those are SerDes words, dump their"
+            " clock, or name it with --tx-clk"
+        )
+    if tx.bits % lanes:
+        raise ToolError(f"the {tx.bits} bits of {tx.name} are not {lanes} equal lanes; add --lanes")
+    if rx.bits != tx.bits:
+        raise ToolError(f"{rx.name} has {rx.bits} bits, not {tx.bits}")
     # With no clock this is a logic analyser's capture, which samples all signals together.
-    rx_clk = clk and (optional("rx_clk") or clk)
+    clk = clk or tx_clk
+    rx_clk = clk and (optional("rx_clk") or tx_clk or clk)
     level = reset_level(rst.name, reset_active) if rst else 1
     if reset_active and not rst:
         raise ToolError(f"--reset-active needs a reset in {_name(stem)}; name it with --rst")
-    return Link(_name(stem), lanes, tx, rx, clk, rx_clk, rst, level, assumed)
+    return Link(_name(stem), lanes, tx, rx, clk, rx_clk, rst, level, assumed, tx_clk)
 
 
 def how_to_name(port: str, signals: Mapping[str, Signal]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nvbrick_model import EndMonitor, Event
+from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.transaction import Decoded, TransactionMonitor
 
 from .capture import require_capture
@@ -15,6 +16,8 @@ from .links import Link
 RESET_LATENCY = 8
 # How the monitor objects to a first frame whose epoch state is not NEW.
 NOT_NEW = ("E1:", "E2: expected NEW")
+# One of these is the first event for anything that a link sends.
+FIRST_OWN_KINDS = ("training", "violation")
 
 
 class Entry(NamedTuple):
@@ -62,14 +65,14 @@ class _Probe:
 
     def __init__(self, link: Link, entries: list[Entry], transactions: bool) -> None:
         self.link = link
-        self.checked = 0
+        self._words = self._checked_words = 0
         self._entries = entries
         self._transactions = transactions
         self._latest: dict[tuple[str, int | None], Decoded] = {}  # by event kind and number
         self._monitor: EndMonitor | None = None
+        self._own_events: list[Event] = []  # since the last word that was sent
         self._time = 0
-        self._cycle = -1
-        self._in_reset = self._was_reset = False
+        self._in_reset = self._was_reset = self._reset_since_word = False
         self._has_sent = False
         self._has_decoded = False  # anything that it sent outside a reset
         self._cycles_sending_in_reset = 0
@@ -77,15 +80,31 @@ class _Probe:
         self._rx_is_known = True
         self._unknown_before_reset: int | None = None
 
+    @property
+    def checked(self) -> int:
+        return self._flit_times(self._checked_words)
+
+    @property
+    def _cycle(self) -> int:
+        """The latest that has begun."""
+        return self._flit_times(self._words) - 1
+
+    def _flit_times(self, words: int) -> int:
+        return -(-words * self.link.phy_tx.bits // FLIT_BITS)
+
     def step(self, now: Moment) -> None:
         link, before = self.link, now.before
         if not link.clk or not link.rx_clk:
             self._step_capture(now)
             return
         self._time = now.time
-        if self._monitor and link.clk.key in now.unknown:  # as from $dumpoff
-            self._stop("unknown", "clk is X or Z")
-        elif now.rises(link.clk):
+        tx_clk = link.tx_clk or link.clk
+        if link.tx_clk and now.rises(link.clk):
+            # A reset of one cycle may fall between two words.
+            self._reset_since_word |= self._resets(before)
+        if self._monitor and tx_clk.key in now.unknown:  # as from $dumpoff
+            self._stop("unknown", f"{'tx_clk' if link.tx_clk else 'clk'} is X or Z")
+        elif now.rises(tx_clk):
             self._sample_tx(before)
         if now.rises(link.rx_clk):
             self._sample_rx(before)
@@ -103,12 +122,16 @@ class _Probe:
 
     def _sample_tx(self, values: Mapping[str, Value]) -> None:
         link = self.link
-        self._cycle += 1
-        self._in_reset = link.rst is not None and values[link.rst.key] == link.reset_level
+        self._words += 1
+        self._in_reset = self._resets(values) or self._reset_since_word
+        self._reset_since_word = False
         self._was_reset |= self._in_reset
         word = values[link.phy_tx.key]
         self._cycles_sending_in_reset += self._in_reset and isinstance(word, int) and word != 0
         self._send(word)
+
+    def _resets(self, values: Mapping[str, Value]) -> bool:
+        return self.link.rst is not None and values[self.link.rst.key] == self.link.reset_level
 
     def _sample_rx(self, values: Mapping[str, Value]) -> None:
         if self._monitor:
@@ -117,7 +140,7 @@ class _Probe:
     def fault(self) -> str | None:
         link = self.link
         if link.clk and self._cycle < 0:
-            return f"{link.clk.name} never rises"
+            return f"{(link.tx_clk or link.clk).name} never rises"
         if self._unknown_before_reset is not None and not self._was_reset:
             return f"{link.phy_tx.name} is X or Z in cycle {self._unknown_before_reset}"
         if self._has_decoded:
@@ -146,11 +169,11 @@ class _Probe:
             self._monitor = self._begin()
             word = 0  # a synchronous reset has yet to act
         if isinstance(word, int):
-            already = len(self._entries)
             self._monitor.sends(word)
+            own_events, self._own_events = self._own_events, []
             if not self._in_reset:
-                self.checked += 1
-                self._judge_start([entry.event for entry in self._entries[already:]])
+                self._checked_words += 1
+                self._judge_start(own_events)
         elif self._in_reset:
             self._monitor.sends(0)
         elif self._was_reset:
@@ -170,7 +193,7 @@ class _Probe:
             self._has_decoded = True
             return
         self._entries[:] = [entry for entry in self._entries if entry.event.end != self.link.name]
-        self._monitor, self._missed_reset, self.checked = None, True, 0
+        self._monitor, self._missed_reset, self._checked_words = None, True, 0
 
     def _received(self, word: Value) -> int:
         """The far end may still be in reset, so an unknown bit is no fault of this one."""
@@ -186,7 +209,9 @@ class _Probe:
             self._note("unknown", "nothing before this reset was decoded")
         self._has_sent, self._missed_reset = True, False
         link = self.link
-        monitor = EndMonitor(link.lanes, None, self._add, link.name, first_cycle=self._cycle)
+        monitor = EndMonitor(
+            link.lanes, None, self._add, link.name, self._cycle, lane_bits=link.lane_bits
+        )
         if self._transactions:
             TransactionMonitor(monitor, on_transaction=self._explain)
         return monitor
@@ -199,6 +224,8 @@ class _Probe:
         self._add(Event(self._cycle, self.link.name, kind, detail))
 
     def _add(self, event: Event) -> None:
+        if event.kind in FIRST_OWN_KINDS:
+            self._own_events.append(event)
         # A replay's address depends on the AE state when it was first sent (P3).
         original = self._latest.get(("packet", event.number)) if event.kind == "replay" else None
         self._entries.append(Entry(self._time, event, original))

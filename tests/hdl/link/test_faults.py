@@ -1,7 +1,9 @@
 """Faults of the cable. The link goes down in bounded time, retrains, and loses nothing."""
 
 import pytest
+from tests.support.designs import LINK, SMALL
 
+from nvbrick_model import Wiring
 from nvbrick_tools.batch import Fill, Pair
 
 ONE_END_DOWN = 2200
@@ -144,17 +146,23 @@ def test_a_serdes_restart_loses_nothing(rig, rng):
     pair.assert_nothing_lost()
 
 
-def test_a_link_that_stays_down_asks_for_a_serdes_reset(library, seed):
-    pair = Pair(library(), seed)
+@pytest.mark.parametrize("config", [SMALL, pytest.param(LINK, marks=pytest.mark.long)])
+def test_a_link_that_stays_down_asks_for_a_serdes_reset(library, seed, config):
+    pair = Pair(library(config), seed, Wiring(config.lanes))
     pair.ab.cut()
     asking = lambda: pair.b.ports["phy_reset_request"]  # noqa: E731
-    pair.run(262_000)
+    pair.run(config.watchdog - 144)
     assert pair.run_until(asking, 200, step=1) == 143
     assert pair.run_until(lambda: not asking(), 300, step=1) == 257
 
     # A SerDes that is still finding its lock is left alone.
     pair.b.ports["phy_restart"] = 1
-    pair.run(262_000)
+    pair.run(config.watchdog - 144)
     for _ in range(10):
         assert not asking()
         pair.run(100)
+
+
+def test_the_watchdog_outlasts_the_slowest_lock():
+    """A clock recovery may need 37 million bit times, and AMD's own watchdog waits 130 ms."""
+    assert LINK.watchdog * LINK.lane_bits > 37e6 and LINK.watchdog / 250e6 > 0.130

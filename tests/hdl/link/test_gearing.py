@@ -11,7 +11,7 @@ from nvbrick_tools.batch import Fill, Pair, Recovery
 
 
 def share_of_the_wire(pair, flit_times=170_000):
-    """For each direction: the flits that were delivered, over those that its sender had time for."""
+    """For each direction: the flits delivered, over those that its sender had time for."""
     pair.running().run(5000)
     before = [(end.beats, end.flit_times) for end in pair.ends]
     pair.run(flit_times)

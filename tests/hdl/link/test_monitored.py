@@ -4,9 +4,9 @@ The scoreboard sees only what is delivered. The monitor also holds each end to t
 """
 
 import pytest
-from tests.support.designs import BOARD, LINK, SMALL
+from tests.support.designs import BOARD, GEARED, LINK, SMALL
 
-from nvbrick_model import EndMonitor, Monitor, Wiring
+from nvbrick_model import Deadlines, EndMonitor, Monitor, Wiring
 from nvbrick_model.flit import MARK
 from nvbrick_tools.batch import Fill, Library, Pair, replay, replay_end
 
@@ -39,7 +39,7 @@ def campaign(pair):
     rng = pair.rng
     pair.running()
     errors(pair)
-    while pair.a.cycles < CYCLES:
+    while pair.a.flit_times < CYCLES:
         for fault in rng.sample([errors, cut, restart], 3):
             for end in pair.ends:
                 end.offer(rng.choice([[1], [18], range(1, 19)]))
@@ -71,6 +71,37 @@ def test_faults_break_no_rule_on_two_clocks(make_rig):
         replay_end(monitor, trace)
         assert not monitor.violations
         assert monitor.reports[0].statistics.packets
+
+
+@pytest.mark.parametrize("config", GEARED)
+def test_faults_break_no_rule_at_any_word_width(make_rig, config):
+    """The trace has a flit's worth of bits in each word, but not from a flit's first bit."""
+    pair = make_rig(config)
+    pair.a.clk_ratio = 1.001
+    traces = [pair.record(end, CYCLES) for end in pair.ends]
+    campaign(pair)
+    deadlines = Deadlines().with_slack(config.port_bits)
+    for trace in traces:
+        monitor = EndMonitor(config.lanes, deadlines, lane_bits=128 // config.lanes)
+        replay_end(monitor, trace)
+        assert not monitor.violations
+        assert monitor.reports[0].statistics.packets
+
+
+def test_no_retraining_sends_a_long_run_of_equal_bits(make_rig, config):
+    pair = make_rig(config).running()
+    trace, width = pair.record(pair.a, 120_000), 128 // pair.lanes
+    for gap in range(1300, 1700, 11):
+        pair.pulse(pair.rng.choice(["abandon", "phy_restart"]), *pair.ends, cycles=2)
+        pair.run(gap + pair.rng.choice([0, 1500]))
+    words = [word for sent, word in trace if sent]
+    for lane in range(pair.lanes):
+        bits = "".join(
+            f"{word >> lane * width & (1 << width) - 1:0{width}b}"[::-1] for word in words
+        )
+        # Scrambled data has a run of 60 once in 2 ** 59 bits.
+        assert "0" * 60 not in bits and "1" * 60 not in bits
+    assert pair.b.ports["recoveries"] > 3
 
 
 def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):

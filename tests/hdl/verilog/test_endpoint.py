@@ -30,7 +30,9 @@ def test_the_command_writes_the_text_that_is_tested(endpoint_text, capsys):
 
 def test_a_gang_with_every_option_is_lint_clean_and_has_one_copy_of_each_part(gang, tmp_path):
     (tmp_path / "gang.v").write_text(gang)
-    assert "Warning" not in find(VERILATOR).run(["verilator", "--lint-only", "gang.v"], tmp_path)
+    assert "Warning" not in find(VERILATOR).run(
+        ["verilator", "--lint-only", "-Wall", "gang.v"], tmp_path
+    )
     assert find(ICARUS).run(["iverilog", "-g2005", "-o", "gang.vvp", "gang.v"], tmp_path) == ""
     assert len(re.findall(r"^module \w+_deframer\b", gang, flags=re.MULTILINE)) == 1
 

@@ -3,9 +3,8 @@ import pickle
 import re
 from collections import Counter
 
-from tests.support.pair import pair_verilog
-
 from nvbrick.verilog import Verilog
+from nvbrick_tools.eda.pair import pair_verilog
 
 
 def declared(text, module):

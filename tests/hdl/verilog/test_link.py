@@ -14,7 +14,7 @@ PORTS = {
     "output": "s_axis_tready m_axis_tdata[127:0] m_axis_tvalid m_axis_tlast m_axis_tuser"
     " phy_tx[127:0] link_up epoch_ended lane_reversed lane_polarity[7:0] crc_errors[15:0]"
     " replays[15:0] recoveries[15:0] peer_resets[15:0] oversize_packets[15:0]"
-    " phy_reset_request version_mismatch lanes_mismatch",
+    " phy_reset_request version_mismatch lanes_mismatch cable_too_long",
 }
 
 
@@ -63,11 +63,16 @@ def test_the_file_names_no_path_and_needs_no_escapes(verilog):
         {"buffer_depth": 64, "max_skew": 0},
         {"buffer_depth": 4096, "max_skew": 240},
         {"lanes": 1, "registers": True, "rx_clock": True, "frames": True},
+        {"lanes": 2, "lane_bits": 20, "tx_clock": True},
+        {"lanes": 4, "lane_bits": 40, "tx_clock": True, "data_width": 32},
+        {"lanes": 4, "tx_clock": True, "frames": True, "registers": True},
+        {"max_cable": 1024},
     ],
 )
 def test_verilator_finds_nothing_to_warn_of(verilog, tmp_path, options):
     (tmp_path / "link.v").write_text(verilog(**options))
-    assert "%" not in find(VERILATOR).run(["verilator", "--lint-only", "link.v"], tmp_path)
+    lint = ["verilator", "--lint-only", "-Wall", "link.v"]
+    assert "%" not in find(VERILATOR).run(lint, tmp_path)
 
 
 @pytest.mark.parametrize("generation", ["-g2005", "-g2012"])
@@ -98,6 +103,16 @@ def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_va
         (["--max-skew", "241"], "not 241"),
         (["--lanes", "3"], "--lanes"),
         (["--lanes", "2", "--max-skew", "200"], "0 to 192 bit times"),
+        (["--lane-bits", "20"], "8 x 20 bits are not one flit a clock"),
+        (["--lane-bits", "24", "--tx-clock"], "--lane-bits"),
+        (["--data-width", "16"], "--data-width"),
+        (["--top", "switch", "--data-width", "64"], "only a link has a data width"),
+        (["--max-cable", "2049"], "1 to 2,048 flit times, not 2,049"),
+        (["--max-cable", "0"], "not 0"),
+        (["--top", "switch", "--max-cable", "512", "--timeout", "5000"], "must be 8,192 to"),
+        (["--watchdog", "1000"], "waits 65,536 to"),
+        (["--constraints", "link.tcl"], "ends in .xdc or .sdc"),
+        (["--constraints", "no/such/link.xdc"], "folder does not exist"),
         (["--name", "a b);"], "a module name is a letter"),
         (["--name", "1st"], "a module name is a letter"),
         (["--name", "class"], "keyword"),
@@ -123,7 +138,7 @@ def test_every_module_takes_the_name(nvbrick):
 
 def test_an_option_that_is_not_given_leaves_nothing_behind(verilog):
     with_options = verilog(registers=True, rx_clock=True, frames=True)
-    for trace in ("s_axil", "prbs", "loopback", "rx_clk", "_fifo", "segmenter", "tkeep"):
+    for trace in ("s_axil", "prbs", "loopback", "rx_clk", "elastic", "segmenter", "tkeep"):
         assert trace in with_options
         assert trace not in verilog()
 

@@ -3,10 +3,12 @@
 from contextlib import suppress
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick.verilog.constraints import DIALECTS
 from nvbrick_cocotb.conformance.ports import Kind
 from nvbrick_model.lanes import LANE_COUNTS
 from nvbrick_tools.arguments import choices
 from nvbrick_tools.arguments.parser import make_parser
+from nvbrick_tools.batch.shared import CLK_RATIO
 from nvbrick_tools.commands.modules import TOPS, link_config
 from nvbrick_tools.commands.registers import FORMATS
 from nvbrick_tools.commands.system import ENGINES
@@ -37,6 +39,13 @@ def test_every_copy_equals_its_owner():
         "DEFAULT_DEPTH": link.buffer_depth,
         "MAX_DEPTH": depths[-1],
         "DEFAULT_MAX_SKEW": link.max_skew,
+        "LANE_BITS": tuple(accepted(LinkConfig, "lane_bits", tx_clock=True)),
+        "DATA_WIDTHS": tuple(accepted(LinkConfig, "data_width")),
+        "DEFAULT_CABLE": link.max_cable,
+        "MAX_CABLE": accepted(LinkConfig, "max_cable")[-1],
+        "DEFAULT_WATCHDOG": link.watchdog,
+        "DEFAULT_CLK_RATIO": CLK_RATIO,
+        "CONSTRAINT_FORMATS": DIALECTS,
         "MAX_LINKS": accepted(EndpointConfig, "links", window="all")[-1],
         "MAX_SWITCH_PORTS": accepted(SwitchConfig, "ports")[-1],
         "MAX_CLIENTS": accepted(NodeConfig, "clients", window="all")[-1],

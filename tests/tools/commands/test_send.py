@@ -147,3 +147,38 @@ def test_bad_input_is_refused(refuses, tmp_path, arguments, cause):
     result = refuses("send", "-o", "out", *arguments, cause=cause)
     assert len(result.stderr.splitlines()) == 1
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ("--lanes 2 --lane-bits 20 --tx-clock --clk-ratio 1.5", 3001),
+        ("--lanes 4 --lane-bits 40 --tx-clock --data-width 32", 3001),
+        ("--lanes 4 --lane-bits 40 --tx-clock --data-width 32", 0),
+        pytest.param("--data-width 64", 3001, marks=pytest.mark.long),
+        pytest.param("--max-cable 1024 --delay 1000", 3001, marks=pytest.mark.long),
+    ],
+)
+def test_any_widths_and_decode_reads_their_waves(nvbrick, tmp_path, rng, seed, options, size):
+    (tmp_path / "in").write_bytes(content := rng.randbytes(size))
+    more = "--reverse --skew 150 --ber 2e-5 --simulator icarus --waves w.fst --json"
+    sent = nvbrick("send", "in", "-o", "out", "--seed", seed, *f"{options} {more}".split())
+    assert sent.returncode == 0, sent.stderr
+    assert (tmp_path / "out").read_bytes() == content
+    found = json.loads(nvbrick("decode", "w.fst", "--json").stdout)
+    a, b = found["links"].values()
+    assert found["ok"] and a["sent"] == b["received"] >= json.loads(sent.stdout)["packets"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--delay 257", "add --max-cable 257"),
+        ("--clk-ratio 2", "needs --tx-clock"),
+        ("--tx-clock --clk-ratio 0.9", "not between 1.001 and 32"),
+        ("--lane-bits 20", "add --tx-clock"),
+    ],
+)
+@pytest.mark.parametrize("command", [["send", os.devnull, "-o", "out"], ["soak"]])
+def test_a_cable_or_a_clock_that_the_link_cannot_use_is_refused(refuses, command, options, cause):
+    refuses(*command, *options.split(), cause=cause)

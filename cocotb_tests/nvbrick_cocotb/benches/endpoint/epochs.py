@@ -12,8 +12,6 @@ from ...endpoint.burst import ATOMIC_LOAD, WRAP
 from .rig import PAGE, Rig, with_peer
 from .traffic import both_ways
 
-GUARD = 2560
-
 
 async def strand(rig: Rig, peer: Peer, page: int) -> list[Reply]:
     """Bursts whose requests have all reached the peer, and will never be run."""
@@ -84,14 +82,14 @@ async def a_time_out_fails_everything_until_the_cable_is_back(dut: Any) -> None:
     # More than the endpoint can hold, so some have not begun when it gives up.
     replies += [manager.write(Burst(page, 20), rig.beats(20)) for _ in range(40)]
     replies += [manager.read(Burst(page, 20)) for _ in range(20)]
-    await rig.cable.wait(rig.timeout + GUARD)
+    await rig.cable.wait(rig.timeout + rig.guard)
     assert not any(reply.done for reply in replies)
     await rig.finish(replies, 2500)
     check_failed(replies)
     if manager.atomics:
         assert await rig.near.atomic(page, Operation.ADD, 1) == (Status.SLVERR, None)
     # The outage count stands still until there is a new epoch to lose (X10).
-    await rig.cable.wait(rig.timeout + GUARD)
+    await rig.cable.wait(rig.timeout + rig.guard)
     assert rig.near["timeouts"] == 1 and not peer.link_up
 
     rig.mend()

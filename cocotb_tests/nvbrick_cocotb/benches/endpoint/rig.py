@@ -20,6 +20,7 @@ PAGE = 4096
 HOME_BYTES = 4 * PAGE
 # Cycles after which a bench counts as deadlocked: several times what the longest needs.
 PATIENCE = 60_000
+GUARD = 2560  # X8, for a reach of 1
 
 T = TypeVar("T")
 
@@ -29,9 +30,9 @@ class Pending(Protocol):
     def done(self) -> bool: ...
 
 
-async def watchdog(clk: Any) -> None:
-    await ClockCycles(clk, PATIENCE)
-    raise AssertionError(f"the bench is still waiting after {PATIENCE:,} cycles")
+async def watchdog(clk: Any, options: Options) -> None:
+    await ClockCycles(clk, cycles := PATIENCE * options.reach)
+    raise AssertionError(f"the bench is still waiting after {cycles:,} cycles")
 
 
 async def finish(cable: Cable, pending: Iterable[Pending], limit: int) -> None:
@@ -57,7 +58,9 @@ class Rig:
         self.near, self.far = near, far
         self.options = Options.from_environment()
         self.window, self.home = self.options.window, self.options.window.start
-        self.timeout = self.options.timeout_cycles
+        # Both in flit times.
+        self.timeout = round(near.flit_times(self.options.timeout_cycles))
+        self.guard = GUARD * self.options.reach
         self.far_memory = far.memory if isinstance(far, Peer) else far.ram
         self.cable = Cable(
             near,
@@ -71,7 +74,7 @@ class Rig:
             near.start()
         if isinstance(far, EndpointDriver) and far is not near:
             far.start()
-        cocotb.start_soon(watchdog(near.clk))
+        cocotb.start_soon(watchdog(near.clk, self.options))
 
     async def trained(self) -> None:
         await self.cable.wait(2)

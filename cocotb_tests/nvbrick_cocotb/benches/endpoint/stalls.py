@@ -9,7 +9,7 @@ from nvbrick_model.transaction import Operation, Status, Ticket
 
 from ...endpoint import Burst
 from ...options import Options
-from .epochs import GUARD, check_failed
+from .epochs import check_failed
 from .rig import PAGE, Rig, with_peer
 from .traffic import both_ways
 
@@ -37,7 +37,7 @@ async def a_far_memory_that_hangs_gets_slverr_until_it_recovers(dut: Any) -> Non
     await rig.cable.wait(rig.timeout)
     assert near.link_up and not near["timeouts"]
     await rig.cable.until(lambda: near["timeouts"], 500, "the time-out")
-    await rig.cable.wait(GUARD - 20)
+    await rig.cable.wait(rig.guard - 20)
     assert not any(reply.done for reply in replies)
     await rig.finish(replies, 200)
     await rig.cable.until(lambda: peer.link_up and peer.peer_resets, 2000, "the next epoch")

@@ -8,7 +8,6 @@ from nvbrick_model.transaction import Status
 
 from ...endpoint import Burst, Reply
 from ...fabric import Copy
-from ..endpoint.epochs import GUARD
 from ..endpoint.rig import PAGE, together
 from ..star import at
 from .accesses import store_and_load
@@ -66,7 +65,7 @@ async def a_node_goes_round_a_dead_link(dut: Any) -> None:
 
     cut_off: list[Copy | Reply]
     cut_off = [rig.copy(2 * PAGE, rig.somewhere(rig.other)), second.read(Burst(at(rig.other)))]
-    await rig.finish([stranded, *cut_off], rig.timeout + GUARD + 500)
+    await rig.finish([stranded, *cut_off], rig.timeout + rig.guard + 500)
     assert {item.status for item in (stranded, *cut_off)} == {Status.SLVERR}
     await store_and_load(rig, first, rig.far)
     rig.mend(0)

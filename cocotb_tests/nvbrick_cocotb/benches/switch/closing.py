@@ -6,7 +6,6 @@ import cocotb
 
 from nvbrick_model.transaction import Kind, Request, Status, Ticket
 
-from ..endpoint.epochs import GUARD
 from ..endpoint.malformed import packet
 from .rig import chain, lines, with_peers
 
@@ -20,7 +19,7 @@ async def a_failure_waits_for_the_writes_beyond_the_switch(dut: Any) -> None:
     await rig.until(lambda: target.log, "the request")
     sender.abandon()
     await rig.switch.links[0].pulse("phy_restart")
-    await rig.wait(GUARD + 500)
+    await rig.wait(rig.guard + 500)
     assert sender.link_up and not sender.credits.request and not write.done
     target.requests_stalled = False
     await rig.finish([write], 300)
@@ -103,7 +102,7 @@ async def a_hung_memory_behind_a_switch_fails_only_its_own_requests(dut: Any) ->
     stuck: list[Ticket[Any]]
     stuck = [sender.read(rig.somewhere(1), 16), sender.write(rig.somewhere(1), bytes(16384))]
     behind = rig.mix(0, [2], 2)
-    await rig.finish(stuck, rig.timeout + GUARD + 1500)
+    await rig.finish(stuck, rig.timeout + rig.guard + 1500)
     assert {(ticket.status, ticket.failed) for ticket in stuck} == {(Status.SLVERR, False)}
     await rig.check([behind], 1000)
     assert [link["timeouts"] for link in rig.switch.links] == [port == 1 for port in rig.ports]

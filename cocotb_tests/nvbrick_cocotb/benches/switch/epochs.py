@@ -8,7 +8,6 @@ import cocotb
 
 from nvbrick_model.transaction import Status, Ticket
 
-from ..endpoint.epochs import GUARD
 from ..endpoint.rig import PAGE
 from .rig import SwitchRig, chain, lines, with_peers
 
@@ -144,9 +143,9 @@ async def a_dead_port_gets_slverr_and_wedges_nothing(dut: Any) -> None:
     behind = rig.mix(0, [2], 2)
     await rig.check([rig.mix(n, [0, *rig.ports[2:]], 3) for n in rig.ports[2:]], 2000)
     await rig.until(
-        lambda: rig.switch.links[1]["timeouts"], "the time-out", 2 * rig.timeout + GUARD
+        lambda: rig.switch.links[1]["timeouts"], "the time-out", 2 * rig.timeout + rig.guard
     )
-    await rig.wait(GUARD - 100)
+    await rig.wait(rig.guard - 100)
     assert not tickets[0].done, "a failure was told while the request could still begin"
     await rig.finish(tickets, 2500)
     await rig.check([behind], 1000)
@@ -170,7 +169,7 @@ async def a_port_with_no_cable_gets_slverr(dut: Any) -> None:
     tickets: list[Ticket[Any]] = [
         peer.write(rig.somewhere(bare), bytes(600)) for peer in rig.peers[:bare]
     ]
-    await rig.finish(tickets, rig.timeout + GUARD)
+    await rig.finish(tickets, rig.timeout + rig.guard)
     assert {ticket.status for ticket in tickets} == {Status.SLVERR}
     await rig.check([rig.mix(port, cabled, 1) for port in cabled], 2000)
 

@@ -1,0 +1,1 @@
+"""Designs that use nvbrick as a user would. The tests run each of them."""
