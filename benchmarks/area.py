@@ -8,6 +8,7 @@ from .pages import Row, table
 
 COLUMNS = "LUTs", "Flip-flops", "Block RAMs", "MHz", "By seed"
 BOARD = "--lanes 4 --rx-clock --frames --registers"
+GEARED = ("--lanes 2 --lane-bits 20 --frames", "--lanes 4 --lane-bits 32 --frames")
 
 
 def _figures(found: dict[str, Any]) -> Row:
@@ -27,6 +28,15 @@ def synthesis() -> str:
     cells = ", ".join(f"{count:,} {kind}" for kind, count in default["xilinx_cells"].items())
     xilinx = fill(f"For the default on a 7-series part, `synth_xilinx` gives {cells}.", 100)
     return f"{table(('Build', 'Device', *COLUMNS), rows)}\n\n{xilinx}"
+
+
+def gearing() -> str:
+    rows = []
+    for options in GEARED:
+        found = nvbrick("synth", "--tx-clock", *options.split()).found
+        clocks = (found["mhz_by_clock"][clock] for clock in ("clk", "tx_clk", "rx_clk"))
+        rows.append((f"`{options}`", *_figures(found)[:3], *clocks))
+    return table(("`--tx-clock`", *COLUMNS[:3], "`clk`", "`tx_clk`", "`rx_clk`"), rows)
 
 
 def endpoint_area() -> str:

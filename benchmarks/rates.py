@@ -86,6 +86,32 @@ def link() -> str:
     return table(("Figure", "Conditions", "Simulated"), _link_rows(link_library()))
 
 
+def geared() -> str:
+    def row(config: LinkConfig, clk_ratio: float) -> Row:
+        library = Library(link_verilog(config), "nvbrick_link")
+        pair = Pair(library, 1, Wiring(config.lanes))
+        pair.a.clk_ratio = pair.b.clk_ratio = clk_ratio
+        pair.a.ppm, pair.b.ppm = 150, -150
+        pair.train()
+        pair.run(200)
+        pair.a.offer([1], packets=1)
+        pair.run(200)
+        latency = pair.b.latency
+        for end in pair.ends:
+            end.offer([256])
+        pair.run(5000)
+        share = f"{_share_of_cycles(pair, 340_000):.2%}"
+        return f"{config.lanes} x {config.lane_bits}", config.data_width, clk_ratio, share, latency
+
+    builds = ((2, 20, 128, 1.13), (4, 32, 128, 1.13), (4, 32, 64, 2), (4, 40, 32, 4))
+    rows = [
+        row(LinkConfig(lanes, frames=True, lane_bits=bits, tx_clock=True, data_width=width), ratio)
+        for lanes, bits, width, ratio in builds
+    ]
+    heads = "SerDes word", "`--data-width`", "`clk` / flit rate", "Share of the raw rate", "Latency"
+    return table(heads, rows)
+
+
 def is_full_rate(library: Library, sizes: Iterable[int], cable: int) -> bool:
     pair = loaded_pair(library, Wiring(delay=cable), sizes, unlike_marks=True)
     return _share_of_cycles(pair, 20_000) == 1

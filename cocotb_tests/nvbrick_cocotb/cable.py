@@ -135,7 +135,9 @@ class Cable:
     async def _run_geared(self, ppm: int) -> None:
         """Each direction goes at its own pace, as its sender's SerDes gives words."""
         a, b = self.a, self.b
+        # By then a reset has reached `phy_tx`.
         await RisingEdge(a.clk)
+        await FallingEdge(a.clk)
 
         def back(b_tx: int) -> None:
             self.monitor.b_to_a(b_tx, a_rx := self.ba.step(b_tx))

@@ -19,7 +19,7 @@ _DUAL = """
     D_REFCLKI, D_FFC_MACRO_RST | D_FFC_DUAL_RST | D_FFC_TRST, D_FFS_PLOL, bit_time);
 """
 _LANE = """
-  initial if (@WA_BYPASS != "0b1" || @ENABLE_CG_ALIGN != "0b0") $display("FAILED: words would slip");
+  initial if (@WA_BYPASS != "0b1" || @ENABLE_CG_ALIGN != "0b0") $display("FAILED: words slip");
   assign @HDOUTN = !@HDOUTP;
   serdes_transmitter @transmitter(
     bit_time, D_FFS_PLOL, @FFC_LANE_TX_RST, @FF_TXI_CLK, {{{tx}}}, @FF_TX_PCLK, @HDOUTP);

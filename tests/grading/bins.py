@@ -19,7 +19,7 @@ def _wiring() -> dict[str, str]:
             for invert in (0, 1):
                 found = f"lane_reversed == {reverse} && lane_polarity[{lane}] == {invert}"
                 bins[f"lane_{lane}_reversed_{reverse}_inverted_{invert}"] = found
-    for cycles in range(5):
+    for cycles in range(15):
         delays = (f"{deskew}.delays[{5 * lane} +: 5] == {cycles}" for lane in range(8))
         bins[f"deskew_by_{cycles}"] = f"({' || '.join(delays)})"
     return {name: f"link_up && {condition}" for name, condition in bins.items()}

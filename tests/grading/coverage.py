@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_tools.batch import Library, Pair
+from tests.support.designs import GRADED
 
 from .bins import BINS
 from .playing import play
@@ -44,7 +45,7 @@ def collect(library: Library) -> Counter[str]:
 
 
 def main() -> int:
-    verilog = with_bins(link_verilog())
+    verilog = with_bins(link_verilog(GRADED))
     lines = verilog.splitlines()
     totals: Counter[str] = Counter()
     missed = defaultdict[str, Counter[str]](Counter)

@@ -12,6 +12,7 @@ from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_cocotb.driver import COUNTERS
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import Library, Pair
+from tests.support.designs import GRADED
 
 from .planting import EQUIVALENT, Mutant, is_equivalent, plant
 from .playing import Performance, check_sample, play
@@ -79,7 +80,7 @@ class Scenarios:
 
 
 def main() -> int:
-    folder, mutants = plant(link_verilog(), MUTANTS, SEED)
+    folder, mutants = plant(link_verilog(GRADED), MUTANTS, SEED)
     scenarios = Scenarios(folder)
 
     def judge(mutant: Mutant) -> str:

@@ -126,7 +126,7 @@ def pauses_and_stalls(make: MakePair) -> Iterator[Figure]:
 
 def wirings(make: MakePair) -> Iterator[Figure]:
     rng = random.Random(1)
-    skews = [random_skew(rng, 48) for _ in range(2)]
+    skews = [random_skew(rng, 208) for _ in range(2)]
     for offset in range(32):
         skew = tuple(delay + offset % 16 for delay in skews[offset // 16])
         wiring = Wiring(8, offset, skew, rng.random() < 0.5, rng.getrandbits(8))
@@ -492,7 +492,7 @@ def long_waits(make: MakePair) -> Iterator[Figure]:
     for wait, asking in ((262_130, 0), (20, 1), (230, 1), (30, 0)):
         pair.run(wait)
         for end in pair.ends:
-            reason = "documented as high for 256 cycles, after 262,144"
+            reason = "documented as high for 256 cycles, after --watchdog"
             yield exactly("phy_reset_request", end.ports["phy_reset_request"], asking, reason)
 
 

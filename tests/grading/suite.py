@@ -13,13 +13,14 @@ from pathlib import Path
 
 from nvbrick import EndpointConfig
 from nvbrick.verilog import endpoint_verilog, link_verilog
+from tests.support.designs import GRADED
 
 from .mutants import BY_CHECK, BY_MONITOR, Scenarios
 from .planting import EQUIVALENT, Mutant, is_equivalent, plant
 
 TARGET = 0.97
 TIMEOUT = 4096
-ENDPOINT = EndpointConfig(window="all", timeout=TIMEOUT)
+ENDPOINT = EndpointConfig(link=GRADED, window="all", timeout=TIMEOUT)
 CAUGHT, SURVIVED = "caught", "survived"
 MISSED, HARMLESS = "missed, but caught by the scenarios", "broke no rule in the scenarios either"
 
@@ -49,10 +50,12 @@ class Suite:
 
 def main(design: str, seed: int) -> int:
     if design == "link":
-        verilog, count, options = link_verilog(), 200, ()
+        verilog, count, options = link_verilog(GRADED), 200, ()
     else:
         verilog, count, options = endpoint_verilog(ENDPOINT), 100, ("--timeout-cycles", TIMEOUT)
     folder, mutants = plant(verilog, count, seed)
+    # A mutated file has no head to state these.
+    options += "--max-skew", GRADED.max_skew, "--watchdog-cycles", GRADED.watchdog
     suite = Suite(folder, "--top", verilog.top, "--seed", seed, *options)
     with ThreadPoolExecutor(cpu_count()) as pool:
         assert not suite.failing_case(0, "traffic")

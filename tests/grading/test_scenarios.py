@@ -6,11 +6,12 @@ from nvbrick_tools.batch import Pair
 from tests.grading.figures import at_least, at_most, exactly
 from tests.grading.playing import check_sample, play
 from tests.grading.scenarios import SCENARIOS, SEED
+from tests.support.designs import GRADED
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_scenario_keeps_its_bounds_and_breaks_no_rule(library, scenario):
-    performance = play(scenario, lambda wiring: Pair(library(), SEED, wiring))
+    performance = play(scenario, lambda wiring: Pair(library(GRADED), SEED, wiring))
     for name in dict.fromkeys(figure.name for figure in performance.figures):
         values = [figure.value for figure in performance.figures if figure.name == name]
         print(f"{name}: {min(values):g} to {max(values):g}")

@@ -19,6 +19,8 @@ BOARD = LinkConfig(lanes=4, rx_clock=True)
 SMALL = LinkConfig(lanes=4, buffer_depth=64, watchdog=100_000)
 FEWER_LANES = [SMALL, *(pytest.param(LinkConfig(n), marks=pytest.mark.long) for n in (2, 1))]
 FRAMES = LinkConfig(frames=True)
+# The default but for a watchdog that a simulation can wait for.
+GRADED = LinkConfig(watchdog=1 << 18)
 FAR = LinkConfig(max_cable=1024)
 # The SerDes words of an ECP5 and of an Artix-7's GTP, and a narrow stream on another of the GTP's.
 ECP5 = LinkConfig(lanes=2, lane_bits=20, tx_clock=True)

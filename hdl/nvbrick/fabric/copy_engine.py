@@ -55,7 +55,7 @@ class Dispatcher(wiring.Component):
         step = data.StructLayout({"channel": len(chosen), "dealt": 1, "status": 2, "last": 1})
         m.submodules.table = table = RouteTable(links)
         m.submodules.steps = steps = Queue(step, BLOCKS_IN_FLIGHT)
-        m.submodules.count = count = InFlight(BLOCKS_IN_FLIGHT)
+        m.submodules.in_flight = count = InFlight(BLOCKS_IN_FLIGHT)
         wiring.connect(m, wiring.flipped(self.updates), table.updates)
 
         copy = self.copies.payload

@@ -31,6 +31,16 @@ def sampled(m: Module, name: str, register: Signal, target: str) -> Signal:
     return result
 
 
+def capture(m: Module, word: Value, when: Value, domain: str = "sync") -> Signal:
+    """Takes a word that another clock wrote, and that has been steady since before `when` rose."""
+    # In a module of its own, the register is sure to keep its name.
+    m.submodules.capture = inner = Module()
+    captured = Signal(len(word), reset_less=True)
+    with inner.If(when):
+        inner.d[domain] += captured.eq(word)
+    return captured
+
+
 def ring_ram(width: int) -> memory.Memory:
     """For writing on one clock, and reading without one into a register of another."""
     attrs = {"ram_style": "distributed"}

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS
-from ..lib.clocks import RING_DEPTH, Chase, distance, ring_ram, sampled
+from ..lib.clocks import RING_DEPTH, Chase, capture, distance, ring_ram, sampled
 from ..lib.gates import at_least
 from ..lib.shaping import kept
 from .flit import INCOMING, labels
@@ -60,7 +60,7 @@ class ElasticBuffer(wiring.Component):
         with m.If(overflowed):
             m.d.comb += [labels(entry).eq(0), entry.error.eq(1)]
 
-        captured = Signal(INCOMING, reset_less=True)
+        captured = INCOMING(capture(m, read.data, chase.more))
         is_new = Signal()
         m.d.comb += [
             chase.follow.eq(1),
@@ -68,8 +68,6 @@ class ElasticBuffer(wiring.Component):
             read.addr.eq(chase.follower),
             self.upcoming.eq(captured.data),
         ]
-        with m.If(chase.more):
-            m.d.sync += captured.eq(read.data)
         delayed = Signal(INCOMING, reset_less=True)
         m.d.sync += [is_new.eq(chase.more), delayed.eq(captured)]
         m.d.comb += self.o.eq(delayed)

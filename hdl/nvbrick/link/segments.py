@@ -14,7 +14,7 @@ KEEP_BITS = FLIT_BITS // 8
 ALL_KEPT = (1 << KEEP_BITS) - 1
 SEGMENT_BEATS = 16
 # One segment fills while the one before it leaves. Some more come before `ready` has fallen.
-QUEUED_BEATS, QUEUED_SEGMENTS = 27, 4
+QUEUED_BEATS, QUEUED_SEGMENTS = 28, 4
 # A narrow source that pauses for this many cycles has part of a flit sent.
 PATIENCE_CYCLES = 32
 
@@ -188,7 +188,7 @@ class Reassembler(wiring.Component):
         super().__init__(
             {
                 "packets": In(stream.Signature(DELIVERED_BEAT)),  # as a `Segmenter` made them
-                "frames": Out(stream.Signature(frame_beat(width, delivered=True))),
+                "frames": Out(stream.Signature(frame_beat(width, delivered=True))),  # joined
             }
         )
 

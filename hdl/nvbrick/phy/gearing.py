@@ -13,7 +13,7 @@ from amaranth.lib.cdc import ResetSynchronizer
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..lib.clocks import RING_BITS, RING_DEPTH, Chase, distance, next_place, ring_ram
+from ..lib.clocks import RING_BITS, RING_DEPTH, Chase, capture, distance, next_place, ring_ram
 from ..lib.gates import at_least
 from ..lib.timer import Timer
 from .gearbox import Gearbox
@@ -120,13 +120,12 @@ class TransmitGear(_Gear):
             Gearbox(lanes.count, entry_bits, self._lane_bits)
         )
         fetched = Signal(RING_BITS)
-        captured = Signal(len(read.data), reset_less=True)
         with m.If(unpacker.takes):
-            m.d[SERDES] += [fetched.eq(next_place(fetched)), captured.eq(read.data)]
+            m.d[SERDES] += fetched.eq(next_place(fetched))
         m.d.comb += [
             chase.lead.eq(unpacker.takes),
             read.addr.eq(fetched),
-            unpacker.i.eq(captured),
+            unpacker.i.eq(capture(m, read.data, unpacker.takes, SERDES)),
             self.phy_tx.eq(unpacker.o),
         ]
         return m
@@ -163,14 +162,11 @@ class ReceiveGear(_Gear):
         m.submodules.unpacker = unpacker = ResetInserter(flush)(
             Gearbox(lanes.count, entry_bits, lanes.width)
         )
-        captured = Signal(len(read.data), reset_less=True)
-        with m.If(chase.more):
-            m.d.sync += captured.eq(read.data)
         m.d.comb += [
             unpacker.may_take.eq(chase.more),
             chase.follow.eq(unpacker.takes),
             read.addr.eq(chase.follower),
-            unpacker.i.eq(captured),
+            unpacker.i.eq(capture(m, read.data, chase.more)),
             self.tick.eq(unpacker.o_valid),
             self.flit_word.eq(unpacker.o),
         ]
@@ -184,8 +180,8 @@ class Gearing(wiring.Component):
         self._lanes, self._lane_bits = lanes, lane_bits
         super().__init__(
             {
-                "tx_clk": In(1),  # the SerDes's word clocks
-                "rx_clk": In(1),
+                "tx_clk": In(1),  # the SerDes's word clock
+                "rx_clk": In(1),  # the one that it recovers
                 "phy_tx": Out(lanes.count * lane_bits),  # on `tx_clk`
                 "phy_rx": In(lanes.count * lane_bits),  # on `rx_clk`
                 "link_tx": In(lanes.word_bits),  # from the brick

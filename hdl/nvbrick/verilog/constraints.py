@@ -101,7 +101,7 @@ def constraints(verilog: Verilog, dialect: str) -> str:
 def _crossings(verilog: Verilog) -> Iterator[_Crossing]:
     ports = {port.name for port in verilog.ports}
     for *path, register in _registers(verilog):
-        name, holder = "/".join([*path, register]), path[-1]
+        name, holder = "/".join([*path, register]), path[-2 if path[-1] == "capture" else -1]
         number = re.search(r"/port(\d+)/", name)
         prefix = f"link{number[1]}_" if number else ""
         serdes = prefix + ("tx_clk" if "transmit" in path else "rx_clk")

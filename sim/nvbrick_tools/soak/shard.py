@@ -13,6 +13,8 @@ from ..batch import Fill, Library, Pair, Recovery
 from ..eda.exports import exported
 
 MIXED = 0
+# Bit times, until a fault rewires a cable with the most that the link tolerates.
+SKEW = 64
 MEAN_CYCLES_BETWEEN_FAULTS = 100_000
 FAULTS = ("cut", "lane", "replug", "stall", "phy_restart", "abandon", "rst")
 CLOCK_FAULTS = ("tx_clock", "recovery")
@@ -65,7 +67,8 @@ class Shard:
     def run(self) -> Tally:
         """Raises `ScoreboardError` if anything is lost, repeated, reordered, corrupted or stuck."""
         rng = random.Random(self.seed)
-        pair = Pair(library(self.config), self.seed, self._wiring(rng), back=self._wiring(rng))
+        there, back = (self._wiring(rng, min(SKEW, self.config.max_skew)) for _ in range(2))
+        pair = Pair(library(self.config), self.seed, there, back=back)
         reach = self.config.dimensions.reach
         for end, ppm in zip(pair.ends, (DRIFT_PPM, -DRIFT_PPM), strict=True):
             end.offer([self.point.size] if self.point.size else range(1, 19))
@@ -92,11 +95,11 @@ class Shard:
         pair.drain(50_000 * reach)
         return Tally(*(b - a for a, b in zip(astuple(before), astuple(after), strict=True)))
 
-    def _wiring(self, rng: random.Random) -> Wiring:
+    def _wiring(self, rng: random.Random, spread: int) -> Wiring:
         from nvbrick_cocotb import random_skew  # slow to import, since it brings cocotb
 
         lanes = self.config.lanes
-        skew = random_skew(rng, self.config.max_skew, lanes)
+        skew = random_skew(rng, spread, lanes)
         return Wiring(lanes, self.point.delay, skew, rng.random() < 0.5, rng.getrandbits(lanes))
 
     def _strike(self, pair: Pair, rng: random.Random) -> None:
@@ -108,7 +111,7 @@ class Shard:
                 cable.cut(rng.choice(list(Fill)), lanes)
                 pair.run(cycles)
                 if fault == "replug":
-                    cable.rewire(self._wiring(rng))
+                    cable.rewire(self._wiring(rng, self.config.max_skew))
                 cable.restore()
             case "tx_clock" | "recovery":
                 setattr(cable, fault, rng.choice([Recovery.STOPS, Recovery.GLITCHES]))

@@ -28,12 +28,12 @@ def test_each_wrong_bit_counts_once(simulate, rng, width, inverted):
     simulate(checker, bench)
 
 
-@pytest.mark.parametrize("place", range(20))
+@pytest.mark.parametrize("place", range(34))
 def test_an_error_while_locking_does_not_spoil_the_count(simulate, place):
     checker = PrbsChecker(16)
 
     async def bench(ctx):
-        for cycle, word in enumerate(prbs_words(16, 60, 0)):
+        for cycle, word in enumerate(prbs_words(16, 100, 0)):
             ctx.set(checker.word, word ^ (cycle == place))
             await ctx.tick()
         assert ctx.get(checker.locked) and ctx.get(checker.errors) <= 1

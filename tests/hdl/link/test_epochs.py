@@ -81,7 +81,7 @@ def test_resets_in_quick_succession_among_other_faults(rig, rng, delay):
 
 @pytest.mark.parametrize("sizes", [[1], [18]])
 def test_resets_before_a_stalled_reader(rig, sizes):
-    pair = rig(sizes=sizes).running()
+    pair = rig(delay=8, sizes=sizes).running()
     pair.b.stall = 1
     pair.run(1000)
     for resets in range(1, 9):

@@ -104,8 +104,7 @@ def test_no_retraining_sends_a_long_run_of_equal_bits(make_rig, config):
     assert pair.b.ports["recoveries"] > 3
 
 
-def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):
-    """The end may come up with that lane out of step, and then needs T11."""
+def test_a_lane_that_returns_just_before_the_start_is_still_in_step(make_rig):
     for _ in range(12):
         pair, monitor = make_rig(LINK, delay=256), Monitor()
         traces = [pair.record(end, 5000) for end in pair.ends]
@@ -117,12 +116,9 @@ def test_a_lane_that_returns_just_before_the_start_breaks_no_rule(make_rig):
         pair.run(3200)
         replay(monitor, *traces)
         monitor.check()
-        retrained = monitor.b.runs > 2 and monitor.b.restarts
+        assert not monitor.b.restarts
         pair.until_traffic_flows()
         pair.assert_nothing_lost()
-        if retrained:
-            break
-    assert retrained
 
 
 # The default link, with two faults that lose no packet if both ends have them.

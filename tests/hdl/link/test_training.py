@@ -67,14 +67,12 @@ def test_ends_that_power_up_at_different_times_count_nothing(library, rng):
 
 
 def test_too_much_skew_never_trains(library, seed):
-    pair = Pair(library(), seed, Wiring(skew=(0, 0, 0, 81, 0, 0, 0, 0)))
+    pair = Pair(library(), seed, Wiring(skew=(0, 0, 0, 241, 0, 0, 0, 0)))
     pair.run(30_000)
     assert pair.a.cycles_up == pair.b.cycles_up == 0
 
 
-@pytest.mark.parametrize(
-    "config", [SMALL, pytest.param(LinkConfig(max_skew=240), marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("config", [SMALL, LinkConfig(max_skew=240)])
 def test_the_largest_skew_option(library, rng, config):
     for _ in range(40):
         skew = random_skew(rng, config.max_skew, config.lanes)

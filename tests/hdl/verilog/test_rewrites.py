@@ -25,6 +25,7 @@ def given():
     with pytest.MonkeyPatch.context() as patch:
         convert = import_module("nvbrick.verilog.convert")
         patch.setattr(convert, "rewrite", lambda *call: calls.append(call) or "")
+        patch.setattr(convert, "mark_ports", lambda text, *_: text)
         link_verilog(CONFIG)
     (call,) = calls
     return call
@@ -79,7 +80,9 @@ def test_the_proof_fails_on_a_planted_fault(given, prove, right, wrong):
         "make_wake_up_a_wire",
         "wake_every_block",
         "unescape_identifiers",
+        "drop_empty_wires",
         "join_pieces",
+        "mark_synchronizers",
         "order_ports",
     ],
 )

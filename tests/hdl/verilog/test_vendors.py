@@ -7,24 +7,36 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 import pytest
-from tests.support.designs import BOARD, ECP5, ENDPOINT, GTP, LINK, SWITCH, top_of, verilog_of
+from tests.support.designs import (
+    BOARD,
+    ECP5,
+    ENDPOINT,
+    GTP,
+    LINK,
+    SWITCH,
+    TIMEOUT,
+    top_of,
+    verilog_of,
+)
 
 from nvbrick import NodeConfig
 from nvbrick.verilog import constraints
+from nvbrick_tools.eda.toolchain import VERILATOR, find
 from nvbrick_tools.synthesis.flow import run_yosys
 
 FULL_BOARD = replace(BOARD, registers=True, frames=True)
+NODE = NodeConfig(links=1, link=ECP5, window="all")
 BUILDS = [
     LINK,
     FULL_BOARD,
     GTP,
-    replace(ENDPOINT, link=ECP5),
+    replace(ENDPOINT, link=ECP5, timeout=TIMEOUT),
     *(
         pytest.param(config, marks=pytest.mark.long)
         for config in (
             replace(ENDPOINT, links=2, link=BOARD),
             replace(SWITCH, ports=2, link=ECP5),
-            NodeConfig(links=1, link=ECP5, window="all"),
+            NODE,
         )
     ),
 ]
@@ -120,9 +132,9 @@ def test_the_constraints_are_exactly_the_netlists_crossings(config, dialect):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        (r".*receive/captured.*\n", ""),
+        (r".*receive/capture/.*\n", ""),
         (r"-from \$tx_clk", "-from $rx_clk"),
-        ("transmit/captured", "transmit/fetched"),
+        ("transmit/capture/captured", "transmit/fetched"),
     ],
 )
 def test_a_missing_or_a_wrong_constraint_would_show(old, new):
@@ -168,3 +180,12 @@ def test_the_command_writes_both_files(nvbrick, tmp_path):
     assert nvbrick("verilog", *options, "--constraints", "link.xdc").returncode == 0
     assert (tmp_path / "link.v").read_text() == verilog_of(ECP5)
     assert (tmp_path / "link.xdc").read_text() == constraints(verilog_of(ECP5), "xdc")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("config", [replace(SWITCH, ports=2, link=ECP5), NODE])
+def test_verilator_finds_nothing_to_warn_of_in_the_fabric(config, tmp_path):
+    (tmp_path / "module.v").write_text(verilog_of(config))
+    assert "%" not in find(VERILATOR).run(
+        ["verilator", "--lint-only", "-Wall", "module.v"], tmp_path
+    )

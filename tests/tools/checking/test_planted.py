@@ -21,6 +21,7 @@ def write_changed_link(folder, changes, *options):
         assert source.read_text().count(old) == 1
         source.write_text(source.read_text().replace(old, new))
     command = [Path(sys.executable).with_name("nvbrick"), "verilog", "-o", "link.v", *options]
+    command += ["--watchdog", "262144"]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": "hdl"}, check=True)
 
 

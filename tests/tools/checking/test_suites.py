@@ -5,13 +5,25 @@ from xml.etree import ElementTree
 
 import pytest
 from tests.support.benches import benches_in
-from tests.support.designs import BOARD, ENDPOINT, LINK, SMALL, TIMEOUT, label, top_of, verilog_of
+from tests.support.designs import (
+    BOARD,
+    ECP5,
+    ENDPOINT,
+    LINK,
+    NARROW,
+    SMALL,
+    TIMEOUT,
+    label,
+    top_of,
+    verilog_of,
+)
 
 from nvbrick import LinkConfig, NodeConfig, SwitchConfig
 from nvbrick_cocotb.conformance.suites import CASES
 
 WINDOWED = replace(ENDPOINT, window=range(1 << 31, 3 << 30), timeout=TIMEOUT)
 GANG = replace(WINDOWED, links=2, native=True, atomics=False, link=replace(BOARD, registers=True))
+GEARED_AND_FAR = LinkConfig(4, lane_bits=40, tx_clock=True, max_cable=300, watchdog=1 << 16)
 LONG = pytest.mark.long
 
 
@@ -31,13 +43,15 @@ def skipped(report):
 
 
 DRIFT = {"fast_far_clock", "slow_far_clock"}
-SLOW = {"serdes_watchdog", "serdes_left_alone", "many_errors", "flawed_sync"}
+WATCHDOG = {"serdes_watchdog", "serdes_left_alone"}
+REACH = {"longest_cable", "longer_silence", "too_long_for_the_partner"}
+SLOW = {"many_errors", "flawed_sync"}
 
 
 @pytest.mark.parametrize("simulator", ["verilator", pytest.param("icarus", marks=LONG)])
 def test_the_generated_link_passes_every_case(check, tmp_path, simulator):
     report = check(LINK, "--simulator", simulator, "--junit", "j.xml")
-    assert skipped(report) == DRIFT | (SLOW if simulator == "icarus" else set())
+    assert skipped(report) == DRIFT | WATCHDOG | REACH | (SLOW if simulator == "icarus" else set())
     cases = ElementTree.parse(tmp_path / "j.xml").iter("testcase")
     assert [(case.get("name"), bool(len(case))) for case in cases] == [
         (case["name"], case["status"] == "skipped") for case in report["cases"]
@@ -48,11 +62,12 @@ def test_the_generated_link_passes_every_case(check, tmp_path, simulator):
     ("config", "kind", "cases"),
     [
         (replace(BOARD, frames=True), "frames", ["likeness", "any_pattern_of_tkeep"]),
+        (NARROW, "frames", ["traffic", "too_long_a_cable", "abandon"]),
         (WINDOWED, "endpoint", ["wiring_reversed", "b_follows", "only_the_window"]),
         (replace(ENDPOINT, native=True), "native", ["a_native_chain"]),
         (SwitchConfig(2), "switch", ["late_opening", "void_requests_stay_void"]),
     ],
-    ids=["frames", "endpoint", "native", "switch"],
+    ids=["frames", "narrow", "endpoint", "native", "switch"],
 )
 def test_each_kind_is_recognised(check, config, kind, cases):
     report = check(config, *(f"--test={case}" for case in cases))
@@ -63,14 +78,17 @@ def test_each_kind_is_recognised(check, config, kind, cases):
 @pytest.mark.parametrize(
     ("config", "most_skipped"),
     [
-        (SMALL, 2),
-        (LinkConfig(lanes=1, buffer_depth=4096, rx_clock=True), 0),
-        (replace(BOARD, frames=True, registers=True), 0),
-        (WINDOWED, 6),
-        (GANG, 10),
-        (replace(ENDPOINT, links=2, sole_writer=True), 13),
-        (SwitchConfig(4, timeout=TIMEOUT), 2),
-        (NodeConfig(1, window="all"), 2),
+        (SMALL, 5),
+        (LinkConfig(lanes=1, max_cable=1024, rx_clock=True, watchdog=1 << 18), 0),
+        (replace(BOARD, frames=True, registers=True), 5),
+        (replace(ECP5, watchdog=1 << 16), 4),
+        (NARROW, 6),
+        (WINDOWED, 11),
+        (replace(WINDOWED, link=GEARED_AND_FAR, timeout=2 * TIMEOUT), 4),
+        (GANG, 15),
+        (replace(ENDPOINT, links=2, sole_writer=True), 18),
+        (SwitchConfig(4, timeout=TIMEOUT), 7),
+        (NodeConfig(1, window="all"), 7),
     ],
     ids=lambda value: label(value) if not isinstance(value, int) else "",
 )

@@ -133,7 +133,7 @@ def test_a_broken_link_fails_and_leaves_no_output(
         (["in", "--ber", "nan"], "between 0 and 0.5"),
         (["in", "--invert", "0x100"], "between 0 and 255"),
         (["in", "--lanes", "2", "--invert", "4"], "more than 2 lanes"),
-        (["in", "--skew", "65"], "add --max-skew 65"),
+        (["in", "--skew", "225"], "add --max-skew 225"),
         (["in", "--simulator", "other"], "invalid choice"),
         (["in", "--waves", "w.txt"], ".vcd or .fst"),
         (["in.vcd", "--waves", "in.vcd"], "would overwrite"),

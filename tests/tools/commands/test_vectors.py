@@ -118,7 +118,8 @@ def test_the_monitor_accepts_the_exchange(vectors):
 def test_the_hardware_agrees(vectors, verilog, tmp_path, sender, receiver, errors):
     exchange = vectors["exchange"]
     # An end waits for as long as it hears frames, so more of them make its timing irrelevant.
-    words = damaged(sent(exchange, sender, more_frames=20), exchange, receiver)
+    # Too many would look like a cable that is too long (T12).
+    words = damaged(sent(exchange, sender, more_frames=8), exchange, receiver)
     (tmp_path / "words.hex").write_text("".join(f"{word:x}\n" for word in words))
     (tmp_path / "link.v").write_text(verilog())
     icarus = find(ICARUS)

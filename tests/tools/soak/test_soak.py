@@ -62,3 +62,11 @@ def test_a_link_that_stays_stuck_fails_the_soak(monkeypatch):
 )
 def test_bad_input_is_refused(refuses, arguments, cause):
     refuses("soak", *arguments, cause=cause)
+
+
+def test_a_narrow_geared_link_is_soaked_with_faults_of_its_clocks(nvbrick, seed):
+    options = "--lanes 4 --lane-bits 40 --tx-clock --data-width 32 --ber 1e-6 --size mixed --faults"
+    result = nvbrick("soak", *options.split(), "--cycles", "6e5", "--seed", seed, "--json")
+    found = json.loads(result.stdout)
+    assert found["ok"] and found["clk_ratio"] == 4.52
+    assert found["points"][0]["faults"] > 0 and found["points"][0]["goodput"] > 0.6

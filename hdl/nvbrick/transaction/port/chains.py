@@ -20,7 +20,7 @@ class ChainTable(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.chains = chains = block_ram(1, 1 << SOURCE_BITS)
+        m.submodules.open_chains = chains = block_ram(1, 1 << SOURCE_BITS)
         read, write = chains.read_port(), chains.write_port()
         cursor, cleared = each_address(m, SOURCE_BITS, self.close_all)
         asked = Signal(SOURCE_BITS)

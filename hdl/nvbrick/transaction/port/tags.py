@@ -45,7 +45,7 @@ class TagTable(wiring.Component):
         issuer, retirer = self.issuer, self.retirer
         m.submodules.issued = issued = memory.Memory(shape=1, depth=TAGS, init=[])
         m.submodules.retired = retired = memory.Memory(shape=1, depth=TAGS, init=[])
-        m.submodules.count = count = InFlight(2 * TAGS)
+        m.submodules.in_flight = count = InFlight(2 * TAGS)
 
         def read(ram: memory.Memory, tag: Signal) -> Signal:
             port = ram.read_port(domain="comb")
