@@ -23,4 +23,6 @@ if status := main(arguments):
     sys.exit(status)
 
 generator.add_files([file_name], file_type="verilogSource-2005")
+if constraints := parameters.get("constraints"):
+    generator.add_files([constraints], file_type="xdc" if constraints.endswith(".xdc") else "SDC")
 generator.write()

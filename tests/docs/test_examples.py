@@ -64,6 +64,10 @@ def test_the_fusesoc_generator_needs_a_window_and_passes_on_every_option(tmp_pat
     assert refused.returncode and "--window all" in refused.stderr
     assert generate(window="0x1000:8KiB", atomics=False).returncode == 0
     assert "--window 0x1000:0x2000 --no-atomics" in (tmp_path / "nvbrick_endpoint.v").read_text()
+    geared = {"lanes": 2, "lane_bits": 20, "tx_clock": True, "data_width": 64, "max_cable": 300}
+    assert generate(top="link", constraints="link.xdc", **geared).returncode == 0
+    assert "--tx-clock --lane-bits 20 --data-width 64" in (tmp_path / "nvbrick_link.v").read_text()
+    assert "get_ports tx_clk" in (tmp_path / "link.xdc").read_text()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The examples in the guides run as they are printed."""
 
+import math
 import re
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pytest
 
 from nvbrick_cocotb.conformance.benches import BENCHES
 from nvbrick_cocotb.conformance.suites import CASES
+from nvbrick_tools.arguments.parser import make_parser
+from nvbrick_tools.commands.modules import link_config
 from nvbrick_tools.eda.simulation import Simulation
 
 GUIDES = Path(__file__).parents[2] / "docs/guides"
@@ -61,3 +64,16 @@ def test_the_cocotb_command_picks_a_bench(page):
     command = [sys.executable, "-m", "pytest", "tests/benches", *options]
     # pytest fails if it selects nothing.
     subprocess.run(command, cwd=GUIDES.parents[1], check=True)
+
+
+def test_the_command_for_each_part_parses_and_its_clocks_agree():
+    text = (GUIDES / "integration.md").read_text()
+    parts = re.findall(r"(?m)^# .*? (\d) x ([\d.]+) Gb/s(.*)\nnvbrick (.*)", text)
+    assert len(parts) == 5
+    for lanes, gbps, clocks, command in parts:
+        config = link_config(make_parser().parse_args(command.split()))
+        assert config.lanes == int(lanes)
+        if config.tx_clock:
+            words, clk = map(float, re.findall(r"([\d.]+) MHz", clocks))
+            assert words == pytest.approx(1000 * float(gbps) / config.lane_bits, abs=0.05)
+            assert clk == math.ceil(1.13 * words * config.port_bits / 128)

@@ -79,7 +79,7 @@ _ANY_ENDPOINT: list[Row] = [
     (unknowns.unknown_bytes_from_the_memory_stay_off_the_wire, "P7", ATOMICS),
     (malformed.malformed_packets_are_dropped_and_counted, "P6", DROPS, ROOM),
     (malformed.a_malformed_request_keeps_its_ae_flit_and_closes_its_chain, "P6 P3", ROOM),
-    (malformed.packets_with_no_room_are_dropped_whole, "P6 V1", DROPS, ROOM),
+    (malformed.packets_with_no_room_are_dropped_whole, "P6 V1", DROPS, MUCH_ROOM),
     (exclusives.atomics_lose_no_local_write, "X7", *EXCLUSIVES),
     (exclusives.a_retry_compares_again, "X7", *EXCLUSIVES),
     (exclusives.an_atomic_is_not_tried_again_for_an_epoch_that_has_ended, "X8 X7", *EXCLUSIVES),

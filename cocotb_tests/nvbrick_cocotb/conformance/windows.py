@@ -9,7 +9,7 @@ from nvbrick_model.training import WINDOW_UNIT
 
 from .forger import ANSWER_CYCLES, Forger, forging, hook
 from .receiver import NUMBER_BITS
-from .rig import STREAMS, Cases, Rig
+from .rig import QUIET_CYCLES, STREAMS, Cases, Rig
 
 WINDOWS = Cases()
 # Twice the deepest buffer that `nvbrick verilog` builds. A deeper one passes without filling.
@@ -137,6 +137,10 @@ async def ack_bits(rig: Rig) -> None:
     sent = rig.cable.monitor.a
     # An endpoint may send a CREDIT at any time, which would make the nearest false `ack` true.
     unbidden = 0 if rig.design.kind in STREAMS else 2
+    # One with deep buffers takes a while to give its first credits.
+    before = -1
+    while before < (before := sent.packets):
+        await rig.wait(2 * QUIET_CYCLES)
     for ahead in (41, 42):
         rig.send(rig.packets(ahead, [1]))
         await rig.drain()

@@ -139,10 +139,13 @@ async def packets_with_no_room_are_dropped_whole(dut: Any) -> None:
     rig.cable.excused = {"b"}
     ram = rig.near.ram
     await rig.finish([peer.read(rig.home, 1)])
-    await rig.cable.wait(1200)
-    whole = peer.credits
+    # Deep buffers take long to give all their credits.
+    whole = None
+    while whole != peer.credits:
+        whole = peer.credits
+        await rig.cable.wait(600)
     ram.aw.pause = ram.w.pause = True
-    blocks = [rig.home + 256 * n for n in range(45)]
+    blocks = [rig.home + 256 * n for n in range(whole.request // 17 + 17)]
     flood = [packet(Kind.POSTED, 16, beats=15, **place(block)) for block in blocks]
     await rig.finish([peer.send_raw(each, needs_credits=False) for each in flood])
     await rig.cable.wait(100)
@@ -150,7 +153,7 @@ async def packets_with_no_room_are_dropped_whole(dut: Any) -> None:
     assert 0 < dropped <= len(flood) - whole.request // 17
 
     ram.aw.pause = ram.w.pause = False
-    await rig.cable.until(lambda: peer.credits == whole, 3000, "the return of the credits")
+    await rig.cable.until(lambda: peer.credits == whole, 9000, "the return of the credits")
     await both_ways(rig, peer)
     contents = [ram.read(block, 256) for block in blocks]
     assert contents.count(bytes(256)) == dropped
