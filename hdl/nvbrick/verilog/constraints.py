@@ -41,8 +41,12 @@ if {{![info exists nvbrick_path]}} {{ set nvbrick_path "" }}
 proc nvbrick_clock {{port}} {{
   set path $::nvbrick_path
   set pin [expr {{$path eq "" ? [get_ports $port] : [get_pins $path$port]}}]
-  if {{[catch {{get_clocks -of_objects $pin}} found]}} {{ set found [get_property $pin clocks] }}
-  return $found
+  if {{![catch {{get_clocks -of_objects $pin}} found]}} {{ return $found }}
+  # OpenSTA knows a clock only at the cells that it reaches.
+  foreach leaf [get_fanout -from $pin -flat] {{
+    if {{[llength [set found [get_property $leaf clocks]]]}} {{ return $found }}
+  }}
+  error "no clock reaches $path$port"
 }}
 proc nvbrick_period {{clock}} {{ get_property $clock period }}
 proc nvbrick_cells {{name}} {{ get_cells $::nvbrick_path$name }}""",
