@@ -35,7 +35,8 @@ def gearing() -> str:
     for options in GEARED:
         found = nvbrick("synth", "--tx-clock", *options.split()).found
         clocks = (found["mhz_by_clock"][clock] for clock in ("clk", "tx_clk", "rx_clk"))
-        rows.append((f"`{options}`", *_figures(found)[:3], *clocks))
+        area = found["luts"], found["flip_flops"], found["block_rams"]
+        rows.append((f"`{options}`", *area, *clocks))
     return table(("`--tx-clock`", *COLUMNS[:3], "`clk`", "`tx_clk`", "`rx_clk`"), rows)
 
 
