@@ -87,7 +87,9 @@ async def counters_count_and_clear(dut: Any) -> None:
     for name in ("tx_idles", "rx_idles"):
         began, before = cable.cycle, await near.read(name)
         await cable.wait(100)
-        assert cable.cycle - began == await near.read(name) - before
+        cycles = cable.cycle - began
+        # A read takes cycles of `clk`, which with `tx_clk` are no whole flit times.
+        assert abs(await near.read(name) - before - cycles) <= 2 * a.geared
 
     cable.excused = {"a"}
     await near.write("command", "inject")

@@ -22,9 +22,10 @@ from .lanes import Lanes
 LANE_BITS = (8, 10, 16, 20, 32, 40, 64, 80, 128)
 SERDES = "serdes"
 
-# With no entry for this many cycles, a SerDes's clock counts as stopped. The user's clock may be 32
-# times the flit rate, and an entry may hold 8 flits.
-STALL_CYCLES = 1024
+# With no entry for this many cycles, or as long as that many entries can take, a SerDes's clock
+# counts as stopped. The first entry after a reset takes as long as 6.
+STALL_CYCLES, STALL_ENTRIES = 1024, 8
+MOST_CYCLES_A_FLIT = 32
 # A synchroniser shows a reset of the SerDes's side within this many.
 FLUSH_CYCLES = 4
 # `too_slow` outlasts a slip by this many, so that it is steady if slips keep coming.
@@ -64,7 +65,8 @@ class _Gear(wiring.Component):
         fault = self.overrun | self.stalled
         filling_time = ceil(head_start * self._flits_an_entry) + UNSEEN_WAIT
         since_fault = Timer(m, "since_fault", FLUSH_CYCLES + filling_time, restart=fault)
-        quiet = Timer(m, "quiet", STALL_CYCLES, restart=chase.more, then="repeat")
+        stall = max(STALL_CYCLES, int(STALL_ENTRIES * self._flits_an_entry * MOST_CYCLES_A_FLIT))
+        quiet = Timer(m, "quiet", stall, restart=chase.more, then="repeat")
         m.d.sync += [
             self.overrun.eq(settled & ~fault & at_least(waiting, most_waiting + 1)),
             self.stalled.eq(quiet.expired),

@@ -107,7 +107,7 @@ def _crossings(verilog: Verilog) -> Iterator[_Crossing]:
     for *path, register in _registers(verilog):
         name, holder = "/".join([*path, register]), path[-2 if path[-1] == "capture" else -1]
         number = re.search(r"/port(\d+)/", name)
-        prefix = f"link{number[1]}_" if number else ""
+        prefix = f"link{number[1] if number else 0}_" if "link0_phy_tx" in ports else ""
         serdes = prefix + ("tx_clk" if "transmit" in path else "rx_clk")
         if holder.endswith("reset_synchronizer"):
             # Every stage is set at once, and the stages then release the reset in step.

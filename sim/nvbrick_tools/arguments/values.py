@@ -32,24 +32,22 @@ def byte_count(text: str) -> int:
         raise ArgumentTypeError(str(error)) from None
 
 
-def error_rate(text: str) -> float:
+def _number(text: str, low: float, high: float, example: str) -> float:
     try:
         value = float(text)
     except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a number such as 1e-5") from None
-    if not 0 <= value <= 0.5:
-        raise ArgumentTypeError(f"{text} is not between 0 and 0.5")
+        raise ArgumentTypeError(f"{text!r} is not a number such as {example}") from None
+    if not low <= value <= high:
+        raise ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
     return value
+
+
+def error_rate(text: str) -> float:
+    return _number(text, 0, 0.5, "1e-5")
 
 
 def clock_ratio(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a number such as 1.13") from None
-    if not 1.001 <= value <= 32:
-        raise ArgumentTypeError(f"{text} is not between 1.001 and 32")
-    return value
+    return _number(text, 1.001, 32, "1.13")
 
 
 def address_range(text: str) -> range | Literal["all"]:
@@ -90,10 +88,4 @@ def packet_size(text: str) -> int:
 
 
 def cycle_count(text: str) -> int:
-    try:
-        value = float(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a number such as 1e6") from None
-    if not 1 <= value <= MAX_CYCLES:
-        raise ArgumentTypeError(f"{text} is not between 1 and {MAX_CYCLES:.0e}")
-    return int(value)
+    return int(_number(text, 1, MAX_CYCLES, "1e6"))

@@ -57,7 +57,8 @@ def bits_of(cell, direction, but=()):
 
 def real_crossings(netlist):
     """Each register that depends on another clock, as (that clock, its name). Traced from gates."""
-    ports = {bit: name for name, port in netlist["ports"].items() for bit in port["bits"]}
+    inputs = {name: it for name, it in netlist["ports"].items() if it["direction"] == "input"}
+    ports = {bit: name for name, port in inputs.items() for bit in port["bits"]}
     cells = {name: c for name, c in netlist["cells"].items() if c["type"] != "$scopeinfo"}
     drivers = {bit: name for name, cell in cells.items() for bit in bits_of(cell, "output")}
     writers = {c["parameters"]["MEMID"]: c for c in cells.values() if "memwr" in c["type"]}

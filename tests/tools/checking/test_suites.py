@@ -84,7 +84,7 @@ def test_each_kind_is_recognised(check, config, kind, cases):
         (replace(ECP5, watchdog=1 << 16), 4),
         (NARROW, 6),
         (WINDOWED, 11),
-        (replace(WINDOWED, link=GEARED_AND_FAR, timeout=2 * TIMEOUT), 4),
+        (replace(WINDOWED, link=GEARED_AND_FAR, timeout=2 * TIMEOUT), 5),
         (GANG, 15),
         (replace(ENDPOINT, links=2, sole_writer=True), 18),
         (SwitchConfig(4, timeout=TIMEOUT), 7),
