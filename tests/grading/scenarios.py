@@ -128,7 +128,11 @@ def wirings(make: MakePair) -> Iterator[Figure]:
     rng = random.Random(1)
     skews = [random_skew(rng, 208) for _ in range(2)]
     for offset in range(32):
-        skew = tuple(delay + offset % 16 for delay in skews[offset // 16])
+        # Each lane takes every bit offset, and the spread takes every number of words.
+        spread = (d % 16 + d // 16 * min(offset % 16, 13) // 13 * 16 for d in skews[offset // 16])
+        skew = tuple(delay + offset % 16 for delay in spread)
+        if offset == 31:
+            skew = tuple(224 * (lane % 2) + 15 for lane in range(8))
         wiring = Wiring(8, offset, skew, rng.random() < 0.5, rng.getrandbits(8))
         pair = _busy(make, wiring if offset % 8 else _bad_wiring(rng, 256))
         yield from _nothing_lost(pair)

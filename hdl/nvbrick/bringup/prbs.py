@@ -71,9 +71,13 @@ class PrbsChecker(wiring.Component):
             with m.If(~self.locked & (spoilt | ~good)):
                 m.d.sync += inverted.eq(~inverted)
 
-        count, overflowed = Signal(COUNT_BITS + 1), Signal()
+        # A reset comes late, and so reaches the count through `wipe`.
+        wipe = Signal(init=1)
+        count = Signal(COUNT_BITS + 1, reset_less=True)
+        overflowed = Signal(reset_less=True)
+        m.d.sync += wipe.eq(self.clear)
         m.d.comb += self.errors.eq(Mux(count[-1] | overflowed, -1, count))
-        with m.If(self.clear):
+        with m.If(wipe):
             m.d.sync += [count.eq(0), overflowed.eq(0)]
         with m.Elif(self.locked):
             m.d.sync += [count.eq(count + wrong_bits), overflowed.eq(overflowed | count[-1])]
