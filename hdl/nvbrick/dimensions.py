@@ -8,15 +8,27 @@ FLIT_BYTES = FLIT_BITS // 8
 # The cable that each unit of reach allows (L5), and what T12 adds to a round trip over one.
 REACH_CABLE, MOST_REACH = 256, 8
 ROUND_TRIP_MARGIN = 256
+# Flits a clock, in the order of their codes (T2), and the lag of each beyond the first (L8).
+PACES = (1, 2, 4)
+LAG_PER_FLIT = 64
+# In cycles: what a wide end's pipelines add to a replay, and to the time from a header's arrival
+# until a packet leaves. Gearing adds to the second.
+ANSWER_CYCLES, THROUGH_CYCLES, GEARED_THROUGH_CYCLES = 24, 28, 48
+WINDOW_FIELD_BITS = 8
 
 
 @dataclass(frozen=True)
 class Dimensions:
     """The defaults are the protocol's. Proofs pass smaller ones, so that every counter soon wraps.
 
-    Sizes are in flits. Times are in flit times, which are clock cycles unless the wire is slower
-    than the clock. Raises `ValueError` for values that do not work together.
+    Sizes are in flits. Times are in flit times, of which a clock cycle has `pace`, unless the wire
+    is slower than the clock. Raises `ValueError` for values that do not work together.
     """
+
+    pace: int = 1
+    """Flits a clock (L8)."""
+    most_far_pace: int = 1
+    """Only an end that carries frames can meet one with a pace above 1."""
 
     longest_packet: int = 18
     number_bits: int = 7
@@ -57,6 +69,7 @@ class Dimensions:
     def __post_init__(self) -> None:
         needs = {
             "every size and time is positive": min(vars(self).values()) > 0,
+            "a pace is 1, 2 or 4 (L8)": {self.pace, self.most_far_pace} <= set(PACES),
             "a packet has at most 18 flits (F2)": self.longest_packet <= 18,
             "a packet number has 3 to 7 bits (F1)": 3 <= self.number_bits <= 7,
             "a run outlasts a packet and 3 flits (F5)": self.run_marks > self.longest_packet + 3,
@@ -80,11 +93,37 @@ class Dimensions:
         return [1 << code for code in range(self.reach.bit_length())]
 
     @property
-    def longest_round_trip(self) -> int:
-        return self.round_trip_limit(self.reach)
+    def far_paces(self) -> list[int]:
+        """What the far end's pace can be, in the order of the codes of T2."""
+        return [pace for pace in PACES if pace <= self.most_far_pace]
 
-    def round_trip_limit(self, link_reach: int) -> int:
-        return 2 * min(self.longest_cable, REACH_CABLE * link_reach) + ROUND_TRIP_MARGIN
+    def cycles(self, flit_times: int) -> int:
+        return -(-flit_times // self.pace)
+
+    @property
+    def longest_round_trip(self) -> int:
+        return self.round_trip_limit(self.reach, self.most_far_pace)
+
+    def round_trip_limit(self, link_reach: int, far_pace: int) -> int:
+        """In cycles (T12)."""
+        cable = min(self.longest_cable, REACH_CABLE * link_reach)
+        return self.cycles(2 * cable + ROUND_TRIP_MARGIN + _lag(self.pace) + _lag(far_pace))
+
+    def answer_time_with(self, far_pace: int) -> int:
+        return self.answer_time + ANSWER_CYCLES * (self.pace - 1 + far_pace - 1)
+
+    def for_frames(self, pace: int, *, geared: bool) -> Self:
+        """With the sizes and timers that this many flits a clock need."""
+        through = GEARED_THROUGH_CYCLES if geared else THROUGH_CYCLES
+        sizes = ("smallest_buffer", "largest_buffer", "least_reserve")
+        return replace(
+            self,
+            pace=pace,
+            most_far_pace=PACES[-1],
+            deaf_time=self.deaf_time + _lag(pace),
+            mute_time=self.mute_time - through * (pace - 1),
+            **{name: getattr(self, name) * pace for name in sizes},
+        )
 
     def for_cable(self, flit_times: int) -> Self:
         """With the timers that such a cable needs."""
@@ -105,6 +144,23 @@ class Dimensions:
                 f" {self.largest_buffer} flits, not {depth}"
             )
         return depth.bit_length() - 1
+
+    def reserve(self, depth: int) -> int:
+        return max(depth // 4, self.least_reserve)
+
+    def window(self, depth: int) -> int:
+        """The flits that a receive buffer of `depth` can promise room for (R4)."""
+        room = depth - self.reserve(depth)
+        # A payload may leave all but one slot empty in its first word and in its last, while its
+        # header takes none. The shortest packet with payload has 2 flits.
+        waste = max(2 * (self.pace - 1) - 1, 0)
+        most_packets = (1 << self.number_bits) - 1
+        flits = max(room - most_packets * waste, 2 * room // (2 + waste))
+        return min(flits // self.window_unit, (1 << WINDOW_FIELD_BITS) - 1) * self.window_unit
+
+
+def _lag(pace: int) -> int:
+    return LAG_PER_FLIT * (pace - 1)
 
 
 STANDARD = Dimensions()

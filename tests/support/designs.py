@@ -26,6 +26,10 @@ FAR = LinkConfig(max_cable=1024)
 ECP5 = LinkConfig(lanes=2, lane_bits=20, tx_clock=True)
 GTP = LinkConfig(lanes=4, lane_bits=32, tx_clock=True, frames=True, registers=True)
 NARROW = LinkConfig(lanes=4, lane_bits=40, tx_clock=True, data_width=32)
+# Two flits a clock as in openHMC, four as a QSFP28 port needs, and four behind a gearbox.
+WIDE = LinkConfig(lane_bits=32)
+QSFP = LinkConfig(lanes=4, lane_bits=128, rx_clock=True)
+WIDE_GEARED = LinkConfig(lanes=2, lane_bits=80, tx_clock=True, data_width=512, registers=True)
 # Every word width, and every ratio of a ring's entry to a flit.
 GEARED = [
     ECP5,

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..lib.clocks import synchronized
 from ..lib.counters import COUNTER_BITS
+from ..lib.pipeline import delayed
 from ..lib.ticks import ALWAYS, on_ticks, until_tick
 from ..phy import Crossing, Keystream, Lanes
 from ..phy.training import FILL, SYMBOL_BITS, VERSION, EpochState, Phase
@@ -56,7 +57,7 @@ class BringUp(wiring.Component):
                 "lane_status": In(lanes.status_layout),  # from the brick
                 "lane_lead": In(lanes.lead_layout),  # from the brick, in `rx_domain`
                 "counters": In(counts),  # as on the link's ports
-                "traffic": In(traffic),  # pulses, which are counted here
+                "traffic": In(traffic),  # a cycle's flits, which are added up here
                 "loopback": Out(1),  # the lanes are, or are to be, looped back
                 "abandon": Out(1),  # ends the epoch, when `loopback` changes
                 "restart": Out(1),  # retrains, or keeps the link down for the PRBS test
@@ -88,7 +89,7 @@ class BringUp(wiring.Component):
         return m
 
     def _route_lanes(self, m: Module, prbs: Signal, inject: Signal) -> None:
-        m.submodules.keystream = keystream = on_ticks(self._tx_tick, Keystream())
+        m.submodules.keystream = keystream = on_ticks(self._tx_tick, Keystream(self._lanes.pace))
         m.d.comb += [keystream.restart.eq(~prbs), keystream.advance.eq(1)]
         outgoing, error = Signal.like(self.phy_tx), until_tick(m, self._tx_tick, inject)
         with m.If(self._tx_tick):
@@ -124,12 +125,9 @@ class BringUp(wiring.Component):
         for name in self.counters.shape().members:
             m.d.comb += readable[name].count.eq(self.counters[name])
         for name in self.traffic.shape().members:
-            event, count = Signal(name=f"{name}_event"), Signal(32, name=name)
-            m.d.sync += event.eq(self.traffic[name])
-            with m.If(self.clear):
-                m.d.sync += count.eq(0)
-            with m.Elif(event):
-                m.d.sync += count.eq(count + 1)
+            flits = delayed(m, f"{name}_added", self.traffic[name], reset=True)
+            count = Signal(32, name=name)
+            m.d.sync += count.eq(Mux(self.clear, 0, count + flits))
             m.d.comb += readable[name].count.eq(count)
 
     def _show_skew(self, m: Module, readable: data.View) -> None:

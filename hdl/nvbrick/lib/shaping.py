@@ -66,6 +66,13 @@ def shift_down(m: Module, bits: Value, amount: Value, step: int) -> Value:
     return bits
 
 
+def rotate_down(m: Module, bits: Value, amount: Value, step: int) -> Value:
+    """Rotates by `amount * step`, where one more than the largest `amount` is a whole turn."""
+    for place, bit in enumerate(amount):
+        bits = wire(m, "rotated", Mux(bit, bits.rotate_right(step << place), bits))
+    return bits
+
+
 def _choose_of_four(m: Module, select: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
     """A 4:1 multiplexer that takes two LUTs a bit, where the plain form takes three."""
     low, high = select[0], select[1]

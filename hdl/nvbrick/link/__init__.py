@@ -12,9 +12,10 @@ from .intake import Intake
 from .link import Link
 from .mark import MarkMatcher
 from .partner import PartnerCheck, TagSource
+from .reassembler import Reassembler
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
-from .segments import Reassembler, Segmenter
+from .segmenter import Segmenter
 from .supervisor import Supervisor
 
 __all__ = [

@@ -12,18 +12,20 @@ class AckTracker(wiring.Component):
     """Follows the far end's `ack`, and ignores values that go back or pass `unsent`.
 
     Its counts have one bit more than the wire's numbers, so that "behind" and "far ahead" differ.
-    Latency: 5 to 7 cycles.
+    The buffer holds fewer than `most_packets`. Latency: 5 to 7 cycles.
     """
 
-    def __init__(self, pointer_bits: int, dimensions: Dimensions = STANDARD) -> None:
-        number_bits = dimensions.number_bits
+    def __init__(
+        self, pointer_bits: int, most_packets: int, dimensions: Dimensions = STANDARD
+    ) -> None:
+        self._most_packets, number_bits = most_packets, dimensions.number_bits
         super().__init__(
             {
                 "far_ack": In(number_bits),  # a level: the latest that has arrived
                 "far_ack_valid": In(1),  # one has arrived
-                "sent": In(1),  # pulse: a packet begins to leave for the first time
-                "sent_end": In(pointer_bits),  # the address just after that packet
-                "unsent": Out(number_bits + 1),  # the first packet that has never been sent
+                "commit": In(1),  # pulse: a packet has been written
+                "committed": In(pointer_bits),  # from the next cycle, the address just after it
+                "unsent": In(number_bits + 1),  # the first packet that has never been sent
                 "opened": Out(1),  # the epoch's first acknowledgement has come
                 "oldest": Out(number_bits + 1),  # the first packet that is not acknowledged
                 "oldest_address": Out(pointer_bits),  # where that packet begins
@@ -32,19 +34,19 @@ class AckTracker(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.starts = starts = block_ram(len(self.sent_end), 1 << len(self.far_ack))
+        m.submodules.starts = starts = block_ram(len(self.committed), self._most_packets)
         write, read = starts.write_port(), starts.read_port()
-
-        # The write enable is set at reset, to enter address 0 for packet 0.
+        packets = Signal(len(write.addr))
+        with m.If(self.commit):
+            m.d.sync += packets.eq(packets + 1)
+        # `record` is set at reset, to enter address 0 for packet 0.
         record = Signal(init=1)
-        m.d.sync += [record.eq(self.sent), write.data.eq(self.sent_end)]
-        with m.If(self.sent):
-            m.d.sync += self.unsent.eq(self.unsent + 1)
-        m.d.comb += [write.addr.eq(self.unsent), write.en.eq(record)]
+        m.d.sync += record.eq(self.commit)
+        m.d.comb += [write.addr.eq(packets), write.data.eq(self.committed), write.en.eq(record)]
 
         # An acknowledgement takes a cycle each to be measured, judged and applied. Only one is
         # under way at a time, so that each is measured from where the one before left `acked`.
-        acked = Signal.like(self.oldest)
+        acked = Signal(max(len(self.oldest), len(packets)))
         advance = Signal.like(self.far_ack, reset_less=True)
         outstanding = Signal.like(self.far_ack, reset_less=True)
         candidate = Signal.like(acked, reset_less=True)
@@ -60,7 +62,7 @@ class AckTracker(wiring.Component):
         with m.If(judged & plausible):
             m.d.sync += [acked.eq(candidate), self.opened.eq(1)]
 
-        looked_up = Signal.like(acked)
+        looked_up = Signal.like(self.oldest)
         m.d.comb += read.addr.eq(acked)
         m.d.sync += looked_up.eq(acked)
         with m.If(self.opened):

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from amaranth.utils import ceil_log2
-
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..phy.gearing import LANE_BITS
 from ..phy.lanes import Lanes
 from ..phy.watchdog import LEAST_PATIENCE, MOST_PATIENCE, PATIENCE_CYCLES
 
-DATA_WIDTHS = (32, 64, FLIT_BITS)
+DATA_WIDTHS = (32, 64, FLIT_BITS, 2 * FLIT_BITS, 4 * FLIT_BITS)
 USUAL_DEPTH = 512
 # Seven words of 32 bits, which covers the transmitters' and the receive buffers' skew together.
 USUAL_SKEW = 224
@@ -33,7 +31,7 @@ class LinkConfig:
 
     lanes: int = 8
     buffer_depth: int = DERIVED
-    """Flits in the replay buffer, and in the receive buffer: 512, or enough for `max_cable`."""
+    """Flits in each of the two buffers: 512 times the pace, or enough for `max_cable`."""
     max_skew: int = DERIVED
     """Bit times between the earliest and the latest lane: 224, or the most that the lanes allow."""
     rx_clock: bool = False
@@ -43,11 +41,11 @@ class LinkConfig:
     frames: bool = False
     """The streams carry frames of any length with `keep`, rather than packets."""
     lane_bits: int = DERIVED
-    """A lane's bits in one SerDes word. Any but 128 / `lanes` need `tx_clock`."""
+    """A lane's bits in one SerDes word. Without `tx_clock`, the lanes make 1, 2 or 4 flits."""
     tx_clock: bool = False
     """The SerDes ports belong to `tx_clk` and `rx_clk`, and `sync` is the user's own clock."""
-    data_width: int = FLIT_BITS
-    """Of the streams. Any but 128 sets `frames`."""
+    data_width: int = DERIVED
+    """Of the streams: 128 with `tx_clock`, or else that of `phy_tx`. Any but 128 sets `frames`."""
     max_cable: int = STANDARD.longest_cable
     """In flit times one way, with the SerDes's latencies."""
     watchdog: int = PATIENCE_CYCLES
@@ -55,27 +53,35 @@ class LinkConfig:
 
     def __post_init__(self) -> None:
         lanes = Lanes(self.lanes)
-        self._derive("buffer_depth", self._depth_for_cable())
         self._derive("max_skew", min(USUAL_SKEW, lanes.most_skew))
-        self._derive("lane_bits", lanes.width)
-        object.__setattr__(self, "frames", self.frames or self.data_width != FLIT_BITS)
-
+        lanes.skew_flits(self.max_skew)
+        self._settle_widths()
+        self._derive("buffer_depth", self._depth_for_cable())
         self.dimensions.address_bits(self.buffer_depth)
-        lanes.skew_cycles(self.max_skew)
-        if self.lane_bits not in LANE_BITS:
-            raise ValueError(f"a lane's word has {_either(LANE_BITS)} bits, not {self.lane_bits}")
-        if self.port_bits != FLIT_BITS and not self.tx_clock:
-            raise ValueError(
-                f"{self.lanes} x {self.lane_bits} bits are not one flit a clock, so the SerDes"
-                " needs clocks of its own: add --tx-clock, or tx_clock=True"
-            )
-        if self.data_width not in DATA_WIDTHS:
-            raise ValueError(f"the data width is {_either(DATA_WIDTHS)}, not {self.data_width}")
         if not LEAST_PATIENCE <= self.watchdog <= MOST_PATIENCE:
             raise ValueError(
                 f"the watchdog waits {LEAST_PATIENCE:,} to {MOST_PATIENCE:,} cycles,"
                 f" not {self.watchdog:,}"
             )
+
+    def _settle_widths(self) -> None:
+        """Either of `lane_bits` and `data_width` follows from the other, if the clock is shared."""
+        given = FLIT_BITS if isinstance(self.data_width, _Derived) else self.data_width
+        if given not in DATA_WIDTHS:
+            raise ValueError(f"the data width is {_either(DATA_WIDTHS)}, not {given}")
+        word_bits = FLIT_BITS if self.tx_clock else max(given, FLIT_BITS)
+        self._derive("lane_bits", min(word_bits // self.lanes, LANE_BITS[-1]))
+        if self.lane_bits not in LANE_BITS:
+            raise ValueError(f"a lane's word has {_either(LANE_BITS)} bits, not {self.lane_bits}")
+        shares_clock = not self.tx_clock and self.port_bits in DATA_WIDTHS
+        self._derive("data_width", max(self.port_bits if shares_clock else 0, FLIT_BITS))
+        if self.port_bits != self.pace * FLIT_BITS and not self.tx_clock:
+            raise ValueError(
+                f"{self.lanes} x {self.lane_bits} bits are not the {self.pace * FLIT_BITS} that"
+                f" the link moves in a clock at a data width of {self.data_width}, so the SerDes"
+                " needs clocks of its own: add --tx-clock, or tx_clock=True"
+            )
+        object.__setattr__(self, "frames", self.frames or self.data_width != FLIT_BITS)
 
     def _derive(self, name: str, value: int) -> None:
         if isinstance(getattr(self, name), _Derived):
@@ -83,15 +89,27 @@ class LinkConfig:
 
     def _depth_for_cable(self) -> int:
         limits = self.dimensions
-        if limits.reach == 1:
-            return USUAL_DEPTH
-        window = 2 * self.max_cable + WINDOW_MARGIN
-        return min(1 << ceil_log2(window * 4 // 3), limits.largest_buffer)
+        depth = USUAL_DEPTH * self.pace
+        needed = 2 * self.max_cable + WINDOW_MARGIN * self.pace if limits.reach > 1 else 0
+        while limits.window(depth) < needed and depth < limits.largest_buffer:
+            depth *= 2
+        return depth
 
     @property
     def dimensions(self) -> Dimensions:
         """The sizes and timers that follow from the options."""
-        return STANDARD.for_cable(self.max_cable)
+        limits = STANDARD.for_cable(self.max_cable)
+        return limits.for_frames(self.pace, geared=self.tx_clock) if self.frames else limits
+
+    @property
+    def striping(self) -> Lanes:
+        """How a clock's flits lie on the lanes."""
+        return Lanes(self.lanes, self.pace)
+
+    @property
+    def pace(self) -> int:
+        """Flits a clock (L8)."""
+        return max(self.data_width // FLIT_BITS, 1)
 
     @property
     def port_bits(self) -> int:

@@ -1,33 +1,35 @@
 """The link layer: the part that every configuration has, above any physical layer."""
 
-from amaranth import Cat, DomainRenamer, Module, ResetInserter, Signal, Value
+from amaranth import Cat, DomainRenamer, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..lib.clocks import synchronized
-from ..lib.streams import moves
+from ..lib.pipeline import count_ones
 from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
 from ..phy.interface import phy_signature, ticks_of
-from ..phy.lanes import Lanes
 from ..phy.training import EpochState, Phase
 from .config import LinkConfig
 from .deframer import Deframer
+from .digest import Digest
 from .elastic_buffer import ElasticBuffer
 from .epoch import Epoch
-from .flit import BEAT, DELIVERED_BEAT, INCOMING, LENGTH_BITS, labels
+from .flit import BEAT, DELIVERED_BEAT, LENGTH_BITS, frame_beat, labels, of_slots
 from .framer import Framer
 from .intake import Intake
 from .partner import TAG_BITS, PartnerCheck, TagSource
+from .reassembler import Reassembler
 from .receive_buffer import ReceiveBuffer
 from .replay_buffer import ReplayBuffer
+from .segmenter import Segmenter
 from .supervisor import Supervisor
 
 # A pulse for each counter of the same name.
 ERRORS = data.StructLayout(
     dict.fromkeys(("crc_errors", "replays", "recoveries", "peer_resets", "oversize_packets"), 1)
 )
-TRAFFIC = data.StructLayout(dict.fromkeys(("tx_flits", "tx_idles", "rx_flits", "rx_idles"), 1))
+TRAFFIC = ("tx_flits", "tx_idles", "rx_flits", "rx_idles")
 
 # What the transaction layer needs beyond the ports of `nvbrick_link`.
 SIDEBAND = {
@@ -39,6 +41,17 @@ SIDEBAND = {
 }
 
 
+def stream_members(config: LinkConfig) -> dict[str, wiring.Member]:
+    given, delivered = BEAT, DELIVERED_BEAT
+    if config.frames:
+        given = frame_beat(config.data_width)
+        delivered = frame_beat(config.data_width, delivered=True)
+    return {
+        "s_axis": In(stream.Signature(given)),  # packets or frames to send
+        "m_axis": Out(stream.Signature(delivered)),  # those of the far end
+    }
+
+
 class LinkCore(wiring.Component):
     """`Link` without its brick, counters and optional parts.
 
@@ -48,11 +61,11 @@ class LinkCore(wiring.Component):
 
     def __init__(self, config: LinkConfig, *, sideband: bool = False, ticks: bool = False) -> None:
         self._config, self._sideband = config, sideband
-        lanes, dimensions, depth = Lanes(config.lanes), config.dimensions, config.buffer_depth
+        lanes, dimensions, depth = config.striping, config.dimensions, config.buffer_depth
+        frames, traffic = config.frames, dict.fromkeys(TRAFFIC, range(config.pace + 1))
         super().__init__(
             {
-                "s_axis": In(stream.Signature(BEAT)),  # packets to send
-                "m_axis": Out(stream.Signature(DELIVERED_BEAT)),  # the far end's packets
+                **stream_members(config),
                 "phy": In(phy_signature(lanes, dimensions, ticks=ticks)),  # to a `Brick`
                 "restart": In(1),  # retrains, and loses nothing
                 "abandon": In(1),  # retrains, and ends the epoch
@@ -61,15 +74,15 @@ class LinkCore(wiring.Component):
                 "epoch": Out(EpochState),  # this end's state
                 "epoch_ended": Out(1),  # pulse: nothing taken earlier on `s_axis` will be sent
                 "errors": Out(ERRORS),  # pulses to count
-                "traffic": Out(TRAFFIC),  # the same
+                "traffic": Out(data.StructLayout(traffic)),  # this cycle's flits, to add up
                 **(SIDEBAND if sideband else {}),
             }
         )
         self._tx_tick, self._rx_tick = ticks_of(self.phy)
-        self._intake = Intake(dimensions)
-        self._replay = ReplayBuffer(depth, dimensions, slow_reader=ticks)
-        self._framer = Framer(dimensions)
-        self._receive = ReceiveBuffer(depth, dimensions, sideband=sideband)
+        self._intake = Segmenter(config.data_width) if frames else Intake(dimensions)
+        self._replay = ReplayBuffer(depth, dimensions, frames=frames, slow_reader=ticks)
+        self._framer = Framer(dimensions, frames=frames)
+        self._receive = ReceiveBuffer(depth, dimensions, frames=frames, sideband=sideband)
         self._supervisor = Supervisor(lanes, dimensions)
         self._epoch = Epoch()
         self._partner = PartnerCheck()
@@ -88,13 +101,19 @@ class LinkCore(wiring.Component):
         m.submodules.receive = self._receive
 
         self._send(m)
-        incoming, upcoming = self._deframe(m)
-        wiring.connect(m, self._receive.beats, wiring.flipped(self.m_axis))
-        m.d.comb += [self._receive.incoming.eq(incoming), self._receive.up.eq(trusted)]
-        self._recover(m, incoming)
-        self._keep_epochs(m, incoming.header & trusted, no_epoch)
-        self._know_partner(m, incoming, upcoming)
-        self._report(m, incoming, trusted)
+        word, early = self._deframe(m)
+        m.submodules.digest = digest = Digest(self._config.pace)
+        m.d.comb += [
+            digest.word.eq(word),
+            digest.early.eq(early),
+            self._supervisor.nak_changed.eq(digest.nak_changed),
+        ]
+        self._deliver(m, word, trusted)
+        self._recover(m, digest.flit)
+        self._keep_epochs(m, digest.flit.header & trusted, no_epoch)
+        self._know_partner(m, digest.flit, digest.upcoming)
+        self._report_errors(m, digest.flit, trusted)
+        self._report_traffic(m, word)
         if self._sideband:
             m.d.comb += [
                 self.tick.eq(self._tx_tick),
@@ -111,35 +130,46 @@ class LinkCore(wiring.Component):
         wiring.connect(m, wiring.flipped(self.s_axis), intake.beats)
         wiring.connect(m, intake.writer, replay.writer)
         m.d.comb += [
-            framer.packets.valid.eq(replay.packets.valid),
-            framer.packets.payload.eq(replay.packets.payload),
-            replay.packets.ready.eq(at_tick(self._tx_tick, framer.packets.ready)),
+            framer.outgoing.eq(replay.outgoing),
+            replay.tick.eq(self._tx_tick),
+            replay.may_begin.eq(framer.may_begin),
             replay.rewind.eq(framer.rewind),
-            framer.unsent_number.eq(replay.unsent_number),
             framer.up.eq(self.phy.up),
-            self.phy.tx_flit.eq(framer.flit),
+            framer.far_pace.eq(self.phy.far_pace),
+            self.phy.tx_flit.eq(framer.flits),
         ]
 
+    def _deliver(self, m: Module, word: data.View, trusted: Value) -> None:
+        receive = self._receive
+        m.d.comb += [receive.incoming.eq(word), receive.up.eq(trusted)]
+        if self._config.frames:
+            reassembler = Reassembler(self._config.data_width, receive.pointer_bits)
+            m.submodules.reassembler = reassembler
+            wiring.connect(m, receive.source, reassembler.source)
+            wiring.connect(m, reassembler.beats, wiring.flipped(self.m_axis))
+        else:
+            wiring.connect(m, receive.beats, wiring.flipped(self.m_axis))
+
     def _deframe(self, m: Module) -> tuple[data.View, Signal]:
-        """Returns the received flits in `sync`: labelled for one cycle each, and a cycle early."""
+        """Returns received words in `sync`, labelled for one cycle, and their first flit early."""
         config, tick = self._config, self._rx_tick
         deframer = Deframer(config.dimensions)
         m.submodules.deframer = DomainRenamer(config.rx_domain)(on_ticks(tick, deframer))
         m.d.comb += [
-            deframer.flit.eq(self.phy.rx_flit),
+            deframer.flits.eq(self.phy.rx_flit),
             deframer.enable.eq(self.phy.rx_started),
             deframer.tagged.eq(synchronized(m, self._framer.tagged, "sync", config.rx_domain)),
         ]
         incoming = deframer.incoming
         if tick is not ALWAYS:
-            incoming, is_new = Signal(INCOMING), Signal()
+            incoming, is_new = Signal.like(deframer.incoming, name="incoming"), Signal()
             m.d[config.rx_domain] += is_new.eq(tick)
             m.d.comb += incoming.eq(deframer.incoming)
             with m.If(~is_new):
                 m.d.comb += labels(incoming).eq(0)
         if config.rx_domain == "sync":
             return incoming, deframer.upcoming
-        m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain)
+        m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain, config.pace)
         m.d.comb += elastic.i.eq(incoming)
         m.d.sync += elastic.enable.eq(self.phy.phase == Phase.READY)
         return elastic.o, elastic.upcoming
@@ -155,6 +185,7 @@ class LinkCore(wiring.Component):
             supervisor.overrun.eq(receive.overrun),
             supervisor.round_trip.eq(self.phy.round_trip),
             supervisor.reach.eq(self.phy.reach),
+            supervisor.far_pace.eq(self.phy.far_pace),
             self._replay.far_ack.eq(supervisor.far_ack),
             self._replay.far_ack_valid.eq(supervisor.alive),
             framer.ack.eq(receive.ack),
@@ -180,6 +211,7 @@ class LinkCore(wiring.Component):
             phy.greeting.window.eq(self._receive.window // self._config.dimensions.window_unit),
             phy.greeting.skip.eq(self._config.rx_domain != "sync"),
             phy.greeting.reach.eq(exact_log2(self._config.dimensions.reach)),
+            phy.greeting.pace.eq(exact_log2(self._config.pace)),
             phy.greeting.identify.eq(1),
             phy.hold.eq(epoch.hold),
             epoch.heard.eq(phy.heard),
@@ -220,21 +252,26 @@ class LinkCore(wiring.Component):
             partner.own_tag.eq(source.tag),
         ]
 
-    def _report(self, m: Module, incoming: data.View, trusted: Value) -> None:
-        alive, tick, packets = self._supervisor.alive, self._tx_tick, self._replay.packets
+    def _report_errors(self, m: Module, incoming: data.View, trusted: Value) -> None:
+        alive, tick = self._supervisor.alive, self._tx_tick
         m.d.comb += [
             self.link_up.eq(alive),
             self.errors.crc_errors.eq(incoming.error & trusted),
             self.errors.replays.eq(at_tick(tick, self._framer.run_begins) & alive),
             self.errors.recoveries.eq(alive & ~trusted & ~self._epoch.ended),
             self.errors.peer_resets.eq(self._epoch.peer_reset),
-            self.errors.oversize_packets.eq(self._intake.oversize),
         ]
-        got_idle = (incoming.header & incoming.empty) | incoming.tag_idle
+        if isinstance(self._intake, Intake):
+            m.d.comb += self.errors.oversize_packets.eq(self._intake.oversize)
+
+    def _report_traffic(self, m: Module, word: data.View) -> None:
+        sent, header = of_slots(self._replay.outgoing, "valid"), of_slots(word, "header")
+        got_idle = (header & of_slots(word, "empty")) | of_slots(word, "tag_idle")
+        got_flit = (header | of_slots(word, "payload")) & ~got_idle
         with m.If(self.phy.up):
             m.d.comb += [
-                self.traffic.tx_flits.eq(moves(packets)),
-                self.traffic.tx_idles.eq(at_tick(tick, ~moves(packets))),
-                self.traffic.rx_flits.eq((incoming.header | incoming.payload) & ~got_idle),
-                self.traffic.rx_idles.eq(got_idle),
+                self.traffic.tx_flits.eq(Mux(self._tx_tick, count_ones(sent), 0)),
+                self.traffic.tx_idles.eq(Mux(self._tx_tick, count_ones(~sent), 0)),
+                self.traffic.rx_flits.eq(count_ones(got_flit)),
+                self.traffic.rx_idles.eq(count_ones(got_idle)),
             ]

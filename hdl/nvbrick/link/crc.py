@@ -1,25 +1,29 @@
-"""CRC-25 at one flit a cycle (C1, C2).
+"""CRC-25, at one or more flits a cycle (C1, C2).
 
 A remainder is held in wire order: its bit 0 is the coefficient of x^24.
 """
 
 from functools import reduce
+from itertools import pairwise
 from operator import xor
 
-from amaranth import Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS
+from ..lib.gates import wire
+from ..lib.pipeline import delayed, staged
 from ..lib.shaping import kept
 from ..lib.xor_matrix import multiply
 from .flit import CRC_BITS, HEADER
 
 POLYNOMIAL = 0x372313B
 
-# A flit is reduced in slices, each two LUTs deep. The last can be wider, since each bit of the CRC
-# field goes to only one bit of the remainder.
-SLICES = ((0, 26), (26, 52), (52, 78), (78, FLIT_BITS))
+# A flit is reduced in slices, each two LUTs deep. In a word's last slot the last slice can be
+# wider, since each bit of the CRC field goes to only one bit of the remainder.
+SLICES = tuple(pairwise((0, 26, 52, 78, FLIT_BITS)))
+SHIFTED_SLICES = tuple(pairwise((0, 26, 52, 78, 103, FLIT_BITS)))
 
 
 def _in_wire_order(polynomial: int) -> int:
@@ -32,12 +36,14 @@ def _power_of_x(exponent: int) -> int:
         remainder <<= 1
         if remainder >> CRC_BITS:
             remainder ^= POLYNOMIAL
+    for _ in range(-exponent):
+        remainder = (remainder ^ POLYNOMIAL * (remainder & 1)) >> 1
     return _in_wire_order(remainder)
 
 
-def _preset_term() -> int:
+def _preset_term(shift: int) -> int:
     """What the preset adds to a codeword's remainder: as much as inverting its first 25 bits."""
-    return reduce(xor, (_power_of_x(FLIT_BITS - 1 - place) for place in range(CRC_BITS)))
+    return reduce(xor, (_power_of_x(shift + FLIT_BITS - 1 - place) for place in range(CRC_BITS)))
 
 
 def _reduce(m: Module, bits: Value, top_exponent: int) -> Value:
@@ -47,54 +53,88 @@ def _reduce(m: Module, bits: Value, top_exponent: int) -> Value:
 
 
 class CrcDivider(wiring.Component):
-    """Divides each codeword by the polynomial. Latency: 2 cycles from its last flit.
+    """Divides each codeword by the polynomial, wherever in a word it begins and ends.
 
-    Only the 25 x 25 half of the matrix is in the feedback loop.
+    Each slot's share is worked out as if zeros followed it to the end of the word. Shares then add
+    up by XOR alone, and only one 25 x 25 matrix is in the feedback loop. The zeros are taken off
+    again at the end.
     """
 
-    flit: In(FLIT_BITS)  # one in every cycle
-    ends_codeword: In(1)  # said of the flit of the cycle before
-    remainder: Out(CRC_BITS)  # 0 for a good codeword; the CRC for one whose CRC field is 0
+    def __init__(self, pace: int = 1) -> None:
+        self._pace, self._wait = pace, int(pace > 1)
+        self.begins_after = 1 + self._wait
+        self.latency = 2 + 3 * self._wait
+        super().__init__(
+            {
+                "flits": In(FLIT_BITS * pace),  # a word in every cycle
+                "begins": In(pace),  # its slots that begin a codeword, `begins_after` cycles later
+                # After `latency` cycles: 0 for a good codeword, or its CRC if its CRC field is 0.
+                "remainders": Out(data.ArrayLayout(CRC_BITS, pace)),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        remainder = Signal(CRC_BITS, reset_less=True)
-        afresh = Signal()
+        pace, wait = self._pace, self._wait
+        sums = [Signal(CRC_BITS, name=f"sum_{slot}", reset_less=True) for slot in range(pace)]
+        carried = wire(m, "carried", _reduce(m, sums[-1], pace * FLIT_BITS + CRC_BITS - 1))
 
-        of_slices = []
-        for low, high in SLICES:
-            of_slice = Signal(CRC_BITS, name=f"of_bits_from_{low}", reset_less=True)
-            m.d.sync += of_slice.eq(_reduce(m, self.flit[low:high], FLIT_BITS - 1 - low))
-            of_slices.append(of_slice)
-        of_flit = kept(m, "of_flit", reduce(xor, of_slices))
-        carried = Mux(afresh, _preset_term(), _reduce(m, remainder, FLIT_BITS + CRC_BITS - 1))
-        m.d.sync += [remainder.eq(carried ^ of_flit), afresh.eq(self.ends_codeword)]
-        m.d.comb += self.remainder.eq(remainder)
+        running: Value = Const(0, CRC_BITS)
+        for slot, total in enumerate(sums):
+            shift = (pace - 1 - slot) * FLIT_BITS
+            share = staged(m, f"share_{slot}", self._share(m, slot, shift), wait)
+            running = wire(
+                m, f"running_{slot}", Mux(self.begins[slot], _preset_term(shift), running) ^ share
+            )
+            in_word = delayed(m, f"in_word_{slot}", running, wait)
+            afresh = delayed(m, f"afresh_{slot}", self.begins[: slot + 1].any(), wait)
+            m.d.sync += total.eq(Mux(afresh, 0, carried) ^ in_word)
+            unshifted = _reduce(m, total, CRC_BITS - 1 - shift) if shift else total
+            m.d.comb += self.remainders[slot].eq(delayed(m, f"remainder_{slot}", unshifted, wait))
         return m
+
+    def _share(self, m: Module, slot: int, shift: int) -> Value:
+        flit, top = self.flits.word_select(slot, FLIT_BITS), shift + FLIT_BITS - 1
+        of_slices = (
+            delayed(m, f"of_bits_from_{low}", _reduce(m, flit[low:high], top - low))
+            for low, high in (SHIFTED_SLICES if shift else SLICES)
+        )
+        return kept(m, "of_flit", reduce(xor, of_slices))
 
 
 class CrcGenerator(wiring.Component):
-    """XORs the CRC of each header into its CRC field. Latency: 2 cycles."""
+    """XORs the CRC of each header into its CRC field. Its latency is the divider's."""
 
-    flit: In(FLIT_BITS)  # one in every cycle
-    is_header: In(1)  # `flit` is a header, and so ends a codeword
-    enable: In(1, init=1)  # without it, the next `sealed` is 0
-    sealed: Out(FLIT_BITS)  # `flit`, with the CRC
+    def __init__(self, pace: int = 1) -> None:
+        self._divider = CrcDivider(pace)
+        self.latency = self._divider.latency
+        super().__init__(
+            {
+                "flits": In(FLIT_BITS * pace),  # a word in every cycle
+                "is_header": In(pace),  # its slots that hold a header, and so end a codeword
+                "enable": In(1, init=1),  # without it, the next `sealed` is 0
+                "sealed": Out(FLIT_BITS * pace),  # `flits`, with the CRCs
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.divider = divider = CrcDivider()
+        m.submodules.divider = divider = self._divider
 
-        flit_1 = Signal(FLIT_BITS, reset_less=True)
-        flit_2 = Signal(FLIT_BITS)
-        is_header_2 = Signal()
+        ends = delayed(m, "ends", self.is_header, divider.begins_after)
+        ended = delayed(m, "ended", ends[-1])
+        flits, is_header = Signal.like(self.flits), Signal.like(self.is_header)
+        headers = delayed(m, "headers", ends, self.latency - 1 - divider.begins_after)
         m.d.sync += [
-            flit_1.eq(self.flit),
-            flit_2.eq(Mux(self.enable, flit_1, 0)),
-            divider.ends_codeword.eq(self.is_header),
-            is_header_2.eq(self.enable & divider.ends_codeword),
+            flits.eq(Mux(self.enable, delayed(m, "flits", self.flits, self.latency - 1), 0)),
+            is_header.eq(Mux(self.enable, headers, 0)),
         ]
-        m.d.comb += [divider.flit.eq(self.flit), self.sealed.eq(flit_2)]
-        with m.If(is_header_2):
-            m.d.comb += HEADER(self.sealed).crc.eq(divider.remainder)
+        m.d.comb += [
+            divider.flits.eq(self.flits),
+            divider.begins.eq(Cat(ended, ends[:-1])),
+            self.sealed.eq(flits),
+        ]
+        for slot, remainder in enumerate(divider.remainders):
+            with m.If(is_header[slot]):
+                m.d.comb += HEADER(self.sealed.word_select(slot, FLIT_BITS)).crc.eq(remainder)
         return m

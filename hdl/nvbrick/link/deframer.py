@@ -1,150 +1,188 @@
 """Finding and checking the headers among received flits (F8, F9, I3, I5)."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.gates import at_least, wire
+from ..lib.pipeline import delayed, pick_last, staged
 from ..lib.shaping import are_equal
 from .crc import CrcDivider
-from .flit import HEADER, INCOMING, LENGTH_BITS
-from .mark import MARK_LIKENESS, MarkMatcher
+from .flit import HEADER, INCOMING, of_slots
+from .headers import MATCH_CYCLES, HeaderChain, RunCounter
 from .partner import SHORT_TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
+# What is known of a flit before its CRC is.
+_NOTES = data.StructLayout(
+    {
+        "ends_codeword": 1,  # it is in a header's place
+        "follows_run": 1,  # so the next flit is a header too
+        "illegal": 1,  # it is no header, or no header that may be here
+        "is_tag_idle": 1,  # it follows a run, and has the fixed bits of one
+        "intrudes": 1,  # it follows a run, inside a packet or before a payload was checked
+        "is_last": 1,  # it ends its packet; of payload, only at a flit a clock
+    }
+)
 
-def _has_fixed_bits(flit: Value) -> Value:
+
+def _as_tag_idle(flit: data.View) -> data.View:
+    return TAG_IDLE(flit.transaction[: TAG_IDLE.size])
+
+
+def _has_fixed_bits(flit: data.View) -> Value:
     """Those of a tag idle (I2)."""
-    fixed = TAG_IDLE(flit[: TAG_IDLE.size]).fixed
-    return Cat(fixed, HEADER(flit).link.length) == TAG_IDLE_FIXED
+    return Cat(_as_tag_idle(flit).fixed, flit.link.length) == TAG_IDLE_FIXED
 
 
 class Deframer(wiring.Component):
-    """Labels each flit while framed, and nothing while lost. Latency: 3 cycles, no back-pressure.
+    """Labels each flit while framed, and nothing while lost. It has no back-pressure.
 
     A header comes out only after its CRC has passed. Payload comes out unchecked: the next `header`
-    vouches for it, and an `error` condemns it.
+    vouches for it, and an `error` condemns it. Latency: 3 cycles, or 9 with several flits a clock.
 
     When `tagged`, it first becomes framed at a tag idle with `echoes`, and from then only that
     sender's headers are good. Whether the sender is the partner is for `PartnerCheck` to say.
     """
 
-    flit: In(FLIT_BITS)  # one in every cycle
-    enable: In(1)  # without it the deframer is lost, and forgets the sender
-    tagged: In(1)  # the far end sends epoch tags (I1)
-    incoming: Out(INCOMING)  # the flit and its labels
-    upcoming: Out(FLIT_BITS)  # the flit of the next `incoming`, not yet checked
-
     def __init__(self, dimensions: Dimensions = STANDARD) -> None:
-        self._dimensions = dimensions
-        super().__init__()
+        self._dimensions, pace = dimensions, dimensions.pace
+        self._runs, self._divider = RunCounter(dimensions), CrcDivider(pace)
+        # The cycles after which a word's headers are known, then their remainders, and its labels.
+        self._wait = int(pace > 1)
+        self._found_at = self._runs.latency + self._wait
+        self._divided_at = self._found_at - self._divider.begins_after + self._divider.latency
+        self._judged_at = self._divided_at + self._wait
+        super().__init__(
+            {
+                "flits": In(FLIT_BITS * pace),  # a word in every cycle
+                "enable": In(1),  # without it the deframer is lost, and forgets the sender
+                "tagged": In(1),  # the far end sends epoch tags (I1)
+                "incoming": Out(data.ArrayLayout(INCOMING, pace)),  # the flits and their labels
+                "upcoming": Out(FLIT_BITS),  # the first flit of the next `incoming`, unchecked
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.divider = divider = CrcDivider()
-        m.submodules.matcher = matcher = MarkMatcher(MARK_LIKENESS)
+        m.submodules.divider = divider = self._divider
+        # The word, by the cycles since it came in.
+        words = [data.ArrayLayout(HEADER, self._dimensions.pace)(self.flits)]
+        for age in range(self._judged_at):
+            words.append(delayed(m, f"flits_after_{age}", words[-1]))
+        m.d.comb += divider.flits.eq(words[self._found_at - divider.begins_after])
 
-        # A suffix is the number of cycles since the flit came in.
-        flit_1 = Signal(HEADER, reset_less=True)
-        flit_2 = Signal(HEADER, reset_less=True)
-        m.d.comb += [divider.flit.eq(self.flit), matcher.flit.eq(self.flit)]
-        m.d.sync += [flit_1.eq(self.flit), flit_2.eq(flit_1)]
-
-        run_marks = self._dimensions.run_marks
-        marks = Signal(range(run_marks))
-        one_mark_short = Signal()
-        with m.If(~matcher.alike | ~self.enable):
-            m.d.sync += [marks.eq(0), one_mark_short.eq(0)]
-        with m.Elif(~one_mark_short):
-            m.d.sync += [marks.eq(marks + 1), one_mark_short.eq(marks == run_marks - 2)]
-        follows_run_1 = matcher.alike & one_mark_short
-
-        # A length is followed before its CRC is known. If that then fails, framing is lost before
-        # any flit after it is labelled. While lost, each flit counts as a codeword of its own, so
-        # that the one after a run can be checked.
-        framed, stays_lost = Signal(), Signal()
-        follows_run_2 = Signal()
-        is_header_1 = Signal(init=1)
-        flits_left = Signal(LENGTH_BITS)
-        length = flit_1.link.length
-        is_last_1 = Mux(is_header_1, length[1:] == 0, flits_left == 2)
-        m.d.comb += divider.ends_codeword.eq(is_header_1 | follows_run_1)
-        m.d.sync += [
-            flits_left.eq(Mux(is_header_1, length, flits_left - 1)),
-            is_header_1.eq(is_last_1 | follows_run_1 | stays_lost),
-            stays_lost.eq(~(framed | follows_run_2 | follows_run_1)),
-        ]
-
-        # The sender's tag is taken before its idle is checked, in time for the next header. It
-        # counts only once that check has passed, and framing has begun.
-        has_fixed_bits_1 = Signal()
         was_framed = Signal()
-        salt = Signal(SHORT_TAG_BITS)
-        idle_1 = TAG_IDLE(flit_1.transaction[: TAG_IDLE.size])
-        is_tag_idle_1 = follows_run_1 & has_fixed_bits_1
-        m.d.sync += [
-            has_fixed_bits_1.eq(self.tagged & _has_fixed_bits(self.flit)),
-            was_framed.eq(self.enable & (was_framed | framed)),
+        notes = self._find_headers(m, words)
+        salt = self._take_salt(m, notes, words[self._found_at], was_framed)
+        notes = delayed(m, "noted", notes, self._divided_at - self._found_at - 1, reset=True)
+        good, notes = self._check(m, notes, salt)
+        framed = self._label(m, words[-1], notes, good, was_framed)
+        m.d.sync += was_framed.eq(self.enable & (was_framed | framed))
+        m.d.comb += self.upcoming.eq(words[-1][0])
+        return m
+
+    def _find_headers(self, m: Module, words: list[data.View]) -> data.View:
+        """A length is followed before its CRC is known.
+
+        If that then fails, framing is lost before any flit after it is labelled.
+        """
+        pace, wait = self._dimensions.pace, self._wait
+        m.submodules.runs = runs = self._runs
+        m.submodules.chain = chain = HeaderChain(pace, runs.latency)
+        m.d.comb += [
+            runs.flits.eq(self.flits),
+            runs.enable.eq(self.enable),
+            chain.flits.eq(self.flits),
+            chain.follows_run.eq(runs.follows_run),
         ]
+        headers = delayed(m, "headers", chain.headers, wait, reset=True)
+        follows_run = delayed(m, "follows_run", runs.follows_run, wait, reset=True)
+
+        notes = Signal(data.ArrayLayout(_NOTES, pace))
+        was_header, was_alone = Signal(), Signal()
+        after_header: Value = was_header
+        after_lone: Value = was_alone
+        for slot, note in enumerate(notes):
+            length = words[self._found_at][slot].link.length
+            fixed = self.tagged & _has_fixed_bits(words[self._found_at - 1][slot])
+            header, after_run = headers[slot], follows_run[slot]
+            too_long = Mux(
+                after_run, length.any(), at_least(length, self._dimensions.longest_packet + 1)
+            )
+            alone = wire(m, f"alone_{slot}", after_run | (header & (length[1:] == 0)))
+            m.d.comb += [
+                self._divider.begins[slot].eq(after_header | after_run),
+                note.ends_codeword.eq(header),
+                note.follows_run.eq(after_run),
+                note.illegal.eq(~header | too_long),
+                note.is_tag_idle.eq(after_run & delayed(m, f"has_fixed_bits_{slot}", fixed)),
+                note.intrudes.eq(after_run & ~after_lone),
+                note.is_last.eq(chain.next_is_header if pace == 1 else alone),
+            ]
+            after_header, after_lone = header, alone
+        m.d.sync += [was_header.eq(after_header), was_alone.eq(after_lone)]
+        return notes
+
+    def _take_salt(self, m: Module, notes: data.View, word: data.View, kept: Signal) -> Signal:
+        """The sender's tag is taken before its idle is checked, in time for the next header.
+
+        It counts only once that check has passed, and framing has begun.
+        """
+        salt, is_tag_idle = Signal(SHORT_TAG_BITS), of_slots(notes, "is_tag_idle")
+        tags = [_as_tag_idle(flit).tag[:SHORT_TAG_BITS] for flit in word]
         with m.If(~self.enable):
             m.d.sync += salt.eq(0)
-        with m.Elif(is_tag_idle_1 & ~was_framed):
-            m.d.sync += salt.eq(idle_1.tag)
+        with m.Elif(is_tag_idle.any() & ~kept):
+            m.d.sync += salt.eq(pick_last(is_tag_idle, tags))
+        return salt
 
-        ends_codeword_2 = Signal()
-        is_legal_header_2 = Signal()
-        is_last_2 = Signal()
-        is_tag_idle_2 = Signal()
-        must_be_a_mark_2 = Signal()
-        frames_if_good_2 = Signal()
-        frames_2 = Signal()
-        salt_2 = Signal(SHORT_TAG_BITS, reset_less=True)
-        m.d.sync += [
-            ends_codeword_2.eq(divider.ends_codeword),
-            is_legal_header_2.eq(is_header_1 & (length <= self._dimensions.longest_packet)),
-            is_last_2.eq(is_last_1),
-            follows_run_2.eq(follows_run_1),
-            is_tag_idle_2.eq(is_tag_idle_1),
-            must_be_a_mark_2.eq(follows_run_1 & self.tagged & ~has_fixed_bits_1),
-            frames_if_good_2.eq(is_tag_idle_1 & idle_1.echoes),
-            frames_2.eq(follows_run_1 & (was_framed | ~self.tagged)),
-            salt_2.eq(Mux(is_tag_idle_1, 0, salt)),
-        ]
+    def _check(self, m: Module, early: data.View, salt: Signal) -> tuple[Value, data.View]:
+        """Takes notes a cycle before the remainders. Returns the good slots, and their notes."""
+        notes = delayed(m, "notes", early, reset=True)
+        alike = delayed(m, "alike", self._runs.alike, self._divided_at - MATCH_CYCLES)
+        good = []
+        for slot, (soon, note) in enumerate(zip(early, notes, strict=True)):
+            expected = delayed(m, f"salt_{slot}", Mux(soon.is_tag_idle, 0, salt))
+            must_be_a_mark = soon.follows_run & self.tagged & ~soon.is_tag_idle
+            misplaced = delayed(m, f"must_be_a_mark_{slot}", must_be_a_mark) & ~alike[slot]
+            remainder = self._divider.remainders[slot]
+            faults = Cat(remainder[SHORT_TAG_BITS:], note.illegal, misplaced)
+            good += [are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], expected, unless=faults)]
+        wait = self._wait
+        return staged(m, "good", Cat(good), wait), delayed(m, "judged", notes, wait, reset=True)
 
-        remainder = divider.remainder
-        misplaced = must_be_a_mark_2 & ~matcher.alike
-        faults = Cat(remainder[SHORT_TAG_BITS:], ~is_legal_header_2, misplaced)
-        good = are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], salt_2, unless=faults)
-        failed = ends_codeword_2 & ~good
-
+    def _label(
+        self, m: Module, word: data.View, notes: data.View, good: Value, was_framed: Signal
+    ) -> Value:
+        """Returns whether the word's first flit is framed."""
         # The verdict is the slowest logic here, so `framed` is put together after its registers.
-        kept_framing, frames_3, introduced = Signal(), Signal(), Signal()
+        kept_framing, reframed, introduced = Signal(), Signal(), Signal()
+        framed = first_framed = wire(
+            m, "framed", reframed | introduced | (kept_framing & ~self.incoming[-1].error)
+        )
+        for slot, (flit, note, out) in enumerate(zip(word, notes, self.incoming, strict=True)):
+            error = framed & note.ends_codeword & (~good[slot] | note.intrudes)
+            for name, value in {
+                "header": framed & good[slot] & ~note.is_tag_idle & ~note.intrudes,
+                "tag_idle": good[slot] & note.is_tag_idle,
+                "payload": framed & ~note.ends_codeword,
+                "error": error,
+                "empty": flit.link.length == 0,
+                "last": note.is_last,
+            }.items():
+                m.d.comb += out[name].eq(delayed(m, f"{name}_{slot}", value, reset=True))
+            contents = Mux(note.ends_codeword, flit.transaction, flit)
+            m.d.comb += [
+                out.data.eq(delayed(m, f"data_{slot}", contents)),
+                out.link.eq(delayed(m, f"link_{slot}", flit.link)),
+            ]
+            reframes = note.follows_run & (was_framed | ~self.tagged)
+            introduces = note.is_tag_idle & _as_tag_idle(flit).echoes & good[slot]
+            framed_here, framed = framed, reframes | introduces | (framed & ~error)
         m.d.sync += [
-            kept_framing.eq(self.enable & framed),
-            frames_3.eq(self.enable & frames_2),
-            introduced.eq(self.enable & frames_if_good_2 & good),
+            kept_framing.eq(self.enable & framed_here),
+            reframed.eq(self.enable & reframes),
+            introduced.eq(self.enable & introduces),
         ]
-        m.d.comb += framed.eq(frames_3 | introduced | (kept_framing & ~self.incoming.error))
-
-        data_3 = Signal(FLIT_BITS, reset_less=True)
-        link_3 = Signal.like(flit_2.link, reset_less=True)
-        m.d.sync += [
-            data_3.eq(Mux(ends_codeword_2, flit_2.transaction, flit_2)),
-            link_3.eq(flit_2.link),
-        ]
-        for label, value in (
-            (self.incoming.header, framed & good & ~is_tag_idle_2),
-            (self.incoming.tag_idle, good & is_tag_idle_2),
-            (self.incoming.payload, framed & ~ends_codeword_2),
-            (self.incoming.error, framed & failed),
-            (self.incoming.empty, flit_2.link.length == 0),
-            (self.incoming.last, is_last_2),
-        ):
-            label_3 = Signal()
-            m.d.sync += label_3.eq(value)
-            m.d.comb += label.eq(label_3)
-        m.d.comb += [
-            self.incoming.data.eq(data_3),
-            self.incoming.link.eq(link_3),
-            self.upcoming.eq(flit_2),
-        ]
-        return m
+        return first_framed

@@ -1,9 +1,11 @@
 """The format of a header (F1, F2), and the forms in which flits pass between components."""
 
+from collections.abc import Iterable
+
 from amaranth import Cat, Value
 from amaranth.lib import data
 
-from ..dimensions import FLIT_BITS
+from ..dimensions import FLIT_BITS, FLIT_BYTES
 
 TRANSACTION_BITS = 83
 LENGTH_BITS = 5
@@ -19,9 +21,19 @@ HEADER = data.StructLayout({"transaction": TRANSACTION_BITS, "link": LINK_FIELD,
 BEAT = data.StructLayout({"data": FLIT_BITS, "last": 1})
 DELIVERED_BEAT = data.StructLayout({"data": FLIT_BITS, "last": 1, "new_epoch": 1})
 
-# From the replay buffer to the framer. `length` and `number` are valid with `first`.
+# The transaction field of a frame's packet: `keep` and `last` of its final flit (A2).
+ENDING = data.StructLayout({"keep": FLIT_BYTES, "last": 1})
+
+# From the replay buffer to the framer. A slot that is not `valid` is for an idle or a mark.
 OUTGOING = data.StructLayout(
-    {"data": FLIT_BITS, "first": 1, "length": LENGTH_BITS, "number": NUMBER_BITS}
+    {
+        "data": FLIT_BITS,  # valid for payload, and in a link without frames for a header too
+        "valid": 1,  # this flit of a packet is to be sent
+        "first": 1,  # it is no payload; the next three are for a header
+        "ending": ENDING,  # of a frame's packet
+        "length": LENGTH_BITS,  # of a packet
+        "number": NUMBER_BITS,  # of a packet, or for an idle or a mark to carry (R1)
+    }
 )
 
 # From the deframer. At most one of `header`, `tag_idle`, `payload` and `error` is set.
@@ -39,6 +51,16 @@ INCOMING = data.StructLayout(
 )
 
 
-def labels(incoming: data.View) -> Value:
-    """With none of these set, there is no flit."""
-    return Cat(incoming.header, incoming.tag_idle, incoming.payload, incoming.error)
+def frame_beat(width: int, *, delivered: bool = False) -> data.StructLayout:
+    marks = {"new_epoch": 1, "cut_short": 1} if delivered else {}
+    return data.StructLayout({"data": width, "keep": width // 8, "last": 1, **marks})
+
+
+def labels(word: data.View) -> Value:
+    """Of a word of `INCOMING`. A slot with none of these set has no flit."""
+    return Cat(Cat(flit.header, flit.tag_idle, flit.payload, flit.error) for flit in word)
+
+
+def of_slots(word: Iterable[data.View], field: str) -> Value:
+    """A one-bit field, from each slot of a word."""
+    return Cat(flit[field] for flit in word)

@@ -1,116 +1,134 @@
-"""What to send in each cycle: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
+"""What to send in each slot: a packet's flit, an idle or a mark (F1 to F7, I2 to I4)."""
 
-from amaranth import Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.gates import select
+from ..lib.pipeline import delayed
 from ..lib.states import States
 from ..lib.timer import Timer
 from .crc import CrcGenerator
-from .flit import HEADER, NUMBER_BITS, OUTGOING
+from .flit import HEADER, NUMBER_BITS, OUTGOING, of_slots
 from .mark import MARK, SUSPECT_LIKENESS, MarkMatcher
 from .partner import SHORT_TAG_BITS, TAG_BITS, TAG_IDLE, TAG_IDLE_FIXED
 
-# `rewind` ends this many marks before a run does, which the source takes to find its place.
+# `rewind` ends this many cycles before a run does, which the source takes to find its place.
 SEEK_TIME = 3
 
 
 class Framer(wiring.Component):
-    """Turns packets into a flit in every cycle. Latency: 3 cycles.
+    """Turns packets into a word of flits in every cycle. Latency: 1 cycle, and the CRC's.
 
-    While not `up`, the pipeline behind `flit` fills with marks, so that coming up begins with a
-    run. Once `echoes` is set, a tag idle that carries `echo` is sent, after a run of its own if
-    need be.
+    While not `up`, the pipeline behind `flits` fills with marks, so that coming up begins with a
+    run. A run fills whole words, so its idle is always in the last slot. Once `echoes` is set, a
+    tag idle that carries `echo` is sent, after a run of its own if need be.
     """
 
-    # A packet that has begun must have no gap, and `first` must be set while none is under way.
-    packets: In(stream.Signature(OUTGOING))
-    unsent_number: In(NUMBER_BITS)  # for idles and marks to carry
-    ack: In(NUMBER_BITS)  # for every header to carry
-    ask_replay: In(1)  # pulse: inverts `nak` in the next header (R7)
-    up: In(1)  # without it, `flit` is 0
-    may_send: In(1)  # a packet may begin (R9)
-    skip: In(1)  # the far end has asked for spare idles (F6)
-    tagged: In(1)  # salts headers with `tag`, and closes each run with a tag idle
-    tag: In(TAG_BITS)  # this end's
-    echo: In(SHORT_TAG_BITS)  # the partner's tag
-    echoes: In(1)  # `echo` is valid
-    run_request: In(1)  # pulse: sends a run after the current packet
-    run_begins: Out(1)  # pulses for a run, unless it is only for the echo
-    rewind: Out(1)  # the source is to go back to its oldest packet (R6)
-    flit: Out(FLIT_BITS)  # with its CRC, if it is a header
-
-    def __init__(self, dimensions: Dimensions = STANDARD) -> None:
-        self._dimensions = dimensions
-        super().__init__()
+    def __init__(self, dimensions: Dimensions = STANDARD, *, frames: bool = False) -> None:
+        self._dimensions, self._frames = dimensions, frames
+        super().__init__(
+            {
+                # From the replay buffer. A packet that has begun has no gap.
+                "outgoing": In(data.ArrayLayout(OUTGOING, dimensions.pace)),
+                "may_begin": Out(1),  # packets may begin in `outgoing`
+                "ack": In(NUMBER_BITS),  # for every header to carry
+                "ask_replay": In(1),  # pulse: inverts `nak` in the next header (R7)
+                "up": In(1),  # without it, `flits` is 0
+                "may_send": In(1),  # a good header has come lately (R9)
+                "skip": In(1),  # the far end has asked for spare idles (F6)
+                "far_pace": In(range(len(dimensions.far_paces))),  # coded as in T2
+                "tagged": In(1),  # salts headers with `tag`, and closes each run with a tag idle
+                "tag": In(TAG_BITS),  # this end's
+                "echo": In(SHORT_TAG_BITS),  # the partner's tag
+                "echoes": In(1),  # `echo` is valid
+                "run_request": In(1),  # pulse: sends a run after the current packet
+                "run_begins": Out(1),  # pulses for a run, unless it is only for the echo
+                "rewind": Out(1),  # the source is to go back to its oldest packet (R6)
+                "flits": Out(FLIT_BITS * dimensions.pace),  # with the CRC of each header
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.crc = crc = CrcGenerator()
-        offered = self.packets.payload
+        pace = self._dimensions.pace
+        m.submodules.crc = crc = CrcGenerator(pace)
+        between_packets = self.outgoing[-1].first
 
-        may_begin = Signal()
         state = States(m, "MARKING", "SENDING", "RUN_WANTED")
-        marking, run_marks = state["MARKING"], self._dimensions.run_marks
-        marks_sent = Signal(range(run_marks))
-        at_last_mark = Signal()
-        m.d.sync += at_last_mark.eq(self.up & marking & (marks_sent == run_marks - 2))
-        tag_idle = self._tag_idle(m, self.tagged & at_last_mark)
-        salted = Signal()
-        taken = Signal()
-        m.d.comb += [
-            self.packets.ready.eq(~offered.first | may_begin),
-            taken.eq(self.packets.valid & self.packets.ready),
+        marking, words_of_marks = state["MARKING"], self._dimensions.run_marks // pace
+        marked = Signal(range(words_of_marks))
+        last_of_marks, closing = Signal(), Signal()
+        m.d.sync += [
+            last_of_marks.eq(self.up & marking & (marked == words_of_marks - 2)),
+            closing.eq(last_of_marks),
         ]
+        tag_idle = self._tag_idle(m, self.tagged & last_of_marks)
+        salted = delayed(m, "salted", self.tagged & ~last_of_marks, reset=True)
 
         nak = self._nak(m)
-        flit = Signal(FLIT_BITS, reset_less=True)
-        header = HEADER(flit)
-        m.d.sync += [flit.eq(offered.data), crc.is_header.eq(offered.first)]
-        with m.If(~taken):
-            m.d.sync += header.transaction.eq(Mux(marking, MARK, 0) | tag_idle.as_value())
-        with m.If(offered.first):
-            m.d.sync += [
-                header.link.length.eq(Mux(taken, offered.length, 0)),
-                header.link.number.eq(Mux(taken, offered.number, self.unsent_number)),
-                header.link.ack.eq(self.ack),
-                header.link.nak.eq(nak),
-                header.crc.eq(Mux(salted, self.tag[:SHORT_TAG_BITS], 0)),
-            ]
-        m.d.comb += [crc.flit.eq(flit), crc.enable.eq(self.up), self.flit.eq(crc.sealed)]
+        flits = Signal(data.ArrayLayout(HEADER, pace), reset_less=True)
+        for slot in range(pace - 1):
+            self._fill(m, slot, flits[slot], Mux(marking | closing, MARK, 0), nak, self.tagged)
+        self._fill(m, -1, flits[-1], Mux(marking, MARK, 0) | tag_idle.as_value(), nak, salted)
+        m.d.sync += crc.is_header.eq(of_slots(self.outgoing, "first"))
+        m.d.comb += [crc.flits.eq(flits), crc.enable.eq(self.up), self.flits.eq(crc.sealed)]
 
         echoed = Signal()
-        m.d.sync += [
-            salted.eq(self.tagged & ~at_last_mark),
-            echoed.eq(self.up & (echoed | tag_idle.echoes)),
-            self.run_begins.eq(0),
-        ]
+        m.d.sync += [echoed.eq(self.up & (echoed | tag_idle.echoes)), self.run_begins.eq(0)]
         echo_owed = self.echoes & ~echoed & ~tag_idle.echoes
-        m.d.sync += self.rewind.eq(~self.up | (marking & (marks_sent < run_marks - SEEK_TIME)))
+        m.d.sync += self.rewind.eq(~self.up | (marking & (marked < words_of_marks - SEEK_TIME)))
         with m.If(~self.up):
-            m.d.sync += marks_sent.eq(0)
+            m.d.sync += marked.eq(0)
             state.go("MARKING")
         with m.Else():
             # A request that arrives during a run is for a loss that this run will mend.
             with state.during("MARKING"):
-                m.d.sync += marks_sent.eq(marks_sent + 1)
-                with m.If(at_last_mark):
+                m.d.sync += marked.eq(marked + 1)
+                with m.If(last_of_marks):
                     state.go("SENDING")
             with state.during("SENDING"), m.If(self.run_request | echo_owed):
                 state.go("RUN_WANTED")
-            with state.during("RUN_WANTED"), m.If(offered.first & ~may_begin):
-                m.d.sync += [marks_sent.eq(0), self.run_begins.eq(echoed | ~self.tagged)]
+            with state.during("RUN_WANTED"), m.If(between_packets & ~self.may_begin):
+                m.d.sync += [marked.eq(0), self.run_begins.eq(echoed | ~self.tagged)]
                 state.go("MARKING")
 
-        idle_owed = Signal()
-        idle_due = self._looks_like_a_mark(m, flit, marking) | self._skip_due(m)
-        still_owed = idle_due | (idle_owed & ~offered.first)
+        # A frame's header has zeros where a mark has none, so frames keep F5 by themselves.
+        idles_due = self._skips_due(m)
+        if not self._frames:
+            idles_due |= self._looks_like_a_mark(m, flits.as_value(), marking)
+        # One bit for each cycle that is to have no packet.
+        idles_owed = Signal(len(idles_due))
+        still_owed = idles_due | Mux(between_packets, idles_owed >> 1, idles_owed)
         m.d.sync += [
-            idle_owed.eq(still_owed),
-            may_begin.eq(self.may_send & state["SENDING"] & ~still_owed),
+            idles_owed.eq(still_owed),
+            self.may_begin.eq(self.may_send & state["SENDING"] & ~still_owed[0]),
         ]
         return m
+
+    def _fill(
+        self, m: Module, slot: int, header: data.View, filler: Value, nak: Signal, salted: Value
+    ) -> None:
+        """`filler` is the transaction field if the slot has no packet's flit."""
+        offered = self.outgoing[slot]
+        m.d.sync += header.eq(offered.data)
+        if self._frames:
+            with m.If(offered.first):
+                ending = Mux(offered.valid, offered.ending, 0)
+                m.d.sync += header.transaction.eq(filler | ending)
+        else:
+            with m.If(~offered.valid):
+                m.d.sync += header.transaction.eq(filler)
+        with m.If(offered.first):
+            m.d.sync += [
+                header.link.length.eq(Mux(offered.valid, offered.length, 0)),
+                header.link.number.eq(offered.number),
+                header.link.ack.eq(self.ack),
+                header.link.nak.eq(nak),
+                header.crc.eq(Mux(salted, self.tag[:SHORT_TAG_BITS], 0)),
+            ]
 
     def _tag_idle(self, m: Module, is_next: Value) -> data.View:
         """It is 0 outside its cycle, so that it joins the slow RAM's output in a single LUT."""
@@ -128,7 +146,7 @@ class Framer(wiring.Component):
         """Changes at most once between two headers, so that two requests cannot cancel out."""
         nak = Signal()
         last_sent = Signal()
-        newest_sent = Mux(self.packets.payload.first, nak, last_sent)
+        newest_sent = Mux(of_slots(self.outgoing, "first").any(), nak, last_sent)
         m.d.sync += last_sent.eq(newest_sent)
         with m.If(~self.up):
             m.d.sync += nak.eq(0)
@@ -136,7 +154,7 @@ class Framer(wiring.Component):
             m.d.sync += nak.eq(~newest_sent)
         return nak
 
-    def _looks_like_a_mark(self, m: Module, flit: Signal, marking: Signal) -> Signal:
+    def _looks_like_a_mark(self, m: Module, flit: Value, marking: Signal) -> Signal:
         """Asks for an idle after a flit that resembles a mark, so that no run is forged (F5).
 
         Three more flits go before the answer is known, and the last may begin a packet of 18. That
@@ -149,8 +167,12 @@ class Framer(wiring.Component):
         m.d.comb += [matcher.flit.eq(flit), suspect.eq(matcher.alike & ~was_mark[-1])]
         return suspect
 
-    def _skip_due(self, m: Module) -> Signal:
-        timer = Timer(m, "since_skip", self._dimensions.skip_interval - 1, then="repeat")
-        due = Signal()
-        m.d.sync += due.eq(self.skip & (timer.count == 0))
-        return due
+    def _skips_due(self, m: Module) -> Value:
+        """Now and then, a bit for each cycle of idles that the far end needs (F6)."""
+        limits = self._dimensions
+        intervals = [limits.cycles(limits.skip_interval * pace) for pace in limits.far_paces]
+        timer = Timer(m, "since_skip", intervals[-1] - 1, then="repeat")
+        at_interval = [timer.count[: exact_log2(interval)] == 0 for interval in intervals]
+        due = delayed(m, "due", self.skip & select(at_interval, self.far_pace), reset=True)
+        idles = [Const(-1, limits.cycles(2 * pace - 1)) for pace in limits.far_paces]
+        return Mux(due, select(idles, self.far_pace), 0)

@@ -4,27 +4,16 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..dimensions import STANDARD, Dimensions
 from .flit import BEAT, LENGTH_BITS
-
-PACKET_WRITER = wiring.Signature(
-    {
-        "data": Out(FLIT_BITS),  # a beat
-        "length": Out(LENGTH_BITS),  # of its packet so far, with this beat
-        "last": Out(1),  # it ends that packet
-        "store": Out(1),  # writes the beat
-        "commit": Out(1),  # `store` and `last` together: makes the packet final
-        "discard": Out(1),  # takes back what has been stored of the packet
-        "room": In(1),  # after this falls, one more beat still fits
-    }
-)
+from .replay_buffer import packet_writer
 
 
 class Intake(wiring.Component):
     """Passes on packets of 1 to 18 beats, and drops longer ones whole. Adds no latency."""
 
     beats: In(stream.Signature(BEAT))  # the source may pause anywhere; `ready` is a register
-    writer: Out(PACKET_WRITER)  # to the replay buffer
+    writer: Out(packet_writer())  # to the replay buffer
     end_epoch: In(1)  # pulse: a packet that has begun is to be read to its end, and dropped
     epoch_ended: Out(1)  # pulses when that is done, in a cycle that takes no beat
     oversize: Out(1)  # pulse: a packet was dropped for its length

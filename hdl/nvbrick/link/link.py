@@ -1,20 +1,18 @@
 """One end of a link, with the options of `LinkConfig`."""
 
 from amaranth import ClockDomain, Const, Module, Mux, ResetInserter, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.cdc import FFSynchronizer, ResetSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from ..bringup import REGISTER_BUS, BringUp
 from ..lib.counters import COUNTER_BITS, SaturatingCounter
 from ..lib.interfaces import connect_common
-from ..phy import Brick, Gearing, Lanes, SerdesWatchdog
+from ..phy import Brick, Gearing, SerdesWatchdog
 from ..phy.interface import ticks_of
 from .config import LinkConfig
-from .core import ERRORS, SIDEBAND, TRAFFIC, LinkCore
-from .flit import BEAT, DELIVERED_BEAT
+from .core import ERRORS, SIDEBAND, LinkCore, stream_members
 from .partner import TAG_BITS
-from .segments import Reassembler, Segmenter, frame_beat
 
 
 def service_members(config: LinkConfig) -> dict[str, wiring.Member]:
@@ -54,13 +52,8 @@ class Link(wiring.Component):
     def __init__(self, config: LinkConfig | None = None, *, sideband: bool = False) -> None:
         self.config = config = config or LinkConfig()
         self._sideband = SIDEBAND if sideband else {}
-        given, delivered = BEAT, DELIVERED_BEAT
-        if config.frames:
-            given = frame_beat(config.data_width)
-            delivered = frame_beat(config.data_width, delivered=True)
         members = {
-            "s_axis": In(stream.Signature(given)),  # packets or frames to send
-            "m_axis": Out(stream.Signature(delivered)),  # those of the far end
+            **stream_members(config),
             "identity": In(TAG_BITS),  # tells this chip from its twins; may be 0
             "epoch_ended": Out(1),  # pulse: nothing taken earlier will be sent
             "oversize_packets": Out(COUNTER_BITS),  # packets of over 18 beats, dropped
@@ -72,7 +65,7 @@ class Link(wiring.Component):
         config = self.config
         ticks = config.tx_clock
         m.submodules.brick = brick = Brick(
-            Lanes(config.lanes), config.max_skew, config.rx_domain, config.dimensions, ticks=ticks
+            config.striping, config.max_skew, config.rx_domain, config.dimensions, ticks=ticks
         )
         m.submodules.core = core = LinkCore(config, sideband=bool(self._sideband), ticks=ticks)
         m.submodules.watchdog = watchdog = SerdesWatchdog(config.watchdog)
@@ -101,7 +94,9 @@ class Link(wiring.Component):
             core.identity.eq(self.identity),
             watchdog.excused.eq(core.link_up | restart | abandon),
         ]
-        self._connect_streams(m, core)
+        wiring.connect(m, wiring.flipped(self.s_axis), core.s_axis)
+        wiring.connect(m, core.m_axis, wiring.flipped(self.m_axis))
+        m.d.comb += self.epoch_ended.eq(core.epoch_ended)
         m.d.comb += [getattr(self, name).eq(getattr(core, name)) for name in self._sideband]
 
         m.d.comb += [
@@ -119,22 +114,8 @@ class Link(wiring.Component):
             m.d.comb += [counter.event.eq(core.errors[name]), getattr(self, name).eq(counter.count)]
         return m
 
-    def _connect_streams(self, m: Module, core: LinkCore) -> None:
-        s_axis, m_axis, epoch_ended = core.s_axis, core.m_axis, core.epoch_ended
-        if self.config.frames:
-            m.submodules.segmenter = segmenter = Segmenter(self.config.data_width)
-            m.submodules.reassembler = reassembler = Reassembler(self.config.data_width)
-            wiring.connect(m, segmenter.packets, s_axis)
-            wiring.connect(m, m_axis, reassembler.packets)
-            m.d.comb += segmenter.link_epoch_ended.eq(epoch_ended)
-            s_axis, m_axis = segmenter.frames, reassembler.frames
-            epoch_ended = segmenter.epoch_ended
-        wiring.connect(m, wiring.flipped(self.s_axis), s_axis)
-        wiring.connect(m, m_axis, wiring.flipped(self.m_axis))
-        m.d.comb += self.epoch_ended.eq(epoch_ended)
-
     def _add_gearing(self, m: Module, brick: Brick, phy_restart: Signal) -> Gearing:
-        m.submodules.gearing = gearing = Gearing(Lanes(self.config.lanes), self.config.lane_bits)
+        m.submodules.gearing = gearing = Gearing(self.config.striping, self.config.lane_bits)
         connect_common(m, wiring.flipped(self), gearing)
         m.d.comb += [
             brick.phy_tx_ready.eq(gearing.tx_tick),
@@ -158,9 +139,9 @@ class Link(wiring.Component):
     def _add_registers(self, m: Module, brick: Brick, core: LinkCore, found: data.View) -> BringUp:
         config = self.config
         m.submodules.tools = tools = BringUp(
-            Lanes(config.lanes),
+            config.striping,
             ERRORS.members,
-            TRAFFIC,
+            core.traffic.shape(),
             config.rx_domain,
             ticks_of(brick),
             loops_back=not config.has_rx_clk,
@@ -173,7 +154,7 @@ class Link(wiring.Component):
             tools.phase.eq(brick.phase),
             tools.lane_status.eq(found),
             tools.lane_lead.eq(brick.lane_lead),
-            tools.round_trip.eq(brick.round_trip),
+            tools.round_trip.eq(brick.round_trip * config.pace),
             tools.cable_too_long.eq(brick.too_long),
             tools.link_up.eq(core.link_up),
             tools.epoch.eq(core.epoch),

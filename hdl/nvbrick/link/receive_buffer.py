@@ -1,17 +1,21 @@
 """The receiver's store of packets, from their arrival until the user takes them (R2 to R4)."""
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data, memory, stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from ..dimensions import STANDARD, Dimensions
-from ..lib.gates import at_least
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
+from ..lib.gates import at_least, wire
+from ..lib.pipeline import any_of, delayed
 from ..lib.ram import block_ram
 from ..lib.shaping import are_equal, kept
-from .flit import DELIVERED_BEAT, INCOMING, LENGTH_BITS
+from .flit import DELIVERED_BEAT, ENDING, INCOMING, LENGTH_BITS, of_slots
+from .packet_list import PacketList, payload_source
+from .sequencer import Sequencer
 
-# The test for a full buffer is 2 cycles old and so errs early. No window counts on these flits.
-SPARE_FLITS = 4
+# The test for a full buffer is 2 cycles old and so errs early. No window counts on these rows.
+SPARE_ROWS = 4
 
 
 class ReceiveBuffer(wiring.Component):
@@ -19,22 +23,34 @@ class ReceiveBuffer(wiring.Component):
 
     Packets are acknowledged on arrival while a whole `window` of flits would still fit behind them,
     and otherwise once the reader has made that room. So the reader may stall for ever.
+
+    A word is stored as it comes, in a row of the RAM, if it has a flit to keep. With `frames`, that
+    is only payload: the reader gets a list of the packets, and fetches their flits itself.
     """
 
     def __init__(
-        self, depth: int, dimensions: Dimensions = STANDARD, *, sideband: bool = False
+        self,
+        depth: int,
+        dimensions: Dimensions = STANDARD,
+        *,
+        frames: bool = False,
+        sideband: bool = False,
     ) -> None:
-        self._depth = depth
+        self._dimensions, self._frames, pace = dimensions, frames, dimensions.pace
         self._sideband = {"length": LENGTH_BITS} if sideband else {}
-        self._pointer_bits = dimensions.address_bits(depth) + 1
-        self.window = depth - max(depth // 4, dimensions.least_reserve)
+        self._rows, self._reserve = depth // pace, dimensions.reserve(depth) // pace
+        self.pointer_bits = dimensions.address_bits(depth) - exact_log2(pace) + 1
+        self.window = dimensions.window(depth)
         not_open = (1 << dimensions.number_bits) - 1
+        to_reader = {"beats": Out(stream.Signature(DELIVERED_BEAT))}  # packets
+        if frames:
+            to_reader = {"source": Out(payload_source(self.pointer_bits, pace))}  # their payload
         super().__init__(
             {
-                "incoming": In(INCOMING),  # from the deframer
+                "incoming": In(data.ArrayLayout(INCOMING, pace)),  # from the deframer
                 "up": In(1),  # without it, `incoming` is ignored
                 "end_epoch": In(1),  # pulse, while not `up`: numbers start again; packets stay
-                "beats": Out(stream.Signature(DELIVERED_BEAT)),  # to the reader
+                **to_reader,
                 "ack": Out(dimensions.number_bits, init=not_open),  # for the far end (R3)
                 "progress": Out(1),  # pulse: a header has shown that packets get through (R10)
                 "overrun": Out(1),  # the far end broke the window; holds until `up` falls
@@ -42,132 +58,152 @@ class ReceiveBuffer(wiring.Component):
                 **({"length": Out(LENGTH_BITS)} if sideband else {}),
             }
         )
+        self._sequencer = Sequencer(dimensions)
+        # Rows, in ring order: fetched <= committed <= written. Only checked packets lie below
+        # `committed`.
+        self._fetched = Signal(self.pointer_bits, name="fetched")
+        self._committed = Signal(self.pointer_bits, name="committed")
+        self._written = Signal(self.pointer_bits, name="written")
+        # The latest packet is in order, and its payload awaits its check.
+        self._keeping = Signal(name="keeping")
+        self._rewinds = Signal(name="rewinds", attrs={"keep": 1})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        stored = data.StructLayout(DELIVERED_BEAT.members | self._sideband)
-        m.submodules.flits = flits = block_ram(stored, self._depth)
+        m.submodules.sequencer = sequencer = self._sequencer
+        m.d.comb += sequencer.i.eq(self.incoming)
+        commits, new_epochs = self._accept(m)
+        self._guard(m)
+        self._watch_progress(m)
+        if self._frames:
+            self._list_payloads(m, new_epochs)
+        else:
+            self._pass_packets(m, commits, new_epochs)
 
-        # In ring order: fetched <= committed <= written. Only checked packets lie below
-        # `committed`.
-        fetched = Signal(self._pointer_bits)
-        committed = Signal(self._pointer_bits)
-        written = Signal(self._pointer_bits)
-        accepted = Signal(len(self.ack))
-        commits = self._write(m, flits, fetched, committed, written, accepted)
-        self._read(m, flits, fetched, committed, commits)
-
-        waiting = Signal(self._pointer_bits)
-        accepted_then = Signal.like(accepted)
-        m.d.sync += [waiting.eq(committed - fetched), accepted_then.eq(accepted)]
-        with m.If(~at_least(waiting, self._depth - self.window - SPARE_FLITS)):
+        accepted = wire(m, "accepted", (sequencer.expected - self._keeping)[: len(self.ack)])
+        m.d.comb += [
+            sequencer.rewind.eq(self._rewinds),
+            sequencer.to.eq(Mux(self.end_epoch, 0, accepted)),
+        ]
+        waiting = Signal(self.pointer_bits)
+        accepted_then = Signal.like(self.ack, init=0)
+        m.d.sync += [waiting.eq(self._committed - self._fetched), accepted_then.eq(accepted)]
+        with m.If(~at_least(waiting, self._reserve - SPARE_ROWS)):
             m.d.sync += self.ack.eq(accepted_then)
         with m.If(self.end_epoch):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(self.ack.init)]
         return m
 
-    def _write(
-        self,
-        m: Module,
-        flits: memory.Memory,
-        fetched: Signal,
-        committed: Signal,
-        written: Signal,
-        accepted: Signal,
-    ) -> Signal:
-        """Returns a signal that is set when `committed` is about to move."""
-        incoming = self.incoming
-        write = flits.write_port()
+    def _accept(self, m: Module) -> tuple[Value, Value]:
+        """Returns whether `committed` is about to move, and the slots that would begin an epoch."""
+        word, written, new_epoch = self._sequencer.o, self._written, Signal(init=1)
+        keeping: Value = self._keeping
+        stores: Value = Const(0)
+        checks: Value = Const(0)
+        # Whether this word is stored for what its last header has checked.
+        checked_row: Value = Const(0)
+        new_epochs = []
+        for flit, begins in zip(word, self._sequencer.begins, strict=True):
+            checks = wire(m, "checks", checks | (flit.header & keeping))
+            new_epochs.append(flit.header & new_epoch & ~checks)
+            whole = Const(0) if self._frames else begins & flit.last
+            checked_row = wire(m, "checked_row", Mux(flit.header, stores | whole, checked_row))
+            stores = wire(m, "stores", stores | (flit.payload & keeping))
+            if not self._frames:
+                stores, checks = stores | begins, checks | whole
+            keeping = wire(m, "keeping", Mux(flit.header, begins & ~flit.last, keeping))
 
-        # `expected` runs one ahead of `accepted` while a payload awaits its check.
-        expected = Signal.like(accepted)
-        keeping = Signal()
-        after_payload = Signal()
-        new_epoch = Signal(init=1)
-        stored = Signal(self._pointer_bits)
-        full = Signal()
-        commits = Signal()
+        with m.If(self._rewinds):
+            m.d.sync += [written.eq(self._committed), self._keeping.eq(0)]
+        with m.Else():
+            m.d.sync += [self._keeping.eq(keeping), new_epoch.eq(new_epoch & ~checks)]
+            with m.If(stores):
+                m.d.sync += written.eq(written + 1)
+            with m.If(of_slots(word, "header").any()):
+                m.d.sync += self._committed.eq(Mux(checked_row, written + 1, written))
+        with m.If(self.end_epoch):
+            m.d.sync += new_epoch.eq(1)
+        return checks & ~self._rewinds, Cat(new_epochs)
 
-        in_order = kept(m, "in_order", are_equal(m, "number", incoming.link.number, expected))
-        is_packet = ~incoming.empty
-        may_begin = kept(m, "may_begin", incoming.header & is_packet & ~full)
-        begins = may_begin & in_order
-        store = begins | kept(m, "continues", incoming.payload & keeping & ~full)
-        whole = kept(m, "may_be_whole", may_begin & incoming.last) & in_order
-
-        nearly_all = at_least(stored[:-1], self._depth - SPARE_FLITS)
-        m.d.sync += [stored.eq(written - fetched), full.eq(nearly_all)]
-        m.d.comb += [
-            # Nothing is stored at `written` yet, so the write need not wait for the late `store`.
-            write.en.eq(1),
-            write.addr.eq(written),
-            write.data.data.eq(incoming.data),
-            write.data.last.eq(incoming.last),
-            write.data.new_epoch.eq(incoming.header & new_epoch & ~keeping),
-        ]
-        if self._sideband:
-            m.d.comb += write.data.length.eq(incoming.link.length)
-
-        with m.If(store):
-            m.d.sync += written.eq(written + 1)
-        with m.If(begins):
-            m.d.sync += expected.eq(expected + 1)
-        with m.If(incoming.header):
-            m.d.comb += commits.eq(whole | (keeping & after_payload))
-            m.d.sync += [
-                keeping.eq(begins),
-                committed.eq(Mux(whole, written + 1, written)),
-                accepted.eq(Mux(whole, expected + 1, expected)),
-                new_epoch.eq(new_epoch & ~keeping & ~whole),
-            ]
-        # A refused header has stored nothing, so `overrun` can follow it a cycle late.
-        refused = Signal()
-        m.d.sync += refused.eq(incoming.header & is_packet & in_order & full)
-        with m.If(refused | (incoming.payload & keeping & full)):
+    def _guard(self, m: Module) -> None:
+        """Takes back what is unchecked after an error, and stores nothing in a full buffer."""
+        stored, full = Signal(self.pointer_bits), Signal()
+        nearly_all = at_least(stored[:-1], self._rows - SPARE_ROWS)
+        m.d.sync += [stored.eq(self._written - self._fetched), full.eq(nearly_all)]
+        with m.If(full & (self._keeping | self._sequencer.begins.any())):
             m.d.sync += self.overrun.eq(1)
-        with m.If(kept(m, "rewinds", incoming.error | ~self.up | self.overrun)):
-            m.d.comb += commits.eq(0)
-            m.d.sync += [
-                written.eq(committed),
-                committed.eq(committed),
-                expected.eq(accepted),
-                accepted.eq(accepted),
-                new_epoch.eq(new_epoch),
-                keeping.eq(0),
-            ]
         with m.If(~self.up):
             m.d.sync += self.overrun.eq(0)
-        with m.If(self.end_epoch):
-            m.d.sync += [expected.eq(0), accepted.eq(0), new_epoch.eq(1)]
+        # In a wide word, what comes before the error counts first.
+        spoilt = delayed(m, "spoilt", self._sequencer.spoilt, int(self._dimensions.pace > 1))
+        m.d.comb += self._rewinds.eq(spoilt | ~self.up | self.overrun | full)
 
-        up_to_date = Mux(is_packet, incoming.last, in_order)
-        with m.If(incoming.header | incoming.payload | incoming.error):
-            m.d.sync += after_payload.eq(incoming.payload)
-        m.d.sync += self.progress.eq(incoming.header & (after_payload | up_to_date))
-        return commits
+    def _watch_progress(self, m: Module) -> None:
+        was_after_payload = Signal()
+        after_payload: Value = was_after_payload
+        checked = []
+        for flit in self._sequencer.o:
+            checked.append(flit.header & (after_payload | (flit.last & ~flit.empty)))
+            after_payload = flit.payload | (after_payload & ~flit.header & ~flit.error)
+        m.d.sync += [
+            was_after_payload.eq(after_payload),
+            self.progress.eq(any_of(checked) | self._sequencer.current),
+        ]
 
-    def _read(
-        self, m: Module, flits: memory.Memory, fetched: Signal, committed: Signal, commits: Signal
-    ) -> None:
-        beats = self.beats
-        read = flits.read_port()
-        fetch = beats.ready | ~beats.valid
+    def _add_ram(self, m: Module, slot: int, entry: Value, row: Value, fetch: Value) -> Value:
+        m.submodules[f"flits_{slot}"] = flits = block_ram(len(entry), self._rows)
+        write, read = flits.write_port(), flits.read_port()
         m.d.comb += [
-            read.addr.eq(fetched),
+            # Nothing is stored at `written` yet, so the write need not wait for a late decision.
+            write.en.eq(1),
+            write.addr.eq(self._written),
+            write.data.eq(entry),
+            read.addr.eq(row),
             read.en.eq(fetch),
-            beats.payload.data.eq(read.data.data),
+        ]
+        return read.data
+
+    def _list_payloads(self, m: Module, new_epochs: Value) -> None:
+        word, source, pace = self._sequencer.o, self.source, self._dimensions.pace
+        m.submodules.list = packets = PacketList(self.pointer_bits, pace)
+        wiring.connect(m, packets.packets, wiring.flipped(source.packets))
+        m.d.comb += [
+            packets.opens.eq(self._sequencer.begins & ~of_slots(word, "last")),
+            packets.written.eq(self._written),
+            packets.keeping.eq(self._keeping),
+            packets.rewind.eq(self._rewinds),
+            self._fetched.eq(source.oldest_row),
+        ]
+        for slot, (flit, header) in enumerate(zip(word, packets.headers, strict=True)):
+            payload = self._add_ram(m, slot, flit.data, source.rows[slot], source.fetch)
+            m.d.comb += [
+                header.ending.eq(flit.data[: ENDING.size]),
+                header.length.eq(flit.link.length),
+                header.new_epoch.eq(new_epochs[slot]),
+                source.flits.word_select(slot, FLIT_BITS).eq(payload),
+            ]
+
+    def _pass_packets(self, m: Module, commits: Value, new_epoch: Value) -> None:
+        beats, flit, fetched = self.beats, self._sequencer.o[0], self._fetched
+        entry = Signal(data.StructLayout(DELIVERED_BEAT.members | self._sideband))
+        fetch = beats.ready | ~beats.valid
+        read = entry.shape()(self._add_ram(m, 0, entry.as_value(), fetched, fetch))
+        m.d.comb += [
+            entry.data.eq(flit.data),
+            entry.last.eq(flit.last),
+            entry.new_epoch.eq(new_epoch),
+            beats.payload.data.eq(read.data),
             # A RAM's output is undefined until its first read, and control outputs may not be.
-            beats.payload.last.eq(read.data.last & beats.valid),
-            beats.payload.new_epoch.eq(read.data.new_epoch & beats.valid),
+            beats.payload.last.eq(read.last & beats.valid),
+            beats.payload.new_epoch.eq(read.new_epoch & beats.valid),
         ]
         if self._sideband:
-            m.d.comb += self.length.eq(read.data.length)
+            m.d.comb += [entry.length.eq(flit.link.length), self.length.eq(read.length)]
         # `more` is `fetched != committed`, worked out a cycle ahead.
         more = Signal()
         following = Signal.like(fetched, init=1)
-        m.d.sync += more.eq(
-            commits | Mux(fetch & more, ~are_equal(m, "end", following, committed), more)
-        )
+        left = Mux(fetch & more, ~are_equal(m, "end", following, self._committed), more)
+        m.d.sync += more.eq(commits | kept(m, "left", left))
         with m.If(fetch):
             m.d.sync += beats.valid.eq(more)
             with m.If(more):

@@ -1,46 +1,84 @@
 """The transmitter's store of packets, which keeps each until it is acknowledged (R1, R5, R6)."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, memory, stream, wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..dimensions import STANDARD, Dimensions
+from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least
+from ..lib.pipeline import delayed
 from ..lib.ram import block_ram
-from ..lib.shaping import are_equal, kept
+from ..lib.shaping import are_equal
 from ..phy.training import GREETING
 from .ack_tracker import AckTracker
-from .flit import BEAT, LENGTH_BITS, OUTGOING
-from .intake import PACKET_WRITER
+from .flit import BEAT, ENDING, LENGTH_BITS, OUTGOING
+from .replay_reader import ReplayReader, header_banks, stored_header
 
-# The limits on packets and on flits act a few cycles late. These are for what passes meanwhile.
-SPARE_NUMBERS = 4
+# The limit on flits acts a few cycles late. These are for what an `Intake` stores meanwhile.
 SPARE_FLITS = 4
+# From the reader's running dry until a packet that was ended for that reason can be read.
+REFILL_CYCLES = 5
+
+
+def packet_writer(pace: int = 1, *, frames: bool = False) -> wiring.Signature:
+    """A flit's slot is its address modulo `pace`, in the buffer and on the wire.
+
+    The header of a frame's packet is known only at its end. It has an address, but is no beat.
+    """
+    members = {
+        "data": Out(FLIT_BITS * pace),  # a beat, each flit in its slot
+        "length": Out(LENGTH_BITS),  # of its packet so far, with this beat
+        "last": Out(pace),  # the slot of the flit that ends that packet
+        "store": Out(pace),  # writes these slots
+        "commit": Out(1),  # `store` and `last` together: makes the packet final
+        "room": In(1),  # after this falls, what is on its way still fits
+    }
+    if not frames:
+        return wiring.Signature(members | {"discard": Out(1)})  # takes back the stored part
+    return wiring.Signature(
+        {
+            **members,
+            "stores": Out(1),  # `store` has a slot set
+            "flits": Out(range(pace + 1)),  # in this beat
+            "step": Out(range(pace + 2)),  # the same, and with `commit` the next header
+            "ending": Out(ENDING),  # for the header
+            "dry": In(1),  # the reader will soon have nothing to send
+            "drained": In(1),  # every packet has been acknowledged
+        }
+    )
 
 
 class ReplayBuffer(wiring.Component):
     """Offers each packet 2 cycles after its last beat is written, and then without a gap.
 
-    It holds at most `depth` flits, and at most the far end's window. When an acknowledgement
-    overtakes a replay, it skips ahead. Reset it to end an epoch.
+    With several flits a clock that is 3 cycles, and a word holds the flits of any packets. It holds
+    at most `depth` flits, and at most the far end's window. When an acknowledgement overtakes a
+    replay, it skips ahead. Reset it to end an epoch.
 
-    The reader of `packets` may pause inside a packet only with `slow_reader`, which keeps a longest
-    packet's worth of `depth` free.
+    `tick` may pause inside a packet only with `slow_reader`, which keeps a longest packet's worth
+    of `depth` free.
     """
 
     def __init__(
-        self, depth: int, dimensions: Dimensions = STANDARD, *, slow_reader: bool = False
+        self,
+        depth: int,
+        dimensions: Dimensions = STANDARD,
+        *,
+        frames: bool = False,
+        slow_reader: bool = False,
     ) -> None:
-        self._depth, self._dimensions = depth, dimensions
-        self._usable = depth - slow_reader * dimensions.longest_packet
+        self._depth, self._dimensions, self._frames = depth, dimensions, frames
+        # Frames are written faster than they are read, since their headers take no cycle.
+        self._usable = depth - (slow_reader or frames) * dimensions.longest_packet
         # The extra bit tells a full buffer from an empty one.
         self._pointer_bits = dimensions.address_bits(depth) + 1
         super().__init__(
             {
-                "writer": In(PACKET_WRITER),  # from the intake
-                "packets": Out(stream.Signature(OUTGOING)),  # to the framer
-                "unsent_number": Out(dimensions.number_bits),  # the first packet never yet sent
+                "writer": In(packet_writer(dimensions.pace, frames=frames)),  # from the user's side
+                "outgoing": Out(data.ArrayLayout(OUTGOING, dimensions.pace)),  # to the framer
+                "tick": In(1, init=1),  # the framer takes `outgoing`
+                "may_begin": In(1),  # packets may begin in it
                 "rewind": In(1),  # goes back to the oldest unacknowledged packet
                 "far_ack": In(dimensions.number_bits),  # the latest acknowledgement
                 "far_ack_valid": In(1),  # there has been one
@@ -50,134 +88,98 @@ class ReplayBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.flits = flits = block_ram(BEAT, self._depth)
-        extent = data.StructLayout({"length": LENGTH_BITS, "end": self._pointer_bits})
-        m.submodules.extents = extents = block_ram(extent, self._depth)
-        m.submodules.acks = acks = AckTracker(self._pointer_bits, self._dimensions)
+        frames, bits = self._frames, self._pointer_bits
+        most_packets = self._depth // 2 if frames else self._depth
+        m.submodules.acks = acks = AckTracker(bits, most_packets, self._dimensions)
+        m.submodules.reader = reader = ReplayReader(bits, self._dimensions, frames=frames)
+
+        # In ring order: oldest_address <= fetched <= committed <= written <= ceiling.
+        committed = Signal(bits)
+        written = Signal(bits, init=int(frames))
         m.d.comb += [
             acks.far_ack.eq(self.far_ack),
             acks.far_ack_valid.eq(self.far_ack_valid),
-            self.unsent_number.eq(acks.unsent),
+            acks.commit.eq(self.writer.commit),
+            acks.committed.eq(committed),
+            acks.unsent.eq(reader.unsent),
+            reader.committed.eq(committed),
+            reader.opened.eq(acks.opened),
+            reader.oldest.eq(acks.oldest),
+            reader.oldest_address.eq(acks.oldest_address),
+            reader.tick.eq(self.tick),
+            reader.may_begin.eq(self.may_begin),
+            reader.rewind.eq(self.rewind),
+            self.outgoing.eq(reader.outgoing),
         ]
-
-        # In ring order: oldest_address <= fetched <= committed <= written <= ceiling.
-        committed = Signal(self._pointer_bits)
-        written = Signal(self._pointer_bits)
-        self._write(m, flits, extents, committed, written)
-        overtaken = self._read(m, flits, extents, committed, written, acks)
-        self._find_room(m, written, acks, overtaken)
+        self._add_rams(m, reader, committed, written)
+        self._advance(m, committed, written)
+        self._find_room(m, written, acks, reader.overtaken)
+        if frames:
+            backlog = delayed(m, "backlog", (committed - reader.fetched)[:bits])
+            m.d.sync += [
+                self.writer.dry.eq(~at_least(backlog, REFILL_CYCLES * self._dimensions.pace)),
+                self.writer.drained.eq(are_equal(m, "drained", acks.oldest_address, committed)),
+            ]
         return m
 
-    def _write(
-        self,
-        m: Module,
-        flits: memory.Memory,
-        extents: memory.Memory,
-        committed: Signal,
-        written: Signal,
+    def _add_rams(
+        self, m: Module, reader: ReplayReader, committed: Signal, written: Signal
     ) -> None:
-        writer = self.writer
-        flit, extent = flits.write_port(), extents.write_port()
-        m.d.comb += [
-            flit.addr.eq(written),
-            flit.data.data.eq(writer.data),
-            flit.data.last.eq(writer.last),
-            flit.en.eq(writer.store),
-            # The extent belongs with the header, but is known only at the last beat.
-            extent.addr.eq(committed),
-            extent.data.length.eq(writer.length),
-            extent.data.end.eq(written + 1),
-            extent.en.eq(writer.store),
-        ]
-        with m.If(writer.discard):
-            m.d.sync += written.eq(committed)
-        with m.Elif(writer.store):
-            m.d.sync += written.eq(written + 1)
-        with m.If(writer.commit):
-            m.d.sync += committed.eq(written + 1)
-
-    def _read(
-        self,
-        m: Module,
-        flits: memory.Memory,
-        extents: memory.Memory,
-        committed: Signal,
-        written: Signal,
-        acks: AckTracker,
-    ) -> Signal:
-        packets = self.packets
-        flit, extent = flits.read_port(), extents.read_port()
-
-        fetched = Signal(self._pointer_bits)
-        loaded = Signal()
-        first = Signal(init=1)
-        number = Signal.like(acks.oldest)
-        held_back = Signal(init=1)
-        seek = Signal()
-
-        taken = packets.valid & packets.ready
-        fetch = kept(m, "fetch", ~loaded | (packets.ready & ~(first & held_back)))
-        m.d.comb += [
-            flit.addr.eq(fetched),
-            flit.en.eq(fetch),
-            extent.addr.eq(fetched),
-            extent.en.eq(fetch),
-            packets.valid.eq(loaded & ~(first & held_back)),
-            packets.payload.data.eq(flit.data.data),
-            packets.payload.first.eq(first),
-            packets.payload.length.eq(extent.data.length),
-            packets.payload.number.eq(number),
-            acks.sent.eq(taken & first & (number == acks.unsent)),
-            acks.sent_end.eq(extent.data.end),
-        ]
-        # `more` is `fetched != committed`, worked out a cycle ahead, and a cycle late after a seek.
-        more = Signal()
-        newest = Signal(self._pointer_bits, reset_less=True)
-        with m.If(self.writer.commit):
-            m.d.sync += newest.eq(written)
-        at_newest = kept(m, "at_newest", are_equal(m, "newest", fetched, newest))
-        left = Mux(more, ~(fetch & at_newest), ~are_equal(m, "end", fetched, committed))
-        m.d.sync += more.eq(self.writer.commit | left)
-        with m.If(fetch):
-            m.d.sync += loaded.eq(more)
-            with m.If(more):
-                m.d.sync += fetched.eq(fetched + 1)
-        with m.If(taken):
-            m.d.sync += first.eq(flit.data.last)
-            with m.If(first):
-                m.d.sync += number.eq(number + 1)
-        with m.If(seek):
-            m.d.sync += [
-                fetched.eq(acks.oldest_address),
-                number.eq(acks.oldest),
-                loaded.eq(0),
-                more.eq(0),
-                first.eq(1),
+        writer, pace = self.writer, self._dimensions.pace
+        slot_bits, rows = exact_log2(pace), self._depth // pace
+        for slot in range(pace):
+            m.submodules[f"flits_{slot}"] = flits = block_ram(BEAT, rows)
+            write, read = flits.write_port(), flits.read_port()
+            m.d.comb += [
+                write.addr.eq((written + (pace - 1 - slot))[slot_bits:]),
+                write.data.data.eq(writer.data.word_select(slot, FLIT_BITS)),
+                write.data.last.eq(writer.last[slot]),
+                write.en.eq(writer.store[slot]),
+                read.addr.eq(reader.fetched[slot_bits:]),
+                read.en.eq(reader.fetch),
+                reader.flits[slot].eq(read.data),
             ]
 
-        # It is negative when the next packet to offer has been acknowledged already.
-        in_flight = Signal.like(number)
-        numbers_run_out = at_least(in_flight[:-1], (1 << len(self.far_ack)) - SPARE_NUMBERS)
-        overtaken = Signal()
-        m.d.comb += overtaken.eq(in_flight[-1])
-        m.d.sync += [
-            in_flight.eq(number - acks.oldest),
-            held_back.eq(overtaken | numbers_run_out | ~acks.opened),
-            seek.eq(self.rewind | (overtaken & held_back & first)),
-        ]
-        return overtaken
+        # These belong with the header, but are known only at the last beat.
+        for bank in range(header_banks(pace)):
+            m.submodules[f"headers_{bank}"] = headers = block_ram(stored_header(self._frames), rows)
+            write, read = headers.write_port(), headers.read_port()
+            m.d.comb += [
+                write.addr.eq(committed[slot_bits:]),
+                write.data.length.eq(writer.length),
+                write.en.eq(self._stores() & (committed[:slot_bits][1:] == bank)),
+                read.addr.eq(reader.fetched[slot_bits:]),
+                read.en.eq(reader.fetch),
+                reader.headers[bank].eq(read.data),
+            ]
+            if self._frames:
+                m.d.comb += write.data.ending.eq(writer.ending)
+
+    def _stores(self) -> Value:
+        return self.writer.stores if self._frames else self.writer.store
+
+    def _advance(self, m: Module, committed: Signal, written: Signal) -> None:
+        writer = self.writer
+        flits, step = (writer.flits, writer.step) if self._frames else (Const(1), Const(1))
+        with m.If(self._stores()):
+            m.d.sync += written.eq(written + step)
+        with m.If(writer.commit):
+            m.d.sync += committed.eq(written + flits)
+        if not self._frames:
+            with m.If(writer.discard):
+                m.d.sync += written.eq(committed)
 
     def _find_room(self, m: Module, written: Signal, acks: AckTracker, overtaken: Signal) -> None:
-        unit = self._dimensions.window_unit
+        unit, pace = self._dimensions.window_unit, self._dimensions.pace
         own_window = self._usable // unit
         window = Signal(range(own_window + 1))
         m.d.sync += window.eq(Mux(self.far_window < own_window, self.far_window, own_window))
 
         # Acknowledged packets are not written over while the reader has yet to pass them. It may
-        # still be inside the last one: it then outruns the writer, or has the `slow_reader`'s room.
+        # still be inside the last one: it then outruns the writer, or has the room that is kept.
         # `oldest_address` is delayed by a cycle, as `overtaken` is.
         oldest_address = Signal(self._pointer_bits)
-        ceiling = Signal(self._pointer_bits)
+        ceiling = Signal(self._pointer_bits, init=written.init)
         room = Signal(self._pointer_bits)
         m.d.sync += [oldest_address.eq(acks.oldest_address), room.eq(ceiling - written)]
         with m.If(acks.opened & ~overtaken):
@@ -185,4 +187,7 @@ class ReplayBuffer(wiring.Component):
             m.d.sync += ceiling.eq(
                 Cat(oldest_address[:unit_bits], oldest_address[unit_bits:] + window)
             )
-        m.d.comb += self.writer.room.eq(at_least(room, SPARE_FLITS))
+        # Five beats of a frame can be on their way. Each may end a packet, and the last one a
+        # packet with each of its flits.
+        spare = 4 * (pace + 1) + 2 * pace if self._frames else SPARE_FLITS
+        m.d.comb += self.writer.room.eq(at_least(room, spare))

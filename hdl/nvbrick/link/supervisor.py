@@ -1,6 +1,6 @@
 """What a link that is up does about errors and silence (R7 to R10, T11)."""
 
-from amaranth import Module, Signal
+from amaranth import Const, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,12 +21,14 @@ class Supervisor(wiring.Component):
         self._lanes, self._dimensions = lanes, dimensions
         super().__init__(
             {
-                "tick": In(1, init=1),  # a flit time passes
-                "incoming": In(INCOMING),  # from the deframer
+                "tick": In(1, init=1),  # a word's time passes
+                "incoming": In(INCOMING),  # from the deframer, or a `Digest` of its word
+                "nak_changed": In(1),  # two headers of that word differ in `nak`
                 "progress": In(1),  # pulse: packets get through (R10)
                 "overrun": In(1),  # the far end broke the window
                 "round_trip": In(range(dimensions.longest_round_trip + 1)),  # from training
                 "reach": In(range(len(dimensions.link_reaches))),  # the link's, coded as in T2
+                "far_pace": In(range(len(dimensions.far_paces))),  # coded as in T2
                 "alive": Out(1),  # a good header has come
                 "far_ack": Out(NUMBER_BITS),  # the latest acknowledgement, once `alive`
                 "ask_replay": Out(1),  # pulse: this end has lost framing (R7)
@@ -42,10 +44,11 @@ class Supervisor(wiring.Component):
 
         far_nak = Signal()
         lost = Signal(init=1)
+        longest = limits.cycles(limits.link_silence)
         silence = Timer(
-            m, "silence", limits.link_silence, restart=incoming.header, run=self.tick, then="run on"
+            m, "silence", longest, restart=incoming.header, run=self.tick, then="run on"
         )
-        with m.If(silence.reaches(limits.mute_time)):
+        with m.If(silence.reaches(limits.cycles(limits.mute_time))):
             m.d.sync += self.may_send.eq(0)
         with m.If(incoming.header):
             m.d.sync += [
@@ -59,7 +62,8 @@ class Supervisor(wiring.Component):
             m.d.sync += lost.eq(1)
 
         retry = self._retry(m, lost)
-        m.d.sync += self.run_request.eq(retry | (incoming.header & (incoming.link.nak != far_nak)))
+        asked = incoming.header & (self.nak_changed | (incoming.link.nak != far_nak))
+        m.d.sync += self.run_request.eq(retry | asked)
 
         # Runs rarely fail, so at the first retry the far end has most likely not heard the request.
         # The run lets it hear; a second change of `nak` would cancel the first.
@@ -75,7 +79,7 @@ class Supervisor(wiring.Component):
             run=incoming.error,
             then="run on",
         )
-        times = [limits.link_silence * reach // limits.reach for reach in limits.link_reaches]
+        times = [longest * reach // limits.reach for reach in limits.link_reaches]
         silent = select([silence.reaches(time) for time in times], self.reach)
         m.d.sync += self.give_up.eq(silent | losses.expired | self.overrun)
         return m
@@ -83,13 +87,16 @@ class Supervisor(wiring.Component):
     def _retry(self, m: Module, lost: Signal) -> Signal:
         """Pulses each time that the receiver has stayed lost for as long as an answer takes."""
         # The count begins below 0 by the time to be added to `round_trip`, which has a frame in it.
-        added = self._dimensions.answer_time - self._lanes.frame_cycles
-        bits = (self._dimensions.longest_round_trip + abs(added)).bit_length()
-        elapsed = Signal(bits, init=-added % (1 << bits))
+        limits = self._dimensions
+        answers = (limits.cycles(limits.answer_time_with(pace)) for pace in limits.far_paces)
+        added = [answer - self._lanes.frame_cycles for answer in answers]
+        bits = (limits.longest_round_trip + abs(added[-1])).bit_length()
+        starts = [Const(-cycles % (1 << bits), bits) for cycles in added]
+        elapsed = Signal(bits, init=starts[-1])
         retry = Signal()
         m.d.sync += retry.eq(lost & self.tick & (elapsed == self.round_trip))
         with m.If(retry | ~lost):
-            m.d.sync += elapsed.eq(elapsed.init)
+            m.d.sync += elapsed.eq(select(starts, self.far_pace))
         with m.Elif(self.tick):
             m.d.sync += elapsed.eq(elapsed + 1)
         return retry

@@ -1,28 +1,33 @@
 """Bit alignment and polarity of the received lanes (L4, T1)."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from ..lib.gates import wire
+from ..lib.gates import lowest, wire
+from ..lib.pipeline import delayed
 from ..lib.shaping import all_or_none, shift_down
 from .lanes import Lanes
 from .training import SYMBOL_BITS, SYNC
 
-# Cycles from a change of offset until `sync` reflects the new one.
-SETTLE_CYCLES = 4
+# Cycles from a change of offset until `sync` reflects the new one, beyond the shifter's own.
+SETTLE_CYCLES = 3
 
 
 class Aligner(wiring.Component):
-    """Finds where each lane's words begin, and whether the lane is inverted. Latency: 1 cycle.
+    """Finds where each lane's words begin, and whether the lane is inverted.
 
     Every unlocked lane tries one bit offset for a frame's time, and keeps the one that shows SYNC
-    in either polarity. A lane that then misses SYNC for four frames searches again.
+    in either polarity, in any symbol of the word. A lane that then misses SYNC for four frames
+    searches again. Latency: 1 cycle, and in a word of several flits up to 4.
     """
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
-        offsets = data.ArrayLayout(range(lanes.width), lanes.count)
+        bits = exact_log2(lanes.width)
+        # The bits of an offset at which the shifter has a register, from the coarsest.
+        self._cuts = [bits // 2] if lanes.pace == 1 else list(range(bits - 2, 0, -2))
         super().__init__(
             {
                 "phy_rx": In(lanes.layout),  # raw words, at any bit offset
@@ -32,7 +37,8 @@ class Aligner(wiring.Component):
                 "sync": Out(lanes.count),  # pulses 2 cycles after a word that begins a frame
                 "locked": Out(lanes.count),  # the lanes that have found their offset
                 "inverted": Out(lanes.count),  # the lanes whose latest SYNC was inverted
-                "offsets": Out(offsets),  # the bit of `phy_rx` at which each lane's words end
+                # The bit of `phy_rx` at which each lane's words end.
+                "offsets": Out(lanes.offsets_layout),
             }
         )
 
@@ -40,52 +46,62 @@ class Aligner(wiring.Component):
         m = Module()
         lanes = self._lanes
 
-        dwell = Signal(range(lanes.frame_cycles + SETTLE_CYCLES))
-        candidate = Signal(range(lanes.width))
+        settle = SETTLE_CYCLES + len(self._cuts)
+        dwell = Signal(range(lanes.frame_cycles + settle))
+        candidate = Signal(range(SYMBOL_BITS))
         step = Signal()
         settled = Signal()
-        dwell_over = dwell == lanes.frame_cycles + SETTLE_CYCLES - 1
+        dwell_over = dwell == lanes.frame_cycles + settle - 1
         m.d.sync += [
             dwell.eq(Mux(dwell_over, 0, dwell + 1)),
             step.eq(dwell_over & ~self.steady),
-            settled.eq((dwell >= SETTLE_CYCLES - 1) & ~dwell_over),
+            settled.eq((dwell >= settle - 1) & ~dwell_over),
         ]
         with m.If(step):
             m.d.sync += candidate.eq(candidate + 1)
 
+        found = Signal(lanes.count)
+        for lane in range(lanes.count):
+            offset = Signal(range(lanes.width), name=f"offset_{lane}")
+            m.d.comb += self.offsets[lane].eq(offset)
+            self._align(m, lane, offset)
+            shows_sync = self._detect_sync(m, lane)
+            searching = ~self.locked[lane]
+            m.d.comb += found[lane].eq(self.sync[lane] & (settled | ~searching))
+            if len(shows_sync) > 1:
+                with m.If(searching & settled & ~self.steady & shows_sync[1:].any()):
+                    symbol = offset[len(candidate) :]
+                    m.d.sync += symbol.eq(symbol + lowest(m, shows_sync))
+                    m.d.comb += found[lane].eq(1)
+            with m.If(step & searching):
+                m.d.sync += offset[: len(candidate)].eq(candidate)
+
         # At every fourth step, only the lanes that have `seen` SYNC since the last stay locked.
         seen = Signal(lanes.count)
-        found = self.sync & (self.locked | settled.replicate(lanes.count))
         with m.If(step & (candidate[:2] == 0)):
             m.d.sync += [self.locked.eq(seen), seen.eq(found)]
         with m.Else():
             m.d.sync += [self.locked.eq(self.locked | found), seen.eq(seen | found)]
-
-        for lane in range(lanes.count):
-            offset = Signal.like(candidate, name=f"offset_{lane}")
-            with m.If(step & ~self.locked[lane]):
-                m.d.sync += offset.eq(candidate)
-            m.d.comb += self.offsets[lane].eq(offset)
-            self._align(m, lane, offset)
-            self._detect_sync(m, lane)
         return m
 
     def _align(self, m: Module, lane: int, offset: Signal) -> None:
-        """Half of the shift comes before a register, and half after."""
         received = self.phy_rx[lane]
-        fine_bits = len(offset) // 2
-        previous = Signal(len(received) - 1, name=f"previous_{lane}", reset_less=True)
-        shifted = shift_down(m, Cat(previous, received), offset[fine_bits:], 1 << fine_bits)
-        coarse = Signal(len(shifted), name=f"coarse_{lane}", reset_less=True)
-        m.d.sync += [previous.eq(received[1:]), coarse.eq(shifted)]
-        m.d.comb += self.words[lane].eq(shift_down(m, coarse, offset[:fine_bits], 1))
+        bits = Cat(delayed(m, f"previous_{lane}", received[1:]), received)
+        amount: Value = offset
+        for cut in self._cuts:
+            bits = delayed(m, f"coarse_{lane}", shift_down(m, bits, amount[cut:], 1 << cut))
+            amount = amount[:cut]
+        m.d.comb += self.words[lane].eq(shift_down(m, bits, amount, 1))
 
-    def _detect_sync(self, m: Module, lane: int) -> None:
-        symbol = Signal(SYMBOL_BITS, name=f"symbol_{lane}", reset_less=True)
-        m.d.sync += symbol.eq(self.words[lane])
-        flipped = wire(m, f"flipped_{lane}", symbol ^ SYNC)
-        uniform = all_or_none(m, f"agreed_{lane}", flipped)
-        was_flipped = Signal(name=f"was_flipped_{lane}", reset_less=True)
-        m.d.sync += [self.sync[lane].eq(uniform & ~self.frozen), was_flipped.eq(flipped[0])]
+    def _detect_sync(self, m: Module, lane: int) -> Signal:
+        """Returns which symbols of the word were SYNC."""
+        word = delayed(m, f"word_{lane}", self.words[lane])
+        shows_sync = Signal(len(word) // SYMBOL_BITS, name=f"shows_sync_{lane}")
+        for place, shows in enumerate(shows_sync):
+            flipped = wire(m, f"flipped_{lane}", word.word_select(place, SYMBOL_BITS) ^ SYNC)
+            m.d.sync += shows.eq(all_or_none(m, f"agreed_{lane}", flipped) & ~self.frozen)
+        m.d.comb += self.sync[lane].eq(shows_sync[0])
+        was_flipped = delayed(m, f"was_flipped_{lane}", word[0] ^ SYNC & 1)
         with m.If(self.sync[lane]):
             m.d.sync += self.inverted[lane].eq(was_flipped)
+        return shows_sync

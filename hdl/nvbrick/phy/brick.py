@@ -19,8 +19,8 @@ from .transmitter import Transmitter
 class Brick(wiring.Component):
     """Trains by itself, and then carries flits. Its other members are those of `phy_signature`.
 
-    The receiver runs in `rx_domain`, which may have a recovered clock. Latency: 1 flit time to the
-    lanes, and 3 from the slowest lane.
+    The receiver runs in `rx_domain`, which may have a recovered clock. Latency: 1 word to the
+    lanes, and at a flit a clock 3 from the slowest lane.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Brick(wiring.Component):
     ) -> None:
         self._lanes, self._rx, self._dimensions = lanes, rx_domain, dimensions
         self._receiver = Receiver(lanes, max_skew)
-        pace = {
+        rate = {
             "phy_tx_ready": In(1),  # the SerDes takes `phy_tx`; this is `tx_tick`
             "phy_rx_valid": In(1),  # the SerDes gives `phy_rx`; this is `rx_tick`
         }
@@ -43,7 +43,7 @@ class Brick(wiring.Component):
                 "phy_tx": Out(lanes.word_bits),  # a word for each lane
                 "phy_rx": In(lanes.word_bits),  # the same, at any bit offset, in `rx_domain`
                 "rx_reset": In(1, init=1),  # `rx_domain` is being reset, if that is not "sync"
-                **(pace if ticks else {}),
+                **(rate if ticks else {}),
                 **phy_signature(lanes, dimensions, ticks=ticks).members,
             }
         )
@@ -72,6 +72,7 @@ class Brick(wiring.Component):
             self.round_trip.eq(trainer.round_trip),
             self.too_long.eq(trainer.too_long),
             self.reach.eq(trainer.reach),
+            self.far_pace.eq(trainer.far_pace),
         ]
         m.d.comb += [
             transmitter.phase.eq(trainer.phase),
@@ -98,7 +99,7 @@ class Brick(wiring.Component):
             messages.i_valid.eq(at_tick(rx_tick, receiver.heard)),
             trainer.frame_heard.eq(messages.o_valid),
             trainer.far_phase.eq(messages.o.phase),
-            trainer.far_reach.eq(messages.o.greeting.reach),
+            trainer.far_greeting.eq(messages.o.greeting),
             trainer.far_started.eq(far_started),
             self.far_greeting.eq(messages.o.greeting),
             status.clear.eq(self.rx_reset),

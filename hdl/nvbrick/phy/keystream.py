@@ -12,7 +12,8 @@ FAR_TAP = 31
 NEAR_TAP = 28
 
 # The register holds only these 66 bits of the key. By the squared polynomial, each of the 6 before
-# them and the 56 after is the XOR of just two, which fits into the LUT that uses that bit.
+# them and the 56 after is the XOR of just two, which fits into the LUT that uses that bit. Each
+# further squaring serves a word twice as wide.
 STATE = slice(6, 72)
 
 
@@ -26,31 +27,39 @@ def continued(m: Module, bits: Value, length: int) -> Value:
     return bits[:length]
 
 
-def _first_state() -> int:
+def first_bits(count: int) -> int:
     bits = SEED
-    for place in range(FAR_TAP, STATE.stop):
+    for place in range(FAR_TAP, count):
         bits |= ((bits >> place - FAR_TAP ^ bits >> place - NEAR_TAP) & 1) << place
-    return bits >> STATE.start
+    return bits
 
 
 class Keystream(wiring.Component):
-    """PRBS31, one flit a cycle. XOR with `key` scrambles a flit, and descrambles it."""
+    """PRBS31, `pace` flits a cycle. XOR with `key` scrambles them, and descrambles them."""
 
-    restart: In(1)  # the next `key` is the keystream's first flit
-    advance: In(1)  # the next `key` is the flit after this one
-    key: Out(FLIT_BITS)  # 0 after a cycle with neither, which spares its user a multiplexer
+    def __init__(self, pace: int = 1) -> None:
+        self._pace = pace
+        super().__init__(
+            {
+                "restart": In(1),  # the next `key` is the keystream's first word
+                "advance": In(1),  # the next `key` is the word after this one
+                # 0 after a cycle with neither, which spares its user a multiplexer.
+                "key": Out(FLIT_BITS * pace),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        state = Signal(STATE.stop - STATE.start, reset_less=True)
+        width, start, stop = len(self.key), STATE.start * self._pace, STATE.stop * self._pace
+        state = Signal(stop - start, reset_less=True)
 
-        behind = state[2 * FAR_TAP - STATE.start :][: STATE.start] ^ state[: STATE.start]
-        bits = Cat(wire(m, "behind", behind), continued(m, state, FLIT_BITS + len(state)))
-        m.d.comb += self.key.eq(bits[:FLIT_BITS])
+        behind = state[2 * FAR_TAP * self._pace - start :][:start] ^ state[:start]
+        bits = Cat(wire(m, "behind", behind), continued(m, state, width + len(state)))
+        m.d.comb += self.key.eq(bits[:width])
         with m.If(self.restart):
-            m.d.sync += state.eq(_first_state())
+            m.d.sync += state.eq(first_bits(stop) >> start)
         with m.Elif(self.advance):
-            m.d.sync += state.eq(bits[FLIT_BITS:][STATE])
+            m.d.sync += state.eq(bits[width:][start:stop])
         with m.Else():
             m.d.sync += state.eq(0)
         return m

@@ -1,12 +1,15 @@
 """Decoding of the message in one lane's training frames (T2)."""
 
-from amaranth import Module, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..lib.shaping import are_equal
-from .lanes import Lanes
+from .lanes import QUARTER_BITS, Lanes
 from .training import MESSAGE, SYMBOL_BITS
+
+# A message has to stay for this many cycles, while the trainer and the epoch act on it.
+STEADY_CYCLES = 4
 
 
 class MessageReader(wiring.Component):
@@ -19,7 +22,7 @@ class MessageReader(wiring.Component):
                 "word": In(lanes.width),  # of one lane of an `Aligner`, as are the next two
                 "sync": In(1),  # a frame began 2 cycles ago
                 "inverted": In(1),  # `word` has to be inverted
-                "done": Out(1),  # pulses once in each frame's time
+                "done": Out(1),  # pulses for each frame, or for one in each 4 cycles
                 "valid": Out(1),  # pulses with `done` if the frame was good
                 "message": Out(MESSAGE),  # that of the last good frame
             }
@@ -46,30 +49,35 @@ class MessageReader(wiring.Component):
 
         latest = Signal(data.ArrayLayout(8, MESSAGE.size // 8), reset_less=True)
         faults = Signal(len(latest))
+        symbols = lanes.width // SYMBOL_BITS
         for byte in range(len(latest)):
-            word_index, symbol = divmod(1 + byte, lanes.width // SYMBOL_BITS)
-            value = bits.word_select(symbol, 8)
-            miscoded = ~well_coded.word_select(symbol, 8).all()
-            differs = later_copy & ~are_equal(m, f"byte_{byte}", value, latest[byte])
+            word_index, first_symbol = divmod(1 + byte, symbols)
+            before, compared, flaws = latest[byte], later_copy, []
+            for symbol in range(first_symbol, symbols, QUARTER_BITS // SYMBOL_BITS):
+                value = bits.word_select(symbol, 8)
+                miscoded = ~well_coded.word_select(symbol, 8).all()
+                flaws += [miscoded, compared & ~are_equal(m, f"byte_{byte}", value, before)]
+                before, compared = value, Const(1)
             here = Signal(name=f"at_byte_{byte}")
             m.d.sync += [
                 here.eq(index == (word_index - 1) % (1 << len(index))),
-                faults[byte].eq(here & (miscoded | differs)),
+                faults[byte].eq(here & Cat(flaws).any()),
             ]
             with m.If(here):
-                m.d.sync += latest[byte].eq(value)
+                m.d.sync += latest[byte].eq(before)
 
         # The verdict falls at word 0 of the next frame, before its first copy replaces `latest`.
         intact = Signal()
-        m.d.sync += [self.done.eq(position == 0), self.valid.eq(0)]
+        sound = Mux(position == 1 % lanes.frame_cycles, self.sync, intact) & ~faults.any()
+        turn = Signal(range(max(STEADY_CYCLES // lanes.frame_cycles, 1)))
+        verdict = (position == 0) & (turn == 0)
+        m.d.sync += [intact.eq(sound), self.done.eq(verdict), self.valid.eq(verdict & sound)]
         with m.If(position == 0):
-            m.d.sync += intact.eq(0)
-            with m.If(intact & ~faults.any()):
-                m.d.sync += [self.valid.eq(1), self.message.eq(latest)]
-        with m.Elif(faults.any()):
-            m.d.sync += intact.eq(0)
-        with m.Elif(self.sync):
-            m.d.sync += intact.eq(position == 1)
+            m.d.sync += turn.eq(turn + 1)
+        with m.If(verdict & sound):
+            m.d.sync += self.message.eq(latest)
         with m.If(self.sync):
-            m.d.sync += position.eq(2)
+            m.d.sync += position.eq(2 % lanes.frame_cycles)
+            with m.If(position != 1 % lanes.frame_cycles):
+                m.d.sync += intact.eq(0)
         return m

@@ -1,26 +1,29 @@
 """The receiving half of the brick: from raw lanes to messages and descrambled flits."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS
 from ..lib.gates import wire
+from ..lib.pipeline import any_of, delayed
 from .aligner import Aligner
 from .deskew import Deskew
-from .keystream import Keystream
+from .keystream import Keystream, first_bits
 from .lanes import Lanes
 from .message_reader import MessageReader
 from .training import MESSAGE, VERSION
 
 # This many descrambled zeros in one flit show the start. Any flit of the first frame will do.
 START_BITS = 32
+# From a word until `started` shows that it was the start.
+START_CYCLES = 2
 
 
 class Receiver(wiring.Component):
     """Finds the lanes by itself, hears frames (T3), and then finds the far end's start (T9).
 
-    Latency of the slowest lane: 3 cycles.
+    Latency of the slowest lane: 2 cycles after the `Aligner`, or 4 if a frame has under 4 words.
     """
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
@@ -33,7 +36,9 @@ class Receiver(wiring.Component):
                 "heard": Out(1),  # pulses for each good frame, until `started`
                 "message": Out(MESSAGE),  # of the latest frame
                 "started": Out(1),  # the far end sends flits
-                "flit": Out(FLIT_BITS),  # descrambled; valid during `started`
+                "flit": Out(
+                    lanes.word_bits
+                ),  # the flits of a clock, descrambled; valid during `started`
                 "status": Out(lanes.status_layout),  # what has been found on the lanes
                 "lead": Out(lanes.lead_layout),  # the bit times by which each lane is delayed
             }
@@ -45,7 +50,6 @@ class Receiver(wiring.Component):
         m.submodules.aligner = aligner = Aligner(lanes)
         m.submodules.deskew = deskew = self._deskew
         m.submodules.reader = reader = MessageReader(lanes)
-        m.submodules.keystream = keystream = Keystream()
 
         m.d.comb += [
             aligner.phy_rx.eq(self.phy_rx),
@@ -53,6 +57,7 @@ class Receiver(wiring.Component):
             aligner.steady.eq(self.armed),
             deskew.words.eq(aligner.words),
             deskew.sync.eq(aligner.sync),
+            deskew.offsets.eq(aligner.offsets),
             reader.word.eq(aligner.words[0]),
             reader.sync.eq(aligner.sync[0]),
             reader.inverted.eq(aligner.inverted[0]),
@@ -93,18 +98,30 @@ class Receiver(wiring.Component):
             self.status.far_lanes.eq(message.lanes),
         ]
 
-        # Until the start, every frame is descrambled as if it were the start.
-        frame_end = deskew.position == lanes.frame_cycles - 1
-        m.d.comb += [keystream.restart.eq(frame_end & ~self.started), keystream.advance.eq(1)]
-        m.d.sync += self.started.eq(self.armed & (self.started | (self.flit[:START_BITS] == 0)))
-
         words = list(deskew.deskewed)
         ordered = wire(m, "ordered", Mux(lanes_reversed, Cat(words[::-1]), Cat(words)))
-        inverted = Signal(lanes.count, reset_less=True)
-        flit = Signal(FLIT_BITS, reset_less=True)
-        m.d.sync += [
-            inverted.eq(Mux(lanes_reversed, aligner.inverted[::-1], aligner.inverted)),
-            flit.eq(lanes.unstripe(ordered) ^ (keystream.key ^ inverted.replicate(lanes.width))),
-        ]
-        m.d.comb += self.flit.eq(flit)
+        inverted = Mux(lanes_reversed, aligner.inverted[::-1], aligner.inverted)
+        polarity = delayed(m, "inverted", inverted).replicate(lanes.width)
+        self._descramble(m, lanes.unstripe(ordered), polarity)
         return m
+
+    def _descramble(self, m: Module, scrambled: Value, polarity: Value) -> None:
+        lanes = self._lanes
+        m.submodules.keystream = keystream = Keystream(lanes.pace)
+        if lanes.frame_cycles > START_CYCLES:
+            # Until the start, every frame is descrambled as if it were the start.
+            may_start, is_start = self._deskew.frame_end, self.flit[:START_BITS] == 0
+            plain = scrambled ^ (keystream.key ^ polarity)
+        else:
+            # The next frame would begin before that was known, so the words wait for the answer.
+            early = delayed(m, "early", scrambled ^ polarity)
+            clear = wire(m, "clear", early ^ first_bits(len(early)))
+            may_start = Const(1)
+            is_start = any_of(clear[at:][:START_BITS] == 0 for at in (0, FLIT_BITS))
+            plain = delayed(m, "late", early, START_CYCLES - 1) ^ keystream.key
+        m.d.comb += [
+            keystream.restart.eq(may_start & ~self.started),
+            keystream.advance.eq(1),
+            self.flit.eq(delayed(m, "flit", plain)),
+        ]
+        m.d.sync += self.started.eq(self.armed & (self.started | is_start))

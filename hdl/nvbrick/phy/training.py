@@ -3,6 +3,8 @@
 from amaranth import Cat, Value
 from amaranth.lib import data, enum
 
+from ..dimensions import WINDOW_FIELD_BITS
+
 VERSION = 1
 
 SYMBOL_BITS = 16
@@ -24,11 +26,18 @@ class EpochState(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 # What the link layer tells the far end's link layer during training.
 GREETING = data.StructLayout(
-    {"epoch": EpochState, "window": 8, "skip": 1, "identify": 1, "reach": 2}
+    {
+        "epoch": EpochState,
+        "window": WINDOW_FIELD_BITS,
+        "skip": 1,
+        "identify": 1,
+        "reach": 2,
+        "pace": 2,
+    }
 )
 
 MESSAGE = data.StructLayout(
-    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 4}
+    {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 2}
 )
 
 

@@ -4,10 +4,9 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..dimensions import FLIT_BITS
 from ..lib.gates import wire
 from .keystream import Keystream
-from .lanes import Lanes
+from .lanes import QUARTER_BITS, Lanes
 from .training import FILL, GREETING, MESSAGE, SYMBOL_BITS, SYNC, VERSION, Phase, encode
 
 # Where a lane's number is, in each quarter of a frame.
@@ -26,8 +25,8 @@ class Transmitter(wiring.Component):
             {
                 "phase": In(Phase),  # for the next frame
                 "greeting": In(GREETING),  # the same
-                "start": In(1),  # when it falls, one more flit goes, and then frames
-                "flit": In(FLIT_BITS),  # must be 0 without `started`
+                "start": In(1),  # when it falls, one more word goes, and then frames
+                "flit": In(lanes.word_bits),  # the flits of a clock; must be 0 without `started`
                 "frame_end": Out(1),  # pulse: `phase`, `greeting` and `start` are sampled
                 "started": Out(1),  # `flit` is being sent
                 "phy_tx": Out(lanes.word_bits),  # a word for each lane
@@ -37,16 +36,17 @@ class Transmitter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         lanes = self._lanes
-        m.submodules.keystream = keystream = Keystream()
+        m.submodules.keystream = keystream = Keystream(lanes.pace)
 
         # Words are composed a cycle ahead of the lanes. `chosen` is set by a reset too, so that a
         # frame begins at once.
         position = Signal(range(lanes.frame_cycles))
         chosen = Signal(init=1)
         scrambling, interrupted = chosen & self.start, chosen & ~self.start
+        last_but_one = (lanes.frame_cycles - 2) % lanes.frame_cycles
         m.d.sync += [
             position.eq(Mux(interrupted, 1, position + 1)),
-            self.frame_end.eq((position == lanes.frame_cycles - 2) & ~interrupted),
+            self.frame_end.eq(Mux(interrupted, last_but_one == 0, position == last_but_one)),
             chosen.eq(self.start & (chosen | self.frame_end)),
             self.started.eq(scrambling),
         ]
@@ -83,11 +83,13 @@ class Transmitter(wiring.Component):
         """A frame's word as lane 0 has it, and whether that is where the lanes differ."""
         width = self._lanes.width
         index, quarter_number = position[:-2], position[-2:]
-        first = Mux(quarter_number == 0, Const(SYNC, SYMBOL_BITS), Const(FILL, SYMBOL_BITS))
-        fill = Const(FILL, SYMBOL_BITS).replicate(3)
-        quarter = wire(m, "quarter", Cat(first, encode(message.as_value()), fill))
+        fill = Const(FILL, SYMBOL_BITS)
+        first = Mux(quarter_number == 0, Const(SYNC, SYMBOL_BITS), fill)
+        rest = Cat(encode(message.as_value()), fill.replicate(3))
+        further = Cat(fill, rest).replicate(max(width // QUARTER_BITS - 1, 0))
+        quarters = wire(m, "quarters", Cat(first, rest, further))
         m.d.sync += [
-            common.eq(quarter.word_select(index, width)),
+            common.eq(quarters.word_select(index, width)),
             at_number.eq(index == NUMBER_BIT // width),
         ]
 
@@ -95,8 +97,9 @@ class Transmitter(wiring.Component):
         """Lanes differ only in their number: each set bit of it swaps one pair of coded bits."""
         lanes = self._lanes
         swaps = sum(
-            0b11 << (lane * lanes.width + NUMBER_BIT % lanes.width + 2 * bit)
+            0b11 << (lane * lanes.width + number_bit + 2 * bit)
             for lane in range(lanes.count)
+            for number_bit in range(NUMBER_BIT % lanes.width, lanes.width, QUARTER_BITS)
             for bit in range(lane.bit_length())
             if lane >> bit & 1
         )

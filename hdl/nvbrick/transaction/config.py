@@ -18,6 +18,11 @@ Window = range | Literal["all"] | None
 
 
 def check_port(link: LinkConfig, timeout: int) -> None:
+    if link.pace > 1:
+        raise ValueError(
+            f"only a link handles {link.pace} flits a clock: remote memory has a data width of"
+            f" {FLIT_BITS}, and needs --tx-clock for a wider SerDes word"
+        )
     if link.data_width != FLIT_BITS:
         raise ValueError(f"only a link has a data width but {FLIT_BITS}, such as {link.data_width}")
     if link.frames:

@@ -27,7 +27,8 @@ def link_options(config: LinkConfig) -> list[str]:
         "--rx-clock": config.rx_clock,
         "--registers": config.registers,
         "--frames": config.frames,
-        f"--tx-clock --lane-bits {config.lane_bits}": config.tx_clock,
+        "--tx-clock": config.tx_clock,
+        f"--lane-bits {config.lane_bits}": config.tx_clock or config.pace > 1,
         f"--data-width {config.data_width}": config.data_width != FLIT_BITS,
     }
     return [

@@ -1,0 +1,110 @@
+"""Where each received packet of a frame lies in the receive buffer, and how it ends."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from ..dimensions import FLIT_BITS
+from ..lib.gates import select, wire
+from ..lib.pipeline import count_ones, delayed, pick_last
+from ..lib.ram import block_ram
+from ..lib.shaping import are_equal
+from .flit import ENDING, LENGTH_BITS
+from .replay_reader import header_banks
+
+LISTED_HEADER = data.StructLayout({"ending": ENDING, "length": LENGTH_BITS, "new_epoch": 1})
+
+
+def listed_packet(row_bits: int, pace: int) -> data.StructLayout:
+    """`slot` is the header's. A payload that began in the next word would begin in `row`."""
+    return data.StructLayout({"header": LISTED_HEADER, "slot": range(pace), "row": row_bits})
+
+
+def payload_source(row_bits: int, pace: int) -> wiring.Signature:
+    """A receive buffer of frames. Each slot has a RAM, which reads a row of its own."""
+    return wiring.Signature(
+        {
+            "packets": Out(stream.Signature(listed_packet(row_bits, pace))),  # checked, in order
+            "rows": In(data.ArrayLayout(row_bits, pace)),  # for each slot to read
+            "fetch": In(1),  # reads them
+            "flits": Out(FLIT_BITS * pace),  # what was read
+            "oldest_row": In(row_bits),  # the reader has done with those before it
+        }
+    )
+
+
+class PacketList(wiring.Component):
+    """A queue that takes all the packets of a word at once, and gives each once it is checked.
+
+    No more packets begin in a row of the receive buffer than it has banks, so it cannot overflow.
+    Latency: 3 cycles from the word that checks a packet.
+    """
+
+    def __init__(self, row_bits: int, pace: int) -> None:
+        self._pace, self._rows = pace, 1 << row_bits - 1
+        self._entry = listed_packet(row_bits, pace)
+        super().__init__(
+            {
+                "headers": In(data.ArrayLayout(LISTED_HEADER, pace)),  # a word's slots
+                "opens": In(pace),  # those that begin a packet to list
+                "written": In(row_bits),  # the row of the next word to be stored
+                "keeping": In(1),  # the latest packet of earlier words is not yet checked
+                "rewind": In(1),  # drops that one, and this word
+                "packets": Out(stream.Signature(self._entry)),  # the oldest
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        banks = header_banks(self._pace)
+        bank_bits = exact_log2(banks)
+        pairs = [range(self._pace)[2 * pair :][:2] for pair in range(banks)]
+        opens = Mux(self.rewind, 0, self.opens)
+        adds = Signal(banks)
+        m.d.sync += [adds[pair].eq(opens[2 * pair :][:2].any()) for pair in range(banks)]
+        entries = [self._entry_of(m, pair) for pair in pairs]
+
+        # In ring order: fetched <= checked <= listed. Packets take turns at the banks.
+        listed, checked, fetched = (
+            Signal(range(2 * self._rows * banks), name=name)
+            for name in ("listed", "checked", "fetched")
+        )
+        added = count_ones(adds)
+        sure = wire(m, "sure", (listed + wire(m, "surely_added", added - self.keeping).as_signed()))
+        m.d.sync += [checked.eq(sure), listed.eq(Mux(self.rewind, sure, listed + added))]
+
+        out = self.packets
+        fetch = out.ready | ~out.valid
+        read_bank, reads = Signal(bank_bits), []
+        for bank in range(banks):
+            m.submodules[f"bank_{bank}"] = ram = block_ram(self._entry.size, self._rows)
+            write, read = ram.write_port(), ram.read_port()
+            is_next = listed[:bank_bits] == bank
+            m.d.comb += [
+                write.addr.eq((listed + (banks - 1 - bank))[bank_bits:]),
+                write.data.eq(Mux(is_next & adds[0], entries[0], entries[-1])),
+                write.en.eq(Mux(is_next, adds.any(), adds.all())),
+                read.addr.eq(fetched[bank_bits:]),
+                read.en.eq(fetch),
+            ]
+            reads.append(read.data)
+        m.d.comb += out.payload.eq(select(reads, read_bank))
+        more = ~are_equal(m, "end", fetched, checked)
+        with m.If(fetch):
+            m.d.sync += [out.valid.eq(more), read_bank.eq(fetched)]
+            with m.If(more):
+                m.d.sync += fetched.eq(fetched + 1)
+        return m
+
+    def _entry_of(self, m: Module, slots: range) -> data.View:
+        """A cycle after the word. Only one of two slots can begin a packet with payload."""
+        opens = self.opens[slots.start : slots.stop]
+        header = pick_last(opens, [self.headers[slot].as_value() for slot in slots])
+        entry = Signal(self._entry)
+        m.d.comb += [
+            entry.header.eq(delayed(m, "header", header)),
+            entry.slot.eq(slots.start + delayed(m, "is_second", opens[1:].any())),
+            entry.row.eq(self.written),
+        ]
+        return entry
