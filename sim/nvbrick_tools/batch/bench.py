@@ -49,14 +49,14 @@ class End(EndState):
     ports: Instance
 
     def offer(self, sizes: Iterable[int], packets: int = ENDLESS) -> None:
-        """Offers packets whose sizes in beats are drawn from `sizes`."""
+        """Offers packets whose sizes in flits are drawn from `sizes`."""
         sizes = tuple(sizes)
         if not 1 <= len(sizes) <= MAX_SIZES or min(sizes) < 1:
             raise ValueError(f"give 1 to {MAX_SIZES} sizes, each of at least one beat")
         self.sizes, self.size_count, self.packets_left = sizes, len(sizes), packets
 
     def imitate(self, low_bits: int, chance: float) -> None:
-        """Gives every beat of some packets these lowest 80 bits."""
+        """Gives every flit of some packets these lowest 80 bits."""
         self.mimic_flit, self.mimic = _halves(low_bits), chance
 
 
@@ -68,7 +68,8 @@ class Bench(Runner):
     """Any number of ends and cables. Every cycle checks every delivered beat.
 
     An end with `rx_clk` gets it from its cable. Such ends may differ in `ppm` and `next_edge`.
-    Time goes in flit times, in each of which an end with `tx_clk` has `clk_ratio` cycles of `clk`.
+    Time goes in flit times. In `pace` of them an end has one cycle of `clk`, or with `tx_clk`
+    `clk_ratio` cycles.
     """
 
     def __init__(self, seed: int) -> None:
@@ -107,9 +108,10 @@ class Bench(Runner):
         return trace
 
     def pulse(self, port: str, *ends: End, cycles: int = 1) -> None:
+        """Holds a port high for at least `cycles` flit times, and as many of each end's `clk`."""
         for end in ends:
             end.ports[port] = 1
-        # A slow clock can miss a nominal cycle.
+        # A slow or wide end's clock can miss a nominal cycle.
         until = [end.cycles + cycles for end in ends]
         self.run(cycles)
         while any(end.cycles < count for end, count in zip(ends, until, strict=True)):
@@ -132,7 +134,7 @@ class Bench(Runner):
         self.run_until(lambda: not any(end.packets_left or end.busy for end in self.ends), limit)
         self.run_until(lambda: not any(self.outstanding(end) for end in self.ends), limit)
         # Time for the last packet to end, and for anything unwanted to follow it.
-        self.run(64)
+        self.run(64 * max(end.pace for end in self.ends))
 
 
 class Pair(Bench):

@@ -8,7 +8,7 @@ from typing import Any
 
 MAX_SIZES = 128
 MAX_CABLE_CYCLES, MAX_SKEW_CYCLES = 6000, 500
-# How much faster than the flits a user's own clock is, unless it is set otherwise.
+# How much faster a user's own clock is than the least that keeps up, unless it is set otherwise.
 CLK_RATIO = 1.13
 
 
@@ -66,14 +66,18 @@ class EndState(ctypes.Structure):
         ("beats", c_int64),  # of 128 bits
         ("epochs_begun", c_int64),
         ("dropped", c_int64),  # packets that the end of an epoch took
-        ("latency", c_int64),  # of the last packet, from first beat taken to last beat given
+        # In cycles of the reader's `clk`, from the latest packet's first beat taken:
+        ("latency", c_int64),  # to its last beat given
+        ("first_latency", c_int64),  # to its first beat given
         # Both.
         ("ppm", c_int64),  # by which the flits are fast
-        ("clk_ratio", c_double),  # with `tx_clk`: cycles of `clk` in a flit time
+        ("pace", c_int64),  # flits in a beat, or 1; the engine sets it
+        ("slot", c_int64),  # without `tx_clk`: the flit times since `clk` rose, under `pace`
+        ("clk_ratio", c_double),  # with `tx_clk`: cycles of `clk` in `pace` flit times
         ("next_edge", c_int64),  # in millionths of a nominal cycle
         ("flit_times", c_int64),
         ("cycles", c_int64),  # of `clk`
-        ("cycles_up", c_int64),
+        ("cycles_up", c_int64),  # of `clk`
     )
 
 

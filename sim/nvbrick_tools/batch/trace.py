@@ -10,7 +10,7 @@ from .shared import Sample, TraceState
 
 
 class Trace(TraceState):
-    """One end's `phy_tx` and `phy_rx`, for the first `cycles` after `record`."""
+    """One end's `phy_tx` and `phy_rx`, a flit time at a time, for `cycles` after `record`."""
 
     def __init__(self, cycles: int) -> None:
         if cycles < 1:

@@ -18,7 +18,11 @@ struct Chip {
           clk(module, "clk"),
           rst(module, "rst") {}
 
-    Serdes* link(const char* prefix) { return &links.try_emplace(prefix, module, prefix).first->second; }
+    Serdes* link(const char* prefix) {
+        Serdes& serdes = links.try_emplace(prefix, module, prefix).first->second;
+        require(serdes.flit_times() == 1, "a machine takes no wide link; use a Bench");
+        return &serdes;
+    }
 
     void flit_time(int64_t now) {
         for (int left = geared ? clock.cycles(state.clk_ratio) : 1; left; left--) cycle(now);

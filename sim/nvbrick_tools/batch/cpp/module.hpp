@@ -58,22 +58,26 @@ struct WidePort {
     void set(Word value) { std::memcpy(bytes, &value, sizeof value); }
 };
 
-// A port of whole bytes, up to 128 bits.
+// A port of whole bytes: part of a flit, or a number of them.
 class DataPort {
   public:
+    static constexpr int MOST_FLITS = 4;
+
     DataPort(const Module& module, const std::string& name)
-        : size(module.bits(name) / 8), bytes(module.port(name)) {}
+        : size(module.bits(name) / 8), flits((size + 15) / 16), bytes(module.port(name)) {
+        if (flits > MOST_FLITS) throw std::runtime_error(name + " has over 512 bits");
+    }
 
-    const int size;
+    const int size, flits;
 
-    Word get() const {
-        if (size == sizeof(Word)) return WidePort{bytes}.get();
+    Word get(int flit) const {
+        if (size >= 16) return WidePort{bytes + 16 * flit}.get();
         Word value = 0;
         std::memcpy(&value, bytes, size);
         return value;
     }
-    void set(Word value) {
-        if (size == sizeof(Word)) WidePort{bytes}.set(value);
+    void set(int flit, Word value) {
+        if (size >= 16) WidePort{bytes + 16 * flit}.set(value);
         else std::memcpy(bytes, &value, size);
     }
 

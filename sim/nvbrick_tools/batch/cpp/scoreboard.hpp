@@ -22,6 +22,8 @@ struct Packet {
     // A frame has no header, and may end inside its last flit.
     bool is_frame = false;
     int last_bytes = 16;
+    // Its source gave whole flits, so no beat of it may have a gap.
+    bool dense = false;
 
     int bytes() const { return 16 * (beats - 1) + last_bytes; }
     Word beat(int index) const {

@@ -4,6 +4,7 @@
 
 #include "cable.hpp"
 #include "module.hpp"
+#include "slots.hpp"
 
 // One lane's bits, the first lowest. It holds under 256.
 class BitQueue {
@@ -30,23 +31,32 @@ class BitQueue {
 
 class Serdes {
   public:
-    Serdes(Module module, const std::string& prefix)
+    // `clk_slot` says which of a wide port's flit times is next, and is read as it changes.
+    Serdes(Module module, const std::string& prefix, const int64_t& clk_slot = ONLY_SLOT)
         : module(module),
+          clk_slot(clk_slot),
           tx(module.port(prefix + "phy_tx")),
           rx(module.port(prefix + "phy_rx")),
           tx_clk(module.optional_port(prefix + "tx_clk")),
           rx_clk(module.optional_port(prefix + "rx_clk")) {
         const int port_bits = module.bits(prefix + "phy_tx");
-        if (geared()) lanes = module.bits(prefix + "lane_polarity");
-        else if (port_bits != 128) throw std::runtime_error("phy_tx has no tx_clk, nor 128 bits");
+        if (!geared()) {
+            slots = port_bits / 128;
+            if (port_bits != 128 && port_bits != 256 && port_bits != 512) {
+                throw std::runtime_error("phy_tx has no tx_clk, nor 128, 256 or 512 bits");
+            }
+        }
+        if (geared() || slots > 1) lanes = module.bits(prefix + "lane_polarity");
         lane_bits = port_bits / lanes;
     }
 
     bool geared() const { return tx_clk; }
+    // In a cycle of `clk`, if it is not geared.
+    int flit_times() const { return slots; }
 
     // The latest flit time's bits each way. Geared ones do not begin where a flit does.
-    Word sent() const { return geared() ? last_sent : WidePort{tx}.get(); }
-    Word arrived() const { return geared() ? last_arrived : WidePort{rx}.get(); }
+    Word sent() const { return geared() ? last_sent : slotted(tx).get(slot()); }
+    Word arrived() const { return last_arrived; }
 
     // Runs any `tx_clk` through the flit time `now`, once however many cables ask.
     Word send(int64_t now, Cable& cable) {
@@ -66,14 +76,16 @@ class Serdes {
     }
 
     void receive(Word word) {
-        if (geared()) last_arrived = word;
-        else WidePort{rx}.set(word);
+        last_arrived = word;
+        if (!geared()) slotted(rx).set(rx_clk ? rx_slot : slot(), word);
     }
 
     // Runs any `rx_clk` for what `receive` was given.
     void recover(Cable& cable) {
         if (!geared()) {
-            if (rx_clk) tick(rx_clk, cable.rx_edges());
+            if (!rx_clk || ++rx_slot < slots) return;
+            rx_slot = 0;
+            tick(rx_clk, cable.rx_edges());
             return;
         }
         const int width = 128 / lanes;
@@ -92,6 +104,11 @@ class Serdes {
     }
 
   private:
+    static constexpr int64_t ONLY_SLOT = 0;
+
+    int slot() const { return clk_slot & (slots - 1); }
+    SlottedPort slotted(uint8_t* port) const { return {port, lanes, slots}; }
+
     Word lane_of_tx(int lane) const {
         const int at = lane * lane_bits;
         Word bits = 0;
@@ -109,8 +126,9 @@ class Serdes {
     }
 
     const Module module;
+    const int64_t& clk_slot;
     uint8_t *const tx, *const rx, *const tx_clk, *const rx_clk;
-    int lanes = 1, lane_bits;
+    int lanes = 1, lane_bits, slots = 1, rx_slot = 0;
     BitQueue leaving[8], coming[8];
     Word last_sent = 0, last_arrived = 0;
     int64_t sent_at = -1;
