@@ -180,10 +180,10 @@ def soak(parser: ArgumentParser) -> None:
         default="17",
         help=f"flits a packet, or mixed {default}",
     )
-    add("--delay", type=delays, default="8", help=f"cable lengths in cycles {default}")
+    add("--delay", type=delays, default="8", help=f"cable lengths in flit times {default}")
 
     add = parser.add_argument
-    add("--cycles", type=cycle_count, default="1e6", help=f"for each combination {default}")
+    add("--cycles", type=cycle_count, default="1e6", help=f"flit times for each one {default}")
     add("--faults", action="store_true", help="add cuts, dead lanes, stalls and resets")
     add_seed_option(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="the results, as .json or .csv")
@@ -199,6 +199,7 @@ def _add_simulated_link_options(parser: ArgumentParser) -> None:
         "--clk-ratio",
         type=clock_ratio,
         metavar="RATIO",
-        help="with --tx-clock, the cycles of clk in a flit time"
+        help="with --tx-clock, the cycles of clk in a flit time, or in 2 or 4 of them"
+        " at a data width of 256 or 512"
         f" (default: {choices.DEFAULT_CLK_RATIO} for each beat of a flit)",
     )

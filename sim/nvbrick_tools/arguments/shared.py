@@ -42,7 +42,8 @@ def add_link_options(parser: ArgumentParser) -> _ActionsContainer:
         type=int,
         metavar="FLITS",
         help=f"of each buffer: a power of two, {choices.MIN_DEPTH} to {choices.MAX_DEPTH}"
-        f" (default: {choices.DEFAULT_DEPTH}, or enough for --max-cable)",
+        f" (default: {choices.DEFAULT_DEPTH}, or enough for --max-cable);"
+        " all three double at a data width of 256, and again at 512",
     )
     add(
         "--max-skew",
@@ -62,7 +63,8 @@ def add_link_options(parser: ArgumentParser) -> _ActionsContainer:
         "--lane-bits",
         type=int,
         choices=choices.LANE_BITS,
-        help="a lane's bits in one SerDes word (default: 128 / lanes; others need --tx-clock)",
+        help="a lane's bits in one SerDes word; without --tx-clock, the lanes must add up to 128,"
+        " 256 or 512 (default: they add up to 128, or without --tx-clock to a wider data width)",
     )
     add(
         "--tx-clock",
@@ -73,7 +75,8 @@ def add_link_options(parser: ArgumentParser) -> _ActionsContainer:
         "--data-width",
         type=int,
         choices=choices.DATA_WIDTHS,
-        help="of a link's streams; any but the default, 128, carries frames",
+        help="of a link's streams; any but 128 carries frames, and 256 and 512 move 2 and 4 flits"
+        " a clock (default: lanes x lane bits, or 128 with --tx-clock)",
     )
     return group
 

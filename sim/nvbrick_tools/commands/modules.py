@@ -47,12 +47,13 @@ def check_cable(delay: int, config: LinkConfig) -> None:
 
 
 def clk_ratio(arguments: Namespace, config: LinkConfig) -> float:
-    """Cycles of `clk` in a flit time: as given, or enough for the stream to fill the wire."""
+    """Cycles of `clk` in `pace` flit times: as given, or enough to fill the wire."""
     if not config.tx_clock:
         if arguments.clk_ratio:
             raise ToolError("--clk-ratio needs --tx-clock")
         return 1
-    return float(arguments.clk_ratio or DEFAULT_CLK_RATIO * FLIT_BITS / config.data_width)
+    beats_a_flit = max(FLIT_BITS // config.data_width, 1)
+    return float(arguments.clk_ratio or DEFAULT_CLK_RATIO * beats_a_flit)
 
 
 def checked_window(window: Window) -> range:

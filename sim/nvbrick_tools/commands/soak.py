@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> Result:
         except BrokenExecutor:
             raise ToolError(f"a worker died; repeat with --seed {seed}") from None
 
-    rows = [_row(point, tally) for point, tally in totals.items()]
+    rows = [_row(point, tally, config.pace) for point, tally in totals.items()]
     found = {
         "format": FORMAT_VERSION,
         "seed": seed,
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> Result:
         "clk_ratio": ratio,
         "points": rows,
     }
-    _save(arguments, found, totals)
+    _save(arguments, found, totals, config.pace)
     return Result(_describe(rows), found)
 
 
@@ -89,12 +89,14 @@ def _workers(arguments: Namespace, sweep: Sweep) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
-def _row(point: Point, tally: Tally) -> dict[str, Any]:
-    figures = {"goodput": round(tally.goodput, 5), "go_back_n": round(go_back_n(point), 5)}
+def _row(point: Point, tally: Tally, pace: int) -> dict[str, Any]:
+    figures = {"goodput": round(tally.goodput, 5), "go_back_n": round(go_back_n(point, pace), 5)}
     return {**asdict(point), "size": point.size or "mixed", **asdict(tally), **figures}
 
 
-def _save(arguments: Namespace, found: dict[str, Any], totals: dict[Point, Tally]) -> None:
+def _save(
+    arguments: Namespace, found: dict[str, Any], totals: dict[Point, Tally], pace: int
+) -> None:
     if arguments.output:
         as_json = arguments.output.suffix == ".json"
         with draft_of(arguments.output) as draft:
@@ -103,7 +105,7 @@ def _save(arguments: Namespace, found: dict[str, Any], totals: dict[Point, Tally
         from ..soak.plot import plot_goodput  # slow to import
 
         with draft_of(arguments.plot) as draft:
-            plot_goodput(totals, draft)
+            plot_goodput(totals, draft, pace)
 
 
 def _csv(found: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from .formula import go_back_n
 from .shard import Point, Tally
 
 
-def plot_goodput(totals: dict[Point, Tally], file: Path) -> None:
+def plot_goodput(totals: dict[Point, Tally], file: Path, pace: int = 1) -> None:
     curves = defaultdict(list)
     for point, tally in totals.items():
         curves[replace(point, ber=0)].append((point.ber, tally.goodput))
@@ -23,7 +23,7 @@ def plot_goodput(totals: dict[Point, Tally], file: Path) -> None:
     for curve, measured in curves.items():
         label = f"{curve.size or 'mixed'}-flit packets, {curve.delay}-cycle cable"
         (dots,) = axes.plot(*zip(*measured, strict=True), "o", label=label, clip_on=False)
-        predicted = [go_back_n(replace(curve, ber=rate)) for rate in smooth]
+        predicted = [go_back_n(replace(curve, ber=rate), pace) for rate in smooth]
         axes.plot(smooth, predicted, "--", color=dots.get_color(), linewidth=1)
     if all(point.ber for point in totals):
         axes.set_xscale("log")
@@ -32,7 +32,7 @@ def plot_goodput(totals: dict[Point, Tally], file: Path) -> None:
         axes.set_xscale("symlog", linthresh=smooth[0])
         axes.set_xlim(left=0)
     axes.set(
-        xlabel="Bit error rate, both ways", ylabel="Cycles that deliver a flit", ylim=(0, 1.02)
+        xlabel="Bit error rate, both ways", ylabel="Flit times that deliver a flit", ylim=(0, 1.02)
     )
     axes.set_title("Goodput: simulated (dots) and go-back-N formula (dashed)")
     axes.grid(alpha=0.3)

@@ -9,7 +9,7 @@ from nvbrick import LinkConfig
 from nvbrick.verilog import DEFAULT_NAME, link_verilog
 from nvbrick_model import Wiring
 
-from ..batch import Fill, Library, Pair, Recovery
+from ..batch import End, Fill, Library, Pair, Recovery
 from ..eda.exports import exported
 
 MIXED = 0
@@ -32,7 +32,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Tally:
-    """Both directions together."""
+    """Both directions together. `cycles` are flit times."""
 
     cycles: int = 0
     flits: int = 0
@@ -46,7 +46,7 @@ class Tally:
 
     @property
     def goodput(self) -> float:
-        """The share of cycles that deliver a flit."""
+        """The share of flit times that deliver a flit."""
         return self.flits / (2 * self.cycles)
 
 
@@ -74,6 +74,7 @@ class Shard:
             end.offer([self.point.size] if self.point.size else range(1, 19))
             end.ragged = 0 if self.point.size else 0.5
             end.clk_ratio, end.ppm = self.clk_ratio, ppm * self.config.tx_clock
+            self._shift_clock(end, rng)
         pair.train(20_000 * reach)
         pair.run(self.point.delay + 500)
         before = self._tally(pair, 0)
@@ -123,6 +124,13 @@ class Shard:
                 end.stall = 0
             case port:
                 pair.pulse(port, end, cycles=cycles)
+                self._shift_clock(end, rng)
+
+    @staticmethod
+    def _shift_clock(end: End, rng: random.Random) -> None:
+        """Otherwise the cable's length would fix the slot of a word in which a restart arrives."""
+        if end.pace > 1:
+            end.slot = rng.randrange(end.pace)
 
     @staticmethod
     def _tally(pair: Pair, faults: int) -> Tally:

@@ -24,7 +24,7 @@ class Sweep:
     faults: bool
     seed: int
     clk_ratio: float = 1
-    """Cycles of `clk` in a flit time, for links with `tx_clock`."""
+    """Cycles of `clk` in `pace` flit times, for links with `tx_clock`."""
 
     def shards(self) -> Iterator[Shard]:
         for point in self.points:

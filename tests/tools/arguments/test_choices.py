@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import pytest
+
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
 from nvbrick.verilog.constraints import DIALECTS
 from nvbrick_cocotb.conformance.ports import Kind
@@ -9,7 +11,7 @@ from nvbrick_model.lanes import LANE_COUNTS
 from nvbrick_tools.arguments import choices
 from nvbrick_tools.arguments.parser import make_parser
 from nvbrick_tools.batch.shared import CLK_RATIO
-from nvbrick_tools.commands.modules import TOPS, link_config
+from nvbrick_tools.commands.modules import TOPS, clk_ratio, link_config
 from nvbrick_tools.commands.registers import FORMATS
 from nvbrick_tools.commands.system import ENGINES
 from nvbrick_tools.eda.simulation import SIMULATORS
@@ -68,3 +70,19 @@ def test_every_copy_equals_its_owner():
 
 def test_no_options_mean_the_default_link():
     assert link_config(make_parser().parse_args(["verilog"])) == LinkConfig()
+
+
+@pytest.mark.parametrize(
+    ("options", "lane_bits", "data_width", "depth", "ratio"),
+    [
+        ("--lane-bits 32", 32, 256, 1024, 1),
+        ("--data-width 512", 64, 512, 2048, 1),
+        ("--lane-bits 32 --tx-clock", 32, 128, 512, 1.13),
+        ("--lane-bits 40 --tx-clock --data-width 512", 40, 512, 2048, 1.13),
+    ],
+)
+def test_widths_that_are_not_given_follow_the_others(options, lane_bits, data_width, depth, ratio):
+    arguments = make_parser().parse_args(["soak", *options.split()])
+    link = link_config(arguments)
+    assert (link.lane_bits, link.data_width, link.buffer_depth) == (lane_bits, data_width, depth)
+    assert clk_ratio(arguments, link) == ratio

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import asdict
 
 import pytest
 from distributed import LocalCluster
@@ -9,6 +10,7 @@ from nvbrick_tools.batch import Pair, ScoreboardError
 from nvbrick_tools.soak import Point, Shard, Sweep
 
 SWEEP = ["soak", "--ber", "0,1e-5", "--size", "17,mixed", "--cycles", "2e5"]
+WIDE = LinkConfig(lane_bits=32)
 
 
 def test_a_sweep_is_saved_and_plotted_beside_the_formula(nvbrick, tmp_path, seed):
@@ -70,3 +72,30 @@ def test_a_narrow_geared_link_is_soaked_with_faults_of_its_clocks(nvbrick, seed)
     found = json.loads(result.stdout)
     assert found["ok"] and found["clk_ratio"] == 4.52
     assert found["points"][0]["faults"] > 0 and found["points"][0]["goodput"] > 0.6
+
+
+def test_a_wide_link_fills_the_wire_but_for_its_headers():
+    tally = Shard(WIDE, Point(0, 16, 8), 100_000, False, 1).run()
+    assert tally.cycles == 100_000
+    assert tally.goodput == pytest.approx(16 / 17, abs=0.005)
+
+
+def test_a_wide_link_is_soaked_with_faults(nvbrick, seed):
+    options = "--lane-bits 32 --ber 1e-6 --size mixed --faults --cycles 6e5 --json"
+    found = json.loads(nvbrick("soak", *options.split(), "--seed", seed).stdout)
+    assert found["ok"] and found["format"] == 1
+    assert found["options"] == asdict(WIDE)
+    assert found["points"][0]["faults"] > 0 and found["points"][0]["goodput"] > 0.6
+
+
+def test_a_wide_links_faults_begin_in_every_slot_and_at_every_phase(monkeypatch):
+    strike, slots = Shard._strike, set()
+
+    def watched(shard, pair, rng):
+        slots.add((pair.a.slot, pair.b.slot))
+        strike(shard, pair, rng)
+
+    monkeypatch.setattr(Shard, "_strike", watched)
+    monkeypatch.setattr("nvbrick_tools.soak.shard.MEAN_CYCLES_BETWEEN_FAULTS", 3000)
+    Shard(WIDE, Point(0, 0, 8), 300_000, True, 1).run()
+    assert slots == {(0, 0), (0, 1), (1, 0), (1, 1)}
