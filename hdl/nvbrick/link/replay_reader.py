@@ -96,8 +96,8 @@ class ReplayReader(wiring.Component):
         may_begin = self.may_begin & ~held_back
         loaded = self._fetch(m, seek)
         if self._pace == 1:
-            self._give_flit(m, loaded, may_begin, seek)
-            begun, earlier = loaded & self.outgoing[0].first, [Const(0), Const(1)]
+            first = self._give_flit(m, loaded, may_begin, seek)
+            begun, earlier = loaded & first, [Const(0), Const(1)]
         else:
             parts = self._give_word(m, loaded, may_begin, seek)
             begun, earlier = parts.begun, list(parts.earlier)
@@ -132,7 +132,7 @@ class ReplayReader(wiring.Component):
                 m.d.sync += row.eq(row + 1)
         return loaded
 
-    def _give_flit(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> None:
+    def _give_flit(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> Signal:
         """The flit before says whether this is a header, so it can go straight from the RAM."""
         first, out = Signal(init=1), self.outgoing[0]
         goes = ~first | may_begin
@@ -144,8 +144,9 @@ class ReplayReader(wiring.Component):
         self._give(m, self.flits, self.headers)
         with m.If(seek):
             m.d.sync += first.eq(1)
-        with m.Elif(self.tick & out.valid):
+        with m.Elif(self.tick & loaded & goes):
             m.d.sync += first.eq(self.flits[0].last & ~(first & self._frames))
+        return first
 
     def _give_word(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> _Parts:
         parts = _Parts(self._pace)
