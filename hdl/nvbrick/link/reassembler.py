@@ -182,7 +182,7 @@ class Reassembler(wiring.Component):
         changes, is_empty = Signal(pace), Signal(pace)
         turn = Signal(self._slot_bits)
         ends_frame = is_final & part.ending.last
-        fills = ends_frame | ~is_final | part.high.all()
+        fills = ends_frame | ~is_final | at_least(part.high, pace - 1)
         with m.If(advance):
             m.d.sync += [
                 is_due.eq(part.valid & (part.closes | fills)),

@@ -4,6 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.gates import at_least
 from ..lib.shaping import are_equal
 from .lanes import QUARTER_BITS, Lanes
 from .training import MESSAGE, SYMBOL_BITS
@@ -45,7 +46,7 @@ class MessageReader(wiring.Component):
         quarter_ends = index == (1 << len(index)) - 1
         m.d.sync += position.eq(position + 1)
         with m.If(quarter_ends):
-            m.d.sync += later_copy.eq(~position[-2:].all())
+            m.d.sync += later_copy.eq(~at_least(position, lanes.frame_cycles - (1 << len(index))))
 
         latest = Signal(data.ArrayLayout(8, MESSAGE.size // 8), reset_less=True)
         faults = Signal(len(latest))
