@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from nvbrick.link.segments import frame_beat
+from nvbrick.link.flit import frame_beat
 
 WIDTH, NUMBER_BITS = 128, 32
 

@@ -26,8 +26,8 @@ def crc() -> Harness:
     """In every cycle, the remainder is one more flit of bit-serial long division."""
     h = Harness()
     h.m.submodules.divider = divider = CrcDivider()
-    flit, ends = h.free(128), h.free()
-    h.m.d.comb += [divider.flit.eq(flit), divider.ends_codeword.eq(ends)]
+    flit, afresh, remainder = h.free(128), h.free(), divider.remainders[0]
+    h.m.d.comb += [divider.flits.eq(flit), divider.begins.eq(afresh)]
 
     # The serial circuit is run on symbols. Each stage holds the set of bits whose XOR it is: of the
     # register as it was, and then of the flit.
@@ -36,16 +36,15 @@ def crc() -> Harness:
         overflow, *stages = *stages, 1 << place
         stages = [stage ^ overflow * (GENERATOR >> 24 - n & 1) for n, stage in enumerate(stages)]
 
-    afresh = h.past(ends)
-    for bit, stage in zip(divider.remainder, stages, strict=True):
+    for bit, stage in zip(remainder, stages, strict=True):
         of_register, of_flit = stage % (1 << 25), stage >> 25
         # The preset of all ones is the same as inverting a codeword's first 25 bits.
         preset = (of_flit % (1 << 25)).bit_count() % 2
         # Solvers are poor at long XORs, so this one is summed in the hardware's slices.
         slices = Cat(h.past((flit & of_flit)[low:high].xor()) for low, high in SLICES)
-        carried = Mux(afresh, preset, (divider.remainder & of_register).xor())
+        carried = Mux(afresh, preset, (remainder & of_register).xor())
         h.claim(Const(1), bit == h.past(carried ^ slices.xor()))
-    h.covers["a_good_codeword"] = h.past(afresh) & (divider.remainder == 0)
+    h.covers["a_good_codeword"] = h.past(afresh) & (remainder == 0)
     return h
 
 
@@ -91,26 +90,28 @@ def replay_buffer() -> Harness:
     """Whatever is acknowledged or rewound, a packet stays intact, and is never passed over."""
     h = Harness()
     intake, replay, taken = _transmitter(h)
-    packets, offered = replay.packets, replay.packets.payload
+    offered = replay.outgoing[0]
     h.m.d.comb += [
         replay.far_ack.eq(h.free(NUMBER_BITS)),
         replay.far_ack_valid.eq(h.free()),
         replay.rewind.eq(h.free()),
-        packets.ready.eq(h.free() | ~offered.first),
+        replay.may_begin.eq(h.free()),
     ]
 
     # Every beat of packet 0 carries a 1, and all others a 0.
     written = h.count(taken & intake.beats.payload.last, NUMBER_BITS)
     h.m.d.comb += intake.beats.payload.data.eq(written == 0)
     watched = offered.number[:NUMBER_BITS] == 0
-    header = packets.valid & offered.first
-    h.claim(header, offered.data[0] == watched)
-    h.claim(~offered.first, packets.valid & (offered.data[0] == h.past(offered.data[0])))
+    begins = offered.valid & offered.first
+    h.claim(begins, offered.data[0] == watched)
+    h.claim(~offered.first, offered.valid & (offered.data[0] == h.past(offered.data[0])))
 
     # Once sent, packet 0 is owed until the far end has named a packet after it.
     owed = Signal()
-    begins = header & packets.ready
-    unsent = replay.unsent_number
+    number, unsent = offered.number[:NUMBER_BITS], Signal(NUMBER_BITS)
+    with h.m.If(begins & (number == unsent)):
+        h.m.d.sync += unsent.eq(unsent + 1)
+    h.claim(offered.first & ~offered.valid, number == unsent)
     first_sent = begins & watched & (unsent == 0)
     named = replay.far_ack_valid | h.past(replay.far_ack_valid)
     with h.m.If(named & (replay.far_ack != 0) & (replay.far_ack <= unsent)):
@@ -122,8 +123,7 @@ def replay_buffer() -> Harness:
         h.m.d.sync += rewound.eq(1)
     with h.m.Elif(begins):
         h.m.d.sync += rewound.eq(0)
-    number = offered.number[:NUMBER_BITS]
-    h.claim(header & rewound & owed, (number == 0) | (number > unsent))
+    h.claim(begins & rewound & owed, (number == 0) | (number > unsent))
 
     h.covers["a_replay_after_the_numbers_wrap"] = begins & rewound & owed & h.ever(unsent == 7)
     return h
@@ -135,7 +135,7 @@ def receive_buffer() -> Harness:
     h.m.submodules.receive = receive = ReceiveBuffer(
         SMALL.smallest_buffer, replace(SMALL, least_reserve=4)
     )
-    incoming, beats = receive.incoming, receive.beats
+    incoming, beats = receive.incoming[0], receive.beats
     kind = h.free(2)
     h.m.d.comb += [
         incoming.header.eq(kind == 1),
@@ -196,16 +196,17 @@ def delivery() -> Harness:
     intake, replay, taken = _transmitter(h)
     h.m.submodules.framer = framer = Framer(SMALL)
     h.m.submodules.receive = receive = ReceiveBuffer(SMALL.window_unit + SMALL.least_reserve, SMALL)
-    wiring.connect(h.m, replay.packets, framer.packets)
     tracer = Tracer(h, taken, intake.beats.payload.last)
     h.m.d.comb += [
         intake.beats.payload.data.eq(tracer.bit),
+        framer.outgoing.eq(replay.outgoing),
+        replay.may_begin.eq(framer.may_begin),
         replay.rewind.eq(framer.rewind),
         framer.up.eq(1),
         framer.may_send.eq(h.free()),
         framer.run_request.eq(h.free()),
         receive.up.eq(1),
-        receive.incoming.eq(_channel(h, HEADER(framer.flit))),
+        receive.incoming.eq(_channel(h, HEADER(framer.flits))),
         receive.beats.ready.eq(h.free()),
         replay.far_ack_valid.eq(1),
     ]
@@ -218,8 +219,9 @@ def delivery() -> Harness:
     out = receive.beats
     both_arrived = tracer.expect(out.valid & out.ready, out.payload.data[0], out.payload.last)
     h.claim(Const(1), ~receive.overrun)
+    incoming = receive.incoming[0]
     h.covers["a_delivery_by_replay"] = both_arrived & h.ever(
-        receive.incoming.error & h.ever(receive.incoming.payload & receive.incoming.data[0])
+        incoming.error & h.ever(incoming.payload & incoming.data[0])
     )
     return h
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from nvbrick.link import Intake, crc, receive_buffer, replay_buffer
+from nvbrick.link import Intake, crc, receive_buffer, replay_buffer, sequencer
 from nvbrick.transaction.port import credits, packet_filter, sender
 
 from . import proofs
@@ -42,9 +42,9 @@ def takes_any_number(m, name, a, b):
 FAULTS = {
     "crc": (crc, "POLYNOMIAL", 0x372313B ^ 0x400),
     "intake": (proofs, "Intake", TakesNineteenFlits),
-    "receive_buffer": (receive_buffer, "SPARE_FLITS", 1),
+    "receive_buffer": (receive_buffer, "SPARE_ROWS", 1),
     "replay_buffer": (replay_buffer, "SPARE_FLITS", 1),
-    "delivery": (receive_buffer, "are_equal", takes_any_number),
+    "delivery": (sequencer, "are_equal", takes_any_number),
     "credit_loop": (credits, "THRESHOLD", 16),
     "credits_spent": (sender, "TRANSACTION_BITS", 14),
     "credits_freed": (packet_filter, "is_request", lambda header: header.kind != 0),

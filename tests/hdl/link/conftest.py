@@ -1,5 +1,5 @@
 import pytest
-from tests.support.designs import BOARD, ECP5, LINK
+from tests.support.designs import BOARD, ECP5, LINK, QSFP, WIDE, WIDE_GEARED
 
 from nvbrick_cocotb import random_skew
 from nvbrick_model import Wiring
@@ -11,11 +11,13 @@ class Rig(Pair):
 
     def __init__(self, library, rng, config, delay=32, sizes=range(1, 19)):
         self.rng, self.lanes, self.skew = rng, config.lanes, config.max_skew
+        self.config, self.lag = config, 64 * (config.pace - 1)
         super().__init__(library, rng.getrandbits(31), self.wiring(delay), back=self.wiring(delay))
         if config.has_rx_clk:
             self.a.ppm, self.b.ppm = rng.choice([(150, -150), (-150, 150)])
             self.b.next_edge += rng.randrange(1_000_000)
         for end in self.ends:
+            end.slot = rng.randrange(end.pace)
             end.offer(sizes)
 
     def wiring(self, delay):
@@ -36,7 +38,7 @@ class Rig(Pair):
 
     def until_traffic_flows(self, limit=12_000):
         """Until both readers get more than could have been waiting in their buffers."""
-        goals = [end.beats + 1100 for end in self.ends]
+        goals = [end.beats + 2 * self.config.buffer_depth + 76 for end in self.ends]
         self.run_until(lambda: self.a.beats > goals[0] and self.b.beats > goals[1], limit, step=64)
 
     def assert_nothing_lost(self):
@@ -56,12 +58,21 @@ def make_rig(library, rng):
     return make
 
 
-@pytest.fixture(params=[LINK, BOARD, ECP5], ids=["one_clock", "two_clocks", "geared"])
+@pytest.fixture(
+    params=[
+        pytest.param(LINK, id="one_clock"),
+        pytest.param(BOARD, id="two_clocks"),
+        pytest.param(ECP5, id="geared"),
+        pytest.param(WIDE, id="two_flits", marks=pytest.mark.long),
+        pytest.param(QSFP, id="four_flits"),
+        pytest.param(WIDE_GEARED, id="four_flits_geared", marks=pytest.mark.long),
+    ]
+)
 def config(request):
     return request.param
 
 
 @pytest.fixture
 def rig(make_rig, config):
-    """Makes a `Rig`. A test that uses it runs with one clock, with two and with three."""
+    """Makes a `Rig`. A test that uses it runs with one clock, with two, with three, and wide."""
     return lambda **options: make_rig(config, **options)

@@ -33,9 +33,7 @@ def assert_no_trouble(pair):
 def test_any_clock_that_keeps_up_fills_the_wire(make_rig, config, clk_ratio):
     pair = make_rig(config, sizes=[256 if config.frames else 17], delay=8)
     pair.a.clk_ratio = pair.b.clk_ratio = clk_ratio
-    # A stream moves a beat a cycle, and each packet of a frame takes a cycle for its header.
-    wire = 16 / 17 if config.frames else 1
-    stream = clk_ratio * 16 / (16 * 128 // config.data_width + 1) if config.frames else clk_ratio
+    wire, stream = 16 / 17 if config.frames else 1, clk_ratio * config.data_width / 128
     for share in share_of_the_wire(pair, int(100_000 / clk_ratio) + 3400):
         assert share == pytest.approx(min(wire, stream), rel=0.004)
     assert_no_trouble(pair)

@@ -4,7 +4,7 @@ The scoreboard sees only what is delivered. The monitor also holds each end to t
 """
 
 import pytest
-from tests.support.designs import BOARD, GEARED, LINK, SMALL
+from tests.support.designs import ALL_WIDE, BOARD, GEARED, LINK, SMALL
 
 from nvbrick_model import Deadlines, EndMonitor, Monitor, Wiring
 from nvbrick_model.flit import MARK
@@ -83,6 +83,20 @@ def test_faults_break_no_rule_at_any_word_width(make_rig, config):
     deadlines = Deadlines().with_slack(config.port_bits)
     for trace in traces:
         monitor = EndMonitor(config.lanes, deadlines, lane_bits=128 // config.lanes)
+        replay_end(monitor, trace)
+        assert not monitor.violations
+        assert monitor.reports[0].statistics.packets
+
+
+@pytest.mark.parametrize("config", ALL_WIDE)
+@pytest.mark.parametrize("delay", [0, 256])
+def test_faults_break_no_rule_at_any_pace(make_rig, config, delay):
+    pair = make_rig(config, delay=delay)
+    pair.a.clk_ratio = 1.001
+    traces = [pair.record(end, CYCLES) for end in pair.ends]
+    campaign(pair)
+    for trace in traces:
+        monitor = EndMonitor(config.lanes, lane_bits=128 // config.lanes)
         replay_end(monitor, trace)
         assert not monitor.violations
         assert monitor.reports[0].statistics.packets

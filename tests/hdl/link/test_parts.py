@@ -22,7 +22,7 @@ def test_the_matcher_counts_every_set_of_bytes(simulate, rng, likeness):
 
 
 def test_false_acknowledgements_are_ignored(simulate):
-    acks = AckTracker(10)
+    acks = AckTracker(10, 512)
 
     async def after(ctx, far_ack):
         ctx.set(acks.far_ack, far_ack)
@@ -33,11 +33,12 @@ def test_false_acknowledgements_are_ignored(simulate):
         ctx.set(acks.far_ack_valid, 1)
         assert await after(ctx, 127) == (0, 0, 0)
         assert await after(ctx, 0) == (1, 0, 0)
-        ctx.set(acks.sent, 1)
-        for packet in range(1, 6):
-            ctx.set(acks.sent_end, 10 * packet)
+        for packet in range(1, 8):
+            ctx.set(acks.commit, 1)
             await ctx.tick()
-        ctx.set(acks.sent, 0)
+            ctx.set(acks.committed, 10 * packet)
+        ctx.set(acks.commit, 0)
+        ctx.set(acks.unsent, 5)
         assert await after(ctx, 3) == (1, 3, 30)
         for stale_or_early in (2, 6, 127, 0):
             assert await after(ctx, stale_or_early) == (1, 3, 30)
@@ -53,9 +54,9 @@ def test_an_overrun_overwrites_nothing(simulate):
         ctx.set(buffer.up, 1)
         for number in range(100):
             link = {"length": 1, "number": number}
-            ctx.set(buffer.incoming, {"data": number, "link": link, "header": 1, "last": 1})
+            ctx.set(buffer.incoming[0], {"data": number, "link": link, "header": 1, "last": 1})
             await ctx.tick()
-        ctx.set(buffer.incoming, {})
+        ctx.set(buffer.incoming[0], {})
         assert ctx.get(buffer.overrun)
 
         delivered = []
@@ -72,7 +73,7 @@ def test_an_overrun_overwrites_nothing(simulate):
 @pytest.mark.parametrize("slow_reader", [True, False])
 def test_only_a_slow_readers_packet_outlasts_its_acknowledgement(simulate, slow_reader):
     buffer = ReplayBuffer(64, slow_reader=slow_reader)
-    writer, packets = buffer.writer, buffer.packets
+    writer, out = buffer.writer, buffer.outgoing[0]
 
     async def bench(ctx):
         written = 0
@@ -90,12 +91,14 @@ def test_only_a_slow_readers_packet_outlasts_its_acknowledgement(simulate, slow_
 
         async def read(count):
             flits = []
-            ctx.set(packets.ready, 1)
+            ctx.set(buffer.tick, 1)
             for _ in range(count):
-                flits += await ctx.tick().sample(packets.payload.data).until(packets.valid)
-            ctx.set(packets.ready, 0)
+                flits += await ctx.tick().sample(out.data).until(out.valid)
+            ctx.set(buffer.tick, 0)
             return flits
 
+        ctx.set(buffer.tick, 0)
+        ctx.set(buffer.may_begin, 1)
         ctx.set(buffer.far_window, 255)
         ctx.set(buffer.far_ack_valid, 1)
         await fill()

@@ -1,6 +1,7 @@
 from itertools import islice
 
 import pytest
+from tests.support.words import words_of
 
 from nvbrick.phy import Keystream, Lanes, Receiver, Transmitter
 from nvbrick_model import Message
@@ -11,14 +12,15 @@ from nvbrick_model.training import frame_words
 LANES = [8, 4, 2, 1]
 
 
-def test_the_keystream_is_the_models(simulate):
-    hardware = Keystream()
+@pytest.mark.parametrize("pace", [1, 2, 4])
+def test_the_keystream_is_the_models(simulate, pace):
+    hardware = Keystream(pace)
 
     async def bench(ctx):
         ctx.set(hardware.advance, 1)
         for length in (300, 5):
             ctx.set(hardware.restart, 1)
-            for key in islice(keystream(), length):
+            for key in islice(words_of(keystream(), pace), length):
                 await ctx.tick()
                 ctx.set(hardware.restart, 0)
                 assert ctx.get(hardware.key) == key
