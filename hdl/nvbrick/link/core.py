@@ -9,7 +9,7 @@ from ..lib.clocks import synchronized
 from ..lib.pipeline import count_ones
 from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
 from ..phy.interface import phy_signature, ticks_of
-from ..phy.training import EpochState, Phase
+from ..phy.training import EpochState, is_ready
 from .config import LinkConfig
 from .deframer import Deframer
 from .digest import Digest
@@ -171,7 +171,7 @@ class LinkCore(wiring.Component):
             return incoming, deframer.upcoming
         m.submodules.elastic = elastic = ElasticBuffer(config.rx_domain, config.pace)
         m.d.comb += elastic.i.eq(incoming)
-        m.d.sync += elastic.enable.eq(self.phy.phase == Phase.READY)
+        m.d.sync += elastic.enable.eq(is_ready(self.phy.phase))
         return elastic.o, elastic.upcoming
 
     def _recover(self, m: Module, incoming: data.View) -> None:
@@ -229,7 +229,7 @@ class LinkCore(wiring.Component):
     def _know_partner(self, m: Module, incoming: data.View, upcoming: Signal) -> None:
         """Epoch tags (I1 to I6)."""
         epoch, partner, framer = self._epoch, self._partner, self._framer
-        found, ready = self.phy.lane_status, self.phy.phase == Phase.READY
+        found, ready = self.phy.lane_status, is_ready(self.phy.phase)
         findings = Cat(found.offsets, found.polarity, found.reversed)
         m.submodules.tag_source = source = TagSource(len(findings))
         # The tag is fixed from READY, since the framer's pipeline fills before the end is up.

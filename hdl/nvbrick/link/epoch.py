@@ -30,9 +30,10 @@ class Epoch(wiring.Component):
         m = Module()
         abandoned = Signal()
         # A message is steady from the cycle before it is `heard`.
-        far_end_is_new, far_end_is_foreign = Signal(), Signal()
+        far_end_is_new, far_end_is_running, far_end_is_foreign = Signal(), Signal(), Signal()
         m.d.sync += [
             far_end_is_new.eq(self.far_state == EpochState.NEW),
+            far_end_is_running.eq(self.far_state == EpochState.RUNNING),
             far_end_is_foreign.eq(self.another_kind & (self.far_state != EpochState.NEW)),
             abandoned.eq(self.abandon),
             self.ended.eq(self.abandon & ~abandoned),
@@ -42,7 +43,7 @@ class Epoch(wiring.Component):
 
         with m.Switch(self.state):
             with m.Case(EpochState.NEW):
-                m.d.comb += self.hold.eq(self.far_state == EpochState.RUNNING)
+                m.d.comb += self.hold.eq(far_end_is_running)
                 with m.If(self.heard & ~self.hold):
                     m.d.sync += self.state.eq(EpochState.PAIRED)
             with m.Case(EpochState.PAIRED):

@@ -22,14 +22,16 @@ def listed_packet(row_bits: int, pace: int) -> data.StructLayout:
 
 
 def payload_source(row_bits: int, pace: int) -> wiring.Signature:
-    """A receive buffer of frames. Each slot has a RAM, which reads a row of its own."""
+    """A receive buffer of frames. Each slot has a RAM, which reads a row of its own.
+
+    The reader has done with the rows before that of the last slot.
+    """
     return wiring.Signature(
         {
             "packets": Out(stream.Signature(listed_packet(row_bits, pace))),  # checked, in order
-            "rows": In(data.ArrayLayout(row_bits, pace)),  # for each slot to read
+            "rows": In(data.ArrayLayout(row_bits, pace)),  # for each slot to read next
             "fetch": In(1),  # reads them
             "flits": Out(FLIT_BITS * pace),  # what was read
-            "oldest_row": In(row_bits),  # the reader has done with those before it
         }
     )
 

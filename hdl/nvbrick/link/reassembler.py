@@ -1,13 +1,13 @@
 """AXI4-Stream frames, joined from the packets of a receive buffer (section 7 of the protocol)."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS, FLIT_BYTES
 from ..lib.gates import at_least, select, wire
-from ..lib.shaping import rotate_down
+from ..lib.shaping import kept, rotate_down
 from .flit import ENDING, LENGTH_BITS, frame_beat
 from .packet_list import payload_source
 
@@ -88,11 +88,13 @@ class Reassembler(wiring.Component):
             m.submodules.unpacker = unpacker = Unpacker(self._width)
             wiring.connect(m, unpacker.beats, wiring.flipped(self.beats))
             out = unpacker.flits
-        advance = wire(m, "advance", out.ready | ~out.valid)
+        advance = kept(m, "advance", out.ready | ~out.valid)
 
         part, is_final = Signal(self._part), Signal()
         needs_packet = Signal(init=1)
         planned = self._plan(m, advance & needs_packet)
+        # The row in which each slot has its flit of this part.
+        rows = self.source.rows
         with m.If(advance & needs_packet):
             m.d.sync += [part.valid.eq(planned.valid), part.closes.eq(0)]
             with m.If(planned.valid):
@@ -101,23 +103,20 @@ class Reassembler(wiring.Component):
                     is_final.eq(planned.further == 0),
                     needs_packet.eq((planned.further == 0) & ~planned.closes),
                 ]
+                for slot, row in enumerate(rows):
+                    last_address = planned.address + (self._pace - 1 - slot)
+                    m.d.sync += row.eq(last_address[self._slot_bits :])
         with m.Elif(advance & part.closes):
             m.d.sync += [part.closes.eq(0), needs_packet.eq(is_final)]
         with m.Elif(advance):
-            row = part.address[self._slot_bits :]
             m.d.sync += [
-                row.eq(row + 1),
+                *(row.eq(row + 1) for row in rows),
                 part.further.eq(part.further - 1),
                 Cat(is_final, needs_packet).eq(Mux(part.further == 1, -1, 0)),
                 Cat(part.low, part.new_epoch).eq(0),
             ]
 
-        m.d.comb += [
-            self.source.fetch.eq(advance),
-            self.source.oldest_row.eq(part.address[self._slot_bits :]),
-        ]
-        for slot, row in enumerate(self.source.rows):
-            m.d.comb += row.eq((part.address + (self._pace - 1 - slot))[self._slot_bits :])
+        m.d.comb += self.source.fetch.eq(advance)
         self._give(m, out, part, is_final, advance)
         return m
 
@@ -198,7 +197,7 @@ class Reassembler(wiring.Component):
                 keep = Mux(is_final & (part.high == place), part.ending.keep, ALL_KEPT)
                 m.d.sync += [
                     changes[place].eq(part.valid & ~at_least(part.low, place + 1)),
-                    is_empty[place].eq(empty),
+                    is_empty[place].eq(part.valid & empty),
                     beat.keep.word_select(place, FLIT_BYTES).eq(Mux(empty, 0, keep)),
                 ]
         if pace == 1:
@@ -215,11 +214,14 @@ class Reassembler(wiring.Component):
             m.d.sync += out.valid.eq(is_due)
             m.d.sync += [gathered[it].eq(beat[it]) for it in ("last", "new_epoch", "cut_short")]
         for place in range(pace):
-            with m.If(advance & changes[place]):
-                flit = Mux(is_empty[place], Const(0), flits.word_select(place, FLIT_BITS))
-                keep = beat.keep.word_select(place, FLIT_BYTES)
+            flit = gathered.data.word_select(place, FLIT_BITS)
+            keep = gathered.keep.word_select(place, FLIT_BYTES)
+            may_change = out.ready | ~out.valid
+            with m.If(kept(m, f"loads_{place}", may_change & changes[place])):
                 m.d.sync += [
-                    gathered.data.word_select(place, FLIT_BITS).eq(flit),
-                    gathered.keep.word_select(place, FLIT_BYTES).eq(keep),
+                    flit.eq(flits.word_select(place, FLIT_BITS)),
+                    keep.eq(beat.keep.word_select(place, FLIT_BYTES)),
                 ]
+            with m.If(kept(m, f"clears_{place}", may_change & is_empty[place])):
+                m.d.sync += flit.eq(0)
         m.d.comb += out.payload.eq(gathered)

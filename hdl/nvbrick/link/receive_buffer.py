@@ -96,7 +96,10 @@ class ReceiveBuffer(wiring.Component):
 
     def _accept(self, m: Module) -> tuple[Value, Value]:
         """Returns whether `committed` is about to move, and the slots that would begin an epoch."""
-        word, written, new_epoch = self._sequencer.o, self._written, Signal(init=1)
+        word, written = self._sequencer.o, self._written
+        # What is checked is known too late in its cycle to clear `was_new_epoch` itself.
+        was_new_epoch, has_committed = Signal(init=1), Signal()
+        new_epoch = was_new_epoch & ~has_committed
         keeping: Value = self._keeping
         stores: Value = Const(0)
         checks: Value = Const(0)
@@ -116,14 +119,14 @@ class ReceiveBuffer(wiring.Component):
         with m.If(self._rewinds):
             m.d.sync += [written.eq(self._committed), self._keeping.eq(0)]
         with m.Else():
-            m.d.sync += [self._keeping.eq(keeping), new_epoch.eq(new_epoch & ~checks)]
+            m.d.sync += self._keeping.eq(keeping)
             with m.If(stores):
                 m.d.sync += written.eq(written + 1)
             with m.If(of_slots(word, "header").any()):
                 m.d.sync += self._committed.eq(Mux(checked_row, written + 1, written))
-        with m.If(self.end_epoch):
-            m.d.sync += new_epoch.eq(1)
-        return checks & ~self._rewinds, Cat(new_epochs)
+        commits = wire(m, "commits", checks & ~self._rewinds)
+        m.d.sync += [has_committed.eq(commits), was_new_epoch.eq(new_epoch | self.end_epoch)]
+        return commits, Cat(new_epochs)
 
     def _guard(self, m: Module) -> None:
         """Takes back what is unchecked after an error, and stores nothing in a full buffer."""
@@ -172,7 +175,7 @@ class ReceiveBuffer(wiring.Component):
             packets.written.eq(self._written),
             packets.keeping.eq(self._keeping),
             packets.rewind.eq(self._rewinds),
-            self._fetched.eq(source.oldest_row),
+            self._fetched.eq(source.rows[-1]),
         ]
         for slot, (flit, header) in enumerate(zip(word, packets.headers, strict=True)):
             payload = self._add_ram(m, slot, flit.data, source.rows[slot], source.fetch)

@@ -1,6 +1,6 @@
 """The transmitter's store of packets, which keeps each until it is acknowledged (R1, R5, R6)."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -39,7 +39,7 @@ def packet_writer(pace: int = 1, *, frames: bool = False) -> wiring.Signature:
     return wiring.Signature(
         {
             **members,
-            "stores": Out(1),  # `store` has a slot set
+            "advance": Out(1),  # this is the last time that the beat is stored
             "flits": Out(range(pace + 1)),  # in this beat
             "step": Out(range(pace + 2)),  # the same, and with `commit` the next header
             "ending": Out(ENDING),  # for the header
@@ -96,6 +96,9 @@ class ReplayBuffer(wiring.Component):
         # In ring order: oldest_address <= fetched <= committed <= written <= ceiling.
         committed = Signal(bits)
         written = Signal(bits, init=int(frames))
+        # For each slot, an address in the row where it is written next.
+        ahead = reversed(range(1, self._dimensions.pace))
+        ends = [*(Signal(bits, name=f"ahead_{n}", init=written.init + n) for n in ahead), written]
         m.d.comb += [
             acks.far_ack.eq(self.far_ack),
             acks.far_ack_valid.eq(self.far_ack_valid),
@@ -111,8 +114,8 @@ class ReplayBuffer(wiring.Component):
             reader.rewind.eq(self.rewind),
             self.outgoing.eq(reader.outgoing),
         ]
-        self._add_rams(m, reader, committed, written)
-        self._advance(m, committed, written)
+        self._add_rams(m, reader, committed, ends)
+        self._advance(m, committed, ends)
         self._find_room(m, written, acks, reader.overtaken)
         if frames:
             backlog = delayed(m, "backlog", (committed - reader.fetched)[:bits])
@@ -123,7 +126,7 @@ class ReplayBuffer(wiring.Component):
         return m
 
     def _add_rams(
-        self, m: Module, reader: ReplayReader, committed: Signal, written: Signal
+        self, m: Module, reader: ReplayReader, committed: Signal, ends: list[Signal]
     ) -> None:
         writer, pace = self.writer, self._dimensions.pace
         slot_bits, rows = exact_log2(pace), self._depth // pace
@@ -131,7 +134,7 @@ class ReplayBuffer(wiring.Component):
             m.submodules[f"flits_{slot}"] = flits = block_ram(BEAT, rows)
             write, read = flits.write_port(), flits.read_port()
             m.d.comb += [
-                write.addr.eq((written + (pace - 1 - slot))[slot_bits:]),
+                write.addr.eq(ends[slot][slot_bits:]),
                 write.data.data.eq(writer.data.word_select(slot, FLIT_BITS)),
                 write.data.last.eq(writer.last[slot]),
                 write.en.eq(writer.store[slot]),
@@ -147,7 +150,7 @@ class ReplayBuffer(wiring.Component):
             m.d.comb += [
                 write.addr.eq(committed[slot_bits:]),
                 write.data.length.eq(writer.length),
-                write.en.eq(self._stores() & (committed[:slot_bits][1:] == bank)),
+                write.en.eq(writer.store.any() & (committed[:slot_bits][1:] == bank)),
                 read.addr.eq(reader.fetched[slot_bits:]),
                 read.en.eq(reader.fetch),
                 reader.headers[bank].eq(read.data),
@@ -155,14 +158,11 @@ class ReplayBuffer(wiring.Component):
             if self._frames:
                 m.d.comb += write.data.ending.eq(writer.ending)
 
-    def _stores(self) -> Value:
-        return self.writer.stores if self._frames else self.writer.store
-
-    def _advance(self, m: Module, committed: Signal, written: Signal) -> None:
-        writer = self.writer
+    def _advance(self, m: Module, committed: Signal, ends: list[Signal]) -> None:
+        writer, written = self.writer, ends[-1]
         flits, step = (writer.flits, writer.step) if self._frames else (Const(1), Const(1))
-        with m.If(self._stores()):
-            m.d.sync += written.eq(written + step)
+        with m.If(writer.advance if self._frames else writer.store):
+            m.d.sync += [end.eq(end + step) for end in ends]
         with m.If(writer.commit):
             m.d.sync += committed.eq(written + flits)
         if not self._frames:

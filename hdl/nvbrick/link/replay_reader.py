@@ -1,6 +1,6 @@
 """The replay buffer's reader: which flits go next, and under which numbers (R1, R5, R6)."""
 
-from amaranth import Cat, Const, EnableInserter, Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -32,9 +32,11 @@ class _Parts(wiring.Component):
             {
                 "loaded": In(pace),  # the slots that hold a flit
                 "last": In(pace),  # those whose flit ends a packet; of a header, anything
+                "fetch": In(1),  # takes them
+                "tick": In(1),  # without `fetch`: only `continuing` has gone
                 "continuing": Out(pace),  # a cycle later: the rest of the packet under way
                 "beginning": Out(pace),  # the slots of other packets
-                "payload": Out(pace),  # the slots of either that hold no header
+                "payload": Out(pace),  # those of them that hold no header
                 "begun": Out(pace),  # a header is in this slot, or in one before it
                 # How many headers lie before each slot, and at the end in the whole word.
                 "earlier": Out(data.ArrayLayout(range(header_banks(pace) + 1), pace + 1)),
@@ -46,18 +48,22 @@ class _Parts(wiring.Component):
         was_between = Signal(init=1)
         between: Value = was_between
         headers: list[Value] = []
+        with m.If(self.tick):
+            m.d.sync += self.continuing.eq(0)
         for slot, loaded in enumerate(self.loaded):
             headers.append(wire(m, f"header_{slot}", loaded & between))
             begun = any_of(headers)
-            m.d.sync += [
-                self.continuing[slot].eq(loaded & ~begun),
-                self.beginning[slot].eq(loaded & begun),
-                self.payload[slot].eq(loaded & ~between),
-                self.begun[slot].eq(begun),
-                self.earlier[slot + 1].eq(count_ones(Cat(headers))),
-            ]
+            with m.If(self.fetch):
+                m.d.sync += [
+                    self.continuing[slot].eq(loaded & ~begun),
+                    self.beginning[slot].eq(loaded & begun),
+                    self.payload[slot].eq(loaded & begun & ~between),
+                    self.begun[slot].eq(begun),
+                    self.earlier[slot + 1].eq(count_ones(Cat(headers))),
+                ]
             between = wire(m, f"between_{slot}", Mux(loaded, self.last[slot] & ~between, between))
-        m.d.sync += was_between.eq(between)
+        with m.If(self.fetch):
+            m.d.sync += was_between.eq(between)
         return m
 
 
@@ -150,29 +156,25 @@ class ReplayReader(wiring.Component):
 
     def _give_word(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> _Parts:
         parts = _Parts(self._pace)
-        m.submodules.parts = ResetInserter(seek)(EnableInserter(self.fetch)(parts))
+        m.submodules.parts = ResetInserter(seek)(parts)
         flits = Signal.like(self.flits, reset_less=True)
         headers = Signal.like(self.headers, reset_less=True)
         with m.If(self.fetch):
             m.d.sync += [flits.eq(self.flits), headers.eq(self.headers)]
         self._give(m, flits, headers)
 
-        # A word that waits has given its first part.
-        gave_part = Signal()
-        with m.If(self.tick | seek):
-            m.d.sync += gave_part.eq(~self.fetch & ~seek)
-        continuing = Mux(gave_part, 0, parts.continuing)
-        valid = wire(m, "valid", continuing | Mux(may_begin, parts.beginning, 0))
+        valid = kept(m, "valid", parts.continuing | Mux(may_begin, parts.beginning, 0))
+        first = kept(m, "first", ~(parts.continuing | Mux(may_begin, parts.payload, 0)))
+        fetch = kept(m, "fetch", self.tick & (may_begin | ~parts.begun[-1]))
         m.d.comb += [
             parts.loaded.eq(loaded),
             parts.last.eq(Cat(flit.last for flit in self.flits)),
-            self.fetch.eq(kept(m, "fetch", self.tick & (may_begin | ~parts.begun[-1]))),
+            parts.tick.eq(self.tick),
+            parts.fetch.eq(fetch),
+            self.fetch.eq(fetch),
         ]
         for slot, out in enumerate(self.outgoing):
-            m.d.comb += [
-                out.valid.eq(valid[slot]),
-                out.first.eq(~(valid[slot] & parts.payload[slot])),
-            ]
+            m.d.comb += [out.valid.eq(valid[slot]), out.first.eq(first[slot])]
         return parts
 
     def _give(self, m: Module, flits: data.View, headers: data.View) -> None:

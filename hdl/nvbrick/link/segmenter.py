@@ -76,7 +76,7 @@ class Packer(wiring.Component):
 class Cutter(wiring.Component):
     """Lays each word's flits into their slots, and says where packets end. Latency: 1 cycle.
 
-    The latest flits wait here, since they may yet have to end a packet.
+    The latest flits are written again and again, since they may yet have to end a packet.
     """
 
     def __init__(self, pace: int) -> None:
@@ -97,10 +97,9 @@ class Cutter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pace, word, writer = self._pace, self.word, self.writer
-        waiting, cuts, slots, tail = Signal(), Signal(), Signal(pace), Signal(pace)
+        waiting, cuts, tail = Signal(), Signal(), Signal(pace)
         m.d.comb += [
-            writer.stores.eq(waiting & (cuts | self.moves)),
-            writer.store.eq(Mux(writer.stores, slots, 0)),
+            writer.advance.eq(waiting & (cuts | self.moves)),
             writer.commit.eq(waiting & cuts),
             writer.last.eq(Mux(cuts, tail, 0)),
         ]
@@ -117,7 +116,7 @@ class Cutter(wiring.Component):
             final = self.moving & ~(self.moving >> 1)
             m.d.sync += [
                 flits.eq(rotate_down(m, word.data, turn, FLIT_BITS)),
-                slots.eq(rotate_down(m, self.moving, turn, 1)),
+                writer.store.eq(rotate_down(m, self.moving, turn, 1)),
                 tail.eq(rotate_down(m, final, turn, 1)),
                 waiting.eq(1),
                 cuts.eq(ends),
@@ -131,7 +130,7 @@ class Cutter(wiring.Component):
             with m.If(self.finishes):
                 m.d.sync += words.eq(Mux(word.last, 0, words + 1))
         with m.Elif(cuts):
-            m.d.sync += waiting.eq(0)
+            m.d.sync += [waiting.eq(0), writer.store.eq(0)]
         with m.Elif(waiting & self.hungry):
             m.d.sync += [cuts.eq(1), writer.step.eq(pace + 1), turn.eq(turn - 1)]
         return m

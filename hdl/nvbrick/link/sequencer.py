@@ -99,13 +99,14 @@ class Sequencer(wiring.Component):
 
         # This runs a word ahead of `expected`.
         awaited = Signal(bits)
-        in_order = kept(
-            m, "in_order", Cat(are_equal(m, "number", self._number(it), awaited) for it in word)
-        )
-        first = (in_order & is_packet_now)[::-1]
         backwards = list(reversed(slots))
-        idles = of_slots(word, "header") & of_slots(word, "empty")
-        m.d.sync += [self.begins.eq(0), self.current.eq((idles & in_order).any())]
+        in_order = (
+            are_equal(m, "number", Cat(self._number(word[at]), is_packet_now[at]), Cat(awaited, 1))
+            for at in backwards
+        )
+        first = kept(m, "in_order", Cat(in_order))
+        current = (it.header & it.empty & (self._number(it) == awaited) for it in word)
+        m.d.sync += [self.begins.eq(0), self.current.eq(any_of(current))]
         with m.If(self.rewind):
             m.d.sync += awaited.eq(self.to)
         with m.Elif(any_of(first)):

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..lib.gates import lowest, wire
+from ..lib.gates import at_least, lowest, wire
 from ..lib.pipeline import delayed
 from ..lib.shaping import all_or_none, shift_down
 from .lanes import Lanes
@@ -52,15 +52,17 @@ class Aligner(wiring.Component):
         step = Signal()
         settled = Signal()
         dwell_over = dwell == lanes.frame_cycles + settle - 1
+        settling_over = at_least(dwell, settle - 1) & ~dwell_over
         m.d.sync += [
             dwell.eq(Mux(dwell_over, 0, dwell + 1)),
             step.eq(dwell_over & ~self.steady),
-            settled.eq((dwell >= settle - 1) & ~dwell_over),
+            settled.eq(settling_over),
         ]
         with m.If(step):
             m.d.sync += candidate.eq(candidate + 1)
 
-        found = Signal(lanes.count)
+        found, may_move = Signal(lanes.count), Signal()
+        m.d.sync += may_move.eq(settling_over & ~self.steady)
         for lane in range(lanes.count):
             offset = Signal(range(lanes.width), name=f"offset_{lane}")
             m.d.comb += self.offsets[lane].eq(offset)
@@ -69,7 +71,7 @@ class Aligner(wiring.Component):
             searching = ~self.locked[lane]
             m.d.comb += found[lane].eq(self.sync[lane] & (settled | ~searching))
             if len(shows_sync) > 1:
-                with m.If(searching & settled & ~self.steady & shows_sync[1:].any()):
+                with m.If(searching & may_move & shows_sync[1:].any()):
                     symbol = offset[len(candidate) :]
                     m.d.sync += symbol.eq(symbol + lowest(m, shows_sync))
                     m.d.comb += found[lane].eq(1)

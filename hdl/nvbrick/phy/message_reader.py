@@ -69,16 +69,22 @@ class MessageReader(wiring.Component):
 
         # The verdict falls at word 0 of the next frame, before its first copy replaces `latest`.
         intact = Signal()
-        sound = Mux(position == 1 % lanes.frame_cycles, self.sync, intact) & ~faults.any()
+        # Whether `position` is 0, and 1.
+        at_word = Signal(2)
+        for word, is_there in enumerate(at_word):
+            after_sync = (2 - word) % lanes.frame_cycles == 0
+            by_count = position == (word - 1) % lanes.frame_cycles
+            m.d.sync += is_there.eq(Mux(self.sync, after_sync, by_count))
+        sound = Mux(at_word[1], self.sync, intact) & ~faults.any()
         turn = Signal(range(max(STEADY_CYCLES // lanes.frame_cycles, 1)))
-        verdict = (position == 0) & (turn == 0)
+        verdict = at_word[0] & (turn == 0)
         m.d.sync += [intact.eq(sound), self.done.eq(verdict), self.valid.eq(verdict & sound)]
-        with m.If(position == 0):
+        with m.If(at_word[0]):
             m.d.sync += turn.eq(turn + 1)
         with m.If(verdict & sound):
             m.d.sync += self.message.eq(latest)
         with m.If(self.sync):
             m.d.sync += position.eq(2 % lanes.frame_cycles)
-            with m.If(position != 1 % lanes.frame_cycles):
+            with m.If(~at_word[1]):
                 m.d.sync += intact.eq(0)
         return m

@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ..dimensions import FLIT_BITS
 from ..lib.gates import wire
 from ..lib.pipeline import any_of, delayed
+from ..lib.shaping import kept
 from .aligner import Aligner
 from .deskew import Deskew
 from .keystream import Keystream, first_bits
@@ -111,7 +112,7 @@ class Receiver(wiring.Component):
         if lanes.frame_cycles > START_CYCLES:
             # Until the start, every frame is descrambled as if it were the start.
             may_start, is_start = self._deskew.frame_end, self.flit[:START_BITS] == 0
-            plain = scrambled ^ (keystream.key ^ polarity)
+            plain = scrambled ^ kept(m, "mask", keystream.key ^ polarity)
         else:
             # The next frame would begin before that was known, so the words wait for the answer.
             early = delayed(m, "early", scrambled ^ polarity)

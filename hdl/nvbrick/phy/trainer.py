@@ -6,8 +6,9 @@ from amaranth.lib.wiring import In, Out
 
 from ..dimensions import STANDARD, Dimensions
 from ..lib.gates import at_least, select
+from ..lib.pipeline import delayed
 from ..lib.timer import Timer
-from .training import GREETING, Phase
+from .training import GREETING, Phase, is_ready
 
 
 class Trainer(wiring.Component):
@@ -66,8 +67,10 @@ class Trainer(wiring.Component):
             m.d.sync += [shown.eq(1), zeros_sent.eq(self.started)]
         may_step = self.heard & (shown | self.frame_end)
 
-        far_seeking = self.far_phase == Phase.SEEKING
-        m.d.comb += self.armed.eq(self.phase == Phase.READY)
+        # A message is steady from the cycle before it is `heard`.
+        far_seeking = delayed(m, "far_seeking", self.far_phase == Phase.SEEKING)
+        far_ready = delayed(m, "far_ready", self.far_phase == Phase.READY)
+        m.d.comb += self.armed.eq(is_ready(self.phase))
         with m.Switch(self.phase):
             with m.Case(Phase.SEEKING):
                 with m.If(self.heard & ~self.hold):
@@ -76,7 +79,7 @@ class Trainer(wiring.Component):
                 with m.If(may_step & ~far_seeking):
                     m.d.sync += [self.phase.eq(Phase.READY), shown.eq(0)]
             with m.Default():
-                with m.If((may_step & (self.far_phase == Phase.READY)) | self.far_started):
+                with m.If((may_step & far_ready) | self.far_started):
                     m.d.sync += self.start.eq(1)
         unanswered = self.armed & shown & ~self.far_started & self.tick
         overdue = self._measure_cable(m, self.phase == Phase.LOCKED, unanswered)

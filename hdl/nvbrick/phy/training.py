@@ -4,6 +4,7 @@ from amaranth import Cat, Value
 from amaranth.lib import data, enum
 
 from ..dimensions import WINDOW_FIELD_BITS
+from ..lib.gates import at_least
 
 VERSION = 1
 
@@ -39,6 +40,11 @@ GREETING = data.StructLayout(
 MESSAGE = data.StructLayout(
     {"version": 4, "lanes": 4, "lane": 4, "phase": Phase, "greeting": GREETING, "reserved": 2}
 )
+
+
+def is_ready(own_phase: enum.EnumView) -> Value:
+    """One bit tells, since an end's own phase is never 3."""
+    return at_least(own_phase.as_value(), Phase.READY.value)
 
 
 def encode(bits: Value) -> Value:
