@@ -5,9 +5,10 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from .gates import wire
+from .shaping import kept
 
 
 def delayed(m: Module, name: str, value: Any, cycles: int = 1, *, reset: bool = False) -> Any:
@@ -35,10 +36,25 @@ def pick(chosen: Iterable[Value], values: Iterable[Value]) -> Value:
 
 def pick_last(chosen: Sequence[Value] | Value, values: Sequence[Value]) -> Value:
     """The last of `values` whose bit of `chosen` is set, or else the first."""
-    result = values[0]
-    for place in range(1, len(values)):
-        result = Mux(chosen[place], values[place], result)
-    return result
+    if len(values) == 1:
+        return values[0]
+    half = len(values) // 2
+    early, late = pick_last(chosen[:half], values[:half]), pick_last(chosen[half:], values[half:])
+    return Mux(Cat(chosen[half:]).any(), late, early)
+
+
+def through_slots(m: Module, name: str, first: Value, sets: Value, keeps: Value) -> list[Value]:
+    """A flag before each slot, and after the last. A slot `sets` it, `keeps` it or else clears it.
+
+    What the slots do is summed up apart from `first`, so that the flag does not ripple.
+    """
+    shaped = kept if len(sets) > 1 else wire
+    flags, is_set = [first], Const(0)
+    for slot in range(len(sets)):
+        is_set = sets[slot] | (is_set & keeps[slot])
+        was_set = shaped(m, f"{name}_set", is_set)
+        flags.append(shaped(m, name, was_set | (first & keeps[: slot + 1].all())))
+    return flags
 
 
 def count_ones(bits: Value) -> Value:

@@ -123,12 +123,10 @@ class CrcGenerator(wiring.Component):
 
         ends = delayed(m, "ends", self.is_header, divider.begins_after)
         ended = delayed(m, "ended", ends[-1])
-        flits, is_header = Signal.like(self.flits), Signal.like(self.is_header)
         headers = delayed(m, "headers", ends, self.latency - 1 - divider.begins_after)
-        m.d.sync += [
-            flits.eq(Mux(self.enable, delayed(m, "flits", self.flits, self.latency - 1), 0)),
-            is_header.eq(Mux(self.enable, headers, 0)),
-        ]
+        waiting = delayed(m, "waiting", self.flits, self.latency - 1)
+        flits = delayed(m, "flits", Mux(self.enable, waiting, 0))
+        is_header = delayed(m, "is_header", Mux(self.enable, headers, 0))
         m.d.comb += [
             divider.flits.eq(self.flits),
             divider.begins.eq(Cat(ended, ends[:-1])),

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least, wire
-from ..lib.pipeline import delayed, pick_last, staged
+from ..lib.pipeline import delayed, pick_last, through_slots
 from ..lib.shaping import are_equal
 from .crc import CrcDivider
 from .flit import HEADER, INCOMING, of_slots
@@ -22,6 +22,18 @@ _NOTES = data.StructLayout(
         "is_tag_idle": 1,  # it follows a run, and has the fixed bits of one
         "intrudes": 1,  # it follows a run, inside a packet or before a payload was checked
         "is_last": 1,  # it ends its packet; of payload, only at a flit a clock
+    }
+)
+
+# What a flit means to a receiver that is framed, and to one that is lost.
+_VERDICT = data.StructLayout(
+    {
+        "header": 1,  # a good one
+        "tag_idle": 1,  # a sound one
+        "payload": 1,  # it is in no header's place
+        "fails": 1,  # it is in a header's place, and neither of the first two
+        "frames": 1,  # the next flit is framed in any case
+        "is_last": 1,  # as in the notes
     }
 )
 
@@ -76,8 +88,9 @@ class Deframer(wiring.Component):
         notes = self._find_headers(m, words)
         salt = self._take_salt(m, notes, words[self._found_at], was_framed)
         notes = delayed(m, "noted", notes, self._divided_at - self._found_at - 1, reset=True)
-        good, notes = self._check(m, notes, salt)
-        framed = self._label(m, words[-1], notes, good, was_framed)
+        verdicts = self._judge(m, words[self._divided_at], notes, salt, was_framed)
+        verdicts = delayed(m, "verdicts", verdicts, self._wait, reset=True)
+        framed = self._label(m, words[-1], verdicts)
         m.d.sync += was_framed.eq(self.enable & (was_framed | framed))
         m.d.comb += self.upcoming.eq(words[-1][0])
         return m
@@ -124,7 +137,7 @@ class Deframer(wiring.Component):
         m.d.sync += [was_header.eq(after_header), was_alone.eq(after_lone)]
         return notes
 
-    def _take_salt(self, m: Module, notes: data.View, word: data.View, kept: Signal) -> Signal:
+    def _take_salt(self, m: Module, notes: data.View, word: data.View, fixed: Signal) -> Signal:
         """The sender's tag is taken before its idle is checked, in time for the next header.
 
         It counts only once that check has passed, and framing has begun.
@@ -133,56 +146,62 @@ class Deframer(wiring.Component):
         tags = [_as_tag_idle(flit).tag[:SHORT_TAG_BITS] for flit in word]
         with m.If(~self.enable):
             m.d.sync += salt.eq(0)
-        with m.Elif(is_tag_idle.any() & ~kept):
+        with m.Elif(is_tag_idle.any() & ~fixed):
             m.d.sync += salt.eq(pick_last(is_tag_idle, tags))
         return salt
 
-    def _check(self, m: Module, early: data.View, salt: Signal) -> tuple[Value, data.View]:
-        """Takes notes a cycle before the remainders. Returns the good slots, and their notes."""
+    def _judge(
+        self, m: Module, word: data.View, early: data.View, salt: Signal, was_framed: Signal
+    ) -> data.View:
+        """Takes the notes a cycle before the remainders."""
         notes = delayed(m, "notes", early, reset=True)
         alike = delayed(m, "alike", self._runs.alike, self._divided_at - MATCH_CYCLES)
-        good = []
-        for slot, (soon, note) in enumerate(zip(early, notes, strict=True)):
+        verdicts = Signal(data.ArrayLayout(_VERDICT, len(word)))
+        for slot, (soon, note, verdict) in enumerate(zip(early, notes, verdicts, strict=True)):
             expected = delayed(m, f"salt_{slot}", Mux(soon.is_tag_idle, 0, salt))
             must_be_a_mark = soon.follows_run & self.tagged & ~soon.is_tag_idle
             misplaced = delayed(m, f"must_be_a_mark_{slot}", must_be_a_mark) & ~alike[slot]
             remainder = self._divider.remainders[slot]
             faults = Cat(remainder[SHORT_TAG_BITS:], note.illegal, misplaced)
-            good += [are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], expected, unless=faults)]
-        wait = self._wait
-        return staged(m, "good", Cat(good), wait), delayed(m, "judged", notes, wait, reset=True)
+            good = are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], expected, unless=faults)
+            introduces = note.is_tag_idle & _as_tag_idle(word[slot]).echoes
+            reframes = note.follows_run & (was_framed | ~self.tagged)
+            m.d.comb += [
+                verdict.header.eq(good & ~note.is_tag_idle & ~note.intrudes),
+                verdict.tag_idle.eq(good & note.is_tag_idle),
+                verdict.payload.eq(~note.ends_codeword),
+                verdict.fails.eq(note.ends_codeword & (~good | note.intrudes)),
+                verdict.frames.eq(reframes | (good & introduces)),
+                verdict.is_last.eq(note.is_last),
+            ]
+        return verdicts
 
-    def _label(
-        self, m: Module, word: data.View, notes: data.View, good: Value, was_framed: Signal
-    ) -> Value:
+    def _label(self, m: Module, word: data.View, verdicts: data.View) -> Value:
         """Returns whether the word's first flit is framed."""
         # The verdict is the slowest logic here, so `framed` is put together after its registers.
-        kept_framing, reframed, introduced = Signal(), Signal(), Signal()
-        framed = first_framed = wire(
-            m, "framed", reframed | introduced | (kept_framing & ~self.incoming[-1].error)
-        )
-        for slot, (flit, note, out) in enumerate(zip(word, notes, self.incoming, strict=True)):
-            error = framed & note.ends_codeword & (~good[slot] | note.intrudes)
+        kept_framing, reframed = Signal(), Signal()
+        first = wire(m, "framed", reframed | (kept_framing & ~self.incoming[-1].error))
+        frames, fails = of_slots(verdicts, "frames"), of_slots(verdicts, "fails")
+        framing = through_slots(m, "framed", first, frames[:-1], ~fails)
+        m.d.sync += [
+            kept_framing.eq(self.enable & framing[-1]),
+            reframed.eq(self.enable & frames[-1]),
+        ]
+        for slot, (flit, verdict, out) in enumerate(
+            zip(word, verdicts, self.incoming, strict=True)
+        ):
             for name, value in {
-                "header": framed & good[slot] & ~note.is_tag_idle & ~note.intrudes,
-                "tag_idle": good[slot] & note.is_tag_idle,
-                "payload": framed & ~note.ends_codeword,
-                "error": error,
+                "header": framing[slot] & verdict.header,
+                "tag_idle": verdict.tag_idle,
+                "payload": framing[slot] & verdict.payload,
+                "error": framing[slot] & verdict.fails,
                 "empty": flit.link.length == 0,
-                "last": note.is_last,
+                "last": verdict.is_last,
             }.items():
                 m.d.comb += out[name].eq(delayed(m, f"{name}_{slot}", value, reset=True))
-            contents = Mux(note.ends_codeword, flit.transaction, flit)
+            contents = Mux(verdict.payload, flit, flit.transaction)
             m.d.comb += [
                 out.data.eq(delayed(m, f"data_{slot}", contents)),
                 out.link.eq(delayed(m, f"link_{slot}", flit.link)),
             ]
-            reframes = note.follows_run & (was_framed | ~self.tagged)
-            introduces = note.is_tag_idle & _as_tag_idle(flit).echoes & good[slot]
-            framed_here, framed = framed, reframes | introduces | (framed & ~error)
-        m.d.sync += [
-            kept_framing.eq(self.enable & framed_here),
-            reframed.eq(self.enable & reframes),
-            introduced.eq(self.enable & introduces),
-        ]
-        return first_framed
+        return first

@@ -59,7 +59,7 @@ class Framer(wiring.Component):
 
         state = States(m, "MARKING", "SENDING", "RUN_WANTED")
         marking, words_of_marks = state["MARKING"], self._dimensions.run_marks // pace
-        marked = Signal(range(words_of_marks))
+        marked = Signal(range(words_of_marks), reset_less=True)
         last_of_marks, closing = Signal(), Signal()
         m.d.sync += [
             last_of_marks.eq(self.up & marking & (marked == words_of_marks - 2)),
@@ -77,22 +77,23 @@ class Framer(wiring.Component):
         m.d.comb += [crc.flits.eq(flits), crc.enable.eq(self.up), self.flits.eq(crc.sealed)]
 
         echoed = Signal()
-        m.d.sync += [echoed.eq(self.up & (echoed | tag_idle.echoes)), self.run_begins.eq(0)]
+        may_mark = state["RUN_WANTED"] & between_packets & ~self.may_begin
+        m.d.sync += [
+            echoed.eq(self.up & (echoed | tag_idle.echoes)),
+            self.run_begins.eq(self.up & may_mark & (echoed | ~self.tagged)),
+        ]
         echo_owed = self.echoes & ~echoed & ~tag_idle.echoes
         m.d.sync += self.rewind.eq(~self.up | (marking & (marked < words_of_marks - SEEK_TIME)))
+        m.d.sync += marked.eq(Mux(self.up & marking, marked + 1, 0))
         with m.If(~self.up):
-            m.d.sync += marked.eq(0)
             state.go("MARKING")
         with m.Else():
             # A request that arrives during a run is for a loss that this run will mend.
-            with state.during("MARKING"):
-                m.d.sync += marked.eq(marked + 1)
-                with m.If(last_of_marks):
-                    state.go("SENDING")
+            with state.during("MARKING"), m.If(last_of_marks):
+                state.go("SENDING")
             with state.during("SENDING"), m.If(self.run_request | echo_owed):
                 state.go("RUN_WANTED")
-            with state.during("RUN_WANTED"), m.If(between_packets & ~self.may_begin):
-                m.d.sync += [marked.eq(0), self.run_begins.eq(echoed | ~self.tagged)]
+            with m.If(may_mark):
                 state.go("MARKING")
 
         # A frame's header has zeros where a mark has none, so frames keep F5 by themselves.
@@ -144,7 +145,7 @@ class Framer(wiring.Component):
 
     def _nak(self, m: Module) -> Signal:
         """Changes at most once between two headers, so that two requests cannot cancel out."""
-        nak = Signal()
+        nak = Signal(reset_less=True)
         last_sent = Signal()
         newest_sent = Mux(of_slots(self.outgoing, "first").any(), nak, last_sent)
         m.d.sync += last_sent.eq(newest_sent)

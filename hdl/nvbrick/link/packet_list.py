@@ -1,6 +1,6 @@
 """Where each received packet of a frame lies in the receive buffer, and how it ends."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -53,7 +53,7 @@ class PacketList(wiring.Component):
                 "written": In(row_bits),  # the row of the next word to be stored
                 "keeping": In(1),  # the latest packet of earlier words is not yet checked
                 "rewind": In(1),  # drops that one, and this word
-                "packets": Out(stream.Signature(self._entry)),  # the oldest
+                "packets": Out(stream.Signature(self._entry)),  # moves on only during `ready`
             }
         )
 
@@ -73,11 +73,13 @@ class PacketList(wiring.Component):
             for name in ("listed", "checked", "fetched")
         )
         added = count_ones(adds)
-        sure = wire(m, "sure", (listed + wire(m, "surely_added", added - self.keeping).as_signed()))
-        m.d.sync += [checked.eq(sure), listed.eq(Mux(self.rewind, sure, listed + added))]
+        for pointer, less in ((checked, self.keeping), (listed, self.keeping & self.rewind)):
+            steps = [Const(n - 1, signed(3)) for n in range(banks + 2)]
+            step = Mux(less, select(steps[:-1], added), select(steps[1:], added))
+            m.d.sync += pointer.eq(listed + wire(m, "step", step).as_signed())
 
         out = self.packets
-        fetch = out.ready | ~out.valid
+        fetch = out.ready
         read_bank, reads = Signal(bank_bits), []
         for bank in range(banks):
             m.submodules[f"bank_{bank}"] = ram = block_ram(self._entry.size, self._rows)

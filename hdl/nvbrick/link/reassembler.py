@@ -92,10 +92,11 @@ class Reassembler(wiring.Component):
 
         part, is_final = Signal(self._part), Signal()
         needs_packet = Signal(init=1)
-        planned = self._plan(m, advance & needs_packet)
+        take = kept(m, "take", (out.ready | ~out.valid) & needs_packet)
+        planned = self._plan(m, take)
         # The row in which each slot has its flit of this part.
         rows = self.source.rows
-        with m.If(advance & needs_packet):
+        with m.If(take):
             m.d.sync += [part.valid.eq(planned.valid), part.closes.eq(0)]
             with m.If(planned.valid):
                 m.d.sync += [

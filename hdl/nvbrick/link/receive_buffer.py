@@ -1,13 +1,13 @@
 """The receiver's store of packets, from their arrival until the user takes them (R2 to R4)."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least, wire
-from ..lib.pipeline import any_of, delayed
+from ..lib.pipeline import any_of, delayed, through_slots
 from ..lib.ram import block_ram
 from ..lib.shaping import are_equal, kept
 from .flit import DELIVERED_BEAT, ENDING, INCOMING, LENGTH_BITS, of_slots
@@ -100,21 +100,19 @@ class ReceiveBuffer(wiring.Component):
         # What is checked is known too late in its cycle to clear `was_new_epoch` itself.
         was_new_epoch, has_committed = Signal(init=1), Signal()
         new_epoch = was_new_epoch & ~has_committed
-        keeping: Value = self._keeping
-        stores: Value = Const(0)
-        checks: Value = Const(0)
-        # Whether this word is stored for what its last header has checked.
-        checked_row: Value = Const(0)
-        new_epochs = []
-        for flit, begins in zip(word, self._sequencer.begins, strict=True):
-            checks = wire(m, "checks", checks | (flit.header & keeping))
-            new_epochs.append(flit.header & new_epoch & ~checks)
-            whole = Const(0) if self._frames else begins & flit.last
-            checked_row = wire(m, "checked_row", Mux(flit.header, stores | whole, checked_row))
-            stores = wire(m, "stores", stores | (flit.payload & keeping))
-            if not self._frames:
-                stores, checks = stores | begins, checks | whole
-            keeping = wire(m, "keeping", Mux(flit.header, begins & ~flit.last, keeping))
+        headers, lasts = of_slots(word, "header"), of_slots(word, "last")
+        begins = self._sequencer.begins
+        *before, keeping = through_slots(m, "keeping", self._keeping, begins & ~lasts, ~headers)
+        checked = wire(m, "checked", headers & Cat(before))
+        stored = wire(m, "stored", of_slots(word, "payload") & Cat(before))
+        slots = range(len(word))
+        new_epochs = [headers[at] & new_epoch & ~checked[: at + 1].any() for at in slots]
+        stores, checks = stored.any(), checked.any()
+        # Whether this word is stored for what its headers have checked.
+        checked_row = any_of(stored[at] & headers[at + 1 :].any() for at in slots[:-1])
+        if not self._frames:
+            checked_row = begins & lasts
+            stores, checks = stores | begins, checks | checked_row
 
         with m.If(self._rewinds):
             m.d.sync += [written.eq(self._committed), self._keeping.eq(0)]
@@ -122,7 +120,7 @@ class ReceiveBuffer(wiring.Component):
             m.d.sync += self._keeping.eq(keeping)
             with m.If(stores):
                 m.d.sync += written.eq(written + 1)
-            with m.If(of_slots(word, "header").any()):
+            with m.If(headers.any()):
                 m.d.sync += self._committed.eq(Mux(checked_row, written + 1, written))
         commits = wire(m, "commits", checks & ~self._rewinds)
         m.d.sync += [has_committed.eq(commits), was_new_epoch.eq(new_epoch | self.end_epoch)]
@@ -142,15 +140,14 @@ class ReceiveBuffer(wiring.Component):
         m.d.comb += self._rewinds.eq(spoilt | ~self.up | self.overrun | full)
 
     def _watch_progress(self, m: Module) -> None:
-        was_after_payload = Signal()
-        after_payload: Value = was_after_payload
-        checked = []
-        for flit in self._sequencer.o:
-            checked.append(flit.header & (after_payload | (flit.last & ~flit.empty)))
-            after_payload = flit.payload | (after_payload & ~flit.header & ~flit.error)
+        word, was_after_payload = self._sequencer.o, Signal()
+        headers, payloads = of_slots(word, "header"), of_slots(word, "payload")
+        unlabelled = ~headers & ~of_slots(word, "error")
+        *after, at_end = through_slots(m, "after_payload", was_after_payload, payloads, unlabelled)
+        checks = headers & (Cat(after) | (of_slots(word, "last") & ~of_slots(word, "empty")))
         m.d.sync += [
-            was_after_payload.eq(after_payload),
-            self.progress.eq(any_of(checked) | self._sequencer.current),
+            was_after_payload.eq(at_end),
+            self.progress.eq(checks.any() | self._sequencer.current),
         ]
 
     def _add_ram(self, m: Module, slot: int, entry: Value, row: Value, fetch: Value) -> Value:

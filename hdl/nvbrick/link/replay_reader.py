@@ -61,7 +61,7 @@ class _Parts(wiring.Component):
                     self.begun[slot].eq(begun),
                     self.earlier[slot + 1].eq(count_ones(Cat(headers))),
                 ]
-            between = wire(m, f"between_{slot}", Mux(loaded, self.last[slot] & ~between, between))
+            between = kept(m, f"between_{slot}", ~loaded | (self.last[slot] & ~between))
         with m.If(self.fetch):
             m.d.sync += was_between.eq(between)
         return m

@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..dimensions import FLIT_BITS, FLIT_BYTES
 from ..lib.gates import at_least, select, wire
-from ..lib.pipeline import any_of, count_ones, pick_last
-from ..lib.shaping import rotate_down
+from ..lib.pipeline import count_ones, pick_last
+from ..lib.shaping import kept, rotate_down
 from ..lib.timer import Timer
 from .flit import frame_beat
 from .replay_buffer import packet_writer
@@ -61,12 +61,12 @@ class Packer(wiring.Component):
             m.d.sync += contents.last.eq(self.taken & beat.last)
         for byte in range(len(contents.keep)):
             own_slot, place = divmod(byte, len(beat.keep))
-            kept = beat.keep[place] & (slot == own_slot) & (self.taken if slots > 1 else 1)
+            is_kept = beat.keep[place] & (slot == own_slot) & (self.taken if slots > 1 else 1)
             with m.If(~at_least(slot, own_slot + 1) & ~self.hold):
                 m.d.sync += [
-                    contents.keep[byte].eq(kept),
+                    contents.keep[byte].eq(is_kept),
                     contents.data.word_select(byte, 8).eq(
-                        Mux(kept, beat.data.word_select(place, 8), 0)
+                        Mux(is_kept, beat.data.word_select(place, 8), 0)
                     ),
                 ]
         m.d.comb += self.word.eq(contents)
@@ -88,7 +88,6 @@ class Cutter(wiring.Component):
                 "moving": In(pace),  # the flits of `word` to take now: all of them, or one
                 "moves": In(1),  # there is one
                 "finishes": In(1),  # none is left after them
-                "present": In(range(pace + 1)),  # how many flits `word` has in all
                 "hungry": In(1),  # ends the packet with what there is
                 "writer": Out(packet_writer(pace, frames=True)),  # to the replay buffer
             }
@@ -114,6 +113,7 @@ class Cutter(wiring.Component):
             ends = wire(m, "ends", self.hungry | ~self.whole | words.all())
             count = wire(m, "count", count_ones(self.moving))
             final = self.moving & ~(self.moving >> 1)
+            passed = pick_last(self.moving, [Const(slot + 1) for slot in range(pace)])
             m.d.sync += [
                 flits.eq(rotate_down(m, word.data, turn, FLIT_BITS)),
                 writer.store.eq(rotate_down(m, self.moving, turn, 1)),
@@ -125,7 +125,7 @@ class Cutter(wiring.Component):
                 writer.length.eq(Mux(waiting & ~cuts, writer.length, 1) + count),
                 writer.ending.keep.eq(pick_last(self.moving, _flit_keeps(word.keep))),
                 writer.ending.last.eq(word.last & self.finishes),
-                turn.eq(turn - Mux(self.finishes, self.present, 0) - ends),
+                turn.eq(turn - Mux(self.finishes, passed, 0) - ends),
             ]
             with m.If(self.finishes):
                 m.d.sync += words.eq(Mux(word.last, 0, words + 1))
@@ -177,11 +177,12 @@ class Segmenter(wiring.Component):
             cutter.word.eq(packer.word),
             cutter.whole.eq(packer.whole),
         ]
-        will_hold = self._hand_over(m, packer, cutter, flush)
+        holes, goes_on = self._hand_over(m, packer, cutter, flush)
+        may_take = Mux(flush, stays_in_frame, self.writer.room & ~goes_on)
         m.d.sync += [
             in_frame.eq(stays_in_frame),
             ending.eq(self.end_epoch | (ending & in_frame)),
-            beats.ready.eq(Mux(flush, stays_in_frame, self.writer.room & ~will_hold)),
+            beats.ready.eq(kept(m, "may_take", may_take) & ~holes),
         ]
 
         # A link that waits for its window would gain nothing by short packets, and they would stay
@@ -193,32 +194,36 @@ class Segmenter(wiring.Component):
         ]
         return m
 
-    def _hand_over(self, m: Module, packer: Packer, cutter: Cutter, flush: Value) -> Value:
-        """Returns whether the packer will have to hold its word for another cycle.
+    def _hand_over(
+        self, m: Module, packer: Packer, cutter: Cutter, flush: Value
+    ) -> tuple[Value, Value]:
+        """Returns whether the packer has to hold the beat that is being taken, or the one it has.
 
         Only a packet's last flit can lack bytes. A word with another such flit goes flit by flit.
         """
+        is_taken = wire(m, "is_taken", packer.ends & ~flush)
+        if self._pace == 1:
+            m.d.sync += cutter.moves.eq(is_taken)
+            m.d.comb += [cutter.moving.eq(1), cutter.finishes.eq(1)]
+            return Const(0), Const(0)
+
         beat = self.beats.payload
         keeps = _flit_keeps(beat.keep)
-        later = [~beat.last | Cat(keeps[at:]).any() for at in range(1, self._pace)]
-        present = wire(m, "present", Cat(1, *later))
-        has_hole = any_of(present[at + 1] & ~keeps[at].all() for at in range(self._pace - 1))
+        full = kept(m, "full", Cat(keep.all() for keep in keeps[:-1]))
+        used = kept(m, "used", Cat(keep.any() for keep in keeps[1:]))
+        present = Cat(1, (~beat.last | used[at:].any() for at in range(len(used))))
+        holes = kept(m, "holes", Mux(is_taken, ~full & Mux(beat.last, used, -1), 0)[: len(used)])
 
-        left = Signal(self._pace)
-        holds, will_hold = Signal(), Signal()
+        left, holds, waits = Signal(self._pace), Signal(), Signal()
+        goes_on = wire(m, "goes_on", holds & (waits | (left & cutter.moving << 2).any()) & ~flush)
         m.d.comb += [packer.hold.eq(holds), cutter.finishes.eq(~holds)]
+        m.d.sync += [
+            waits.eq(holes.any()),
+            holds.eq(holes.any() | goes_on),
+            cutter.moves.eq(kept(m, "may_move", is_taken | (holds & ~flush)) & ~holes.any()),
+        ]
         with m.If(holds):
-            m.d.comb += will_hold.eq((left & cutter.moving << 2).any())
-            m.d.sync += cutter.moving.eq(cutter.moving << 1)
+            m.d.sync += cutter.moving.eq(Mux(waits, 1, cutter.moving << 1))
         with m.Else():
-            m.d.comb += will_hold.eq(packer.ends & has_hole)
-            m.d.sync += [
-                cutter.moves.eq(packer.ends),
-                cutter.moving.eq(Mux(has_hole, 1, present)),
-                cutter.present.eq(pick_last(present, [Const(n + 1) for n in range(self._pace)])),
-                left.eq(present),
-            ]
-        m.d.sync += holds.eq(will_hold)
-        with m.If(flush):
-            m.d.sync += [cutter.moves.eq(0), holds.eq(0)]
-        return will_hold if self._pace > 1 else Const(0)
+            m.d.sync += [cutter.moving.eq(present), left.eq(present)]
+        return holes.any(), goes_on

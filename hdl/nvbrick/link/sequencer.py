@@ -6,10 +6,15 @@ from amaranth.lib.wiring import In, Out
 
 from ..dimensions import Dimensions
 from ..lib.gates import wire
-from ..lib.pipeline import any_of, delayed, pick_last
+from ..lib.pipeline import any_of, delayed, pick_last, through_slots
 from ..lib.shaping import are_equal, kept
 from .digest import VETTING_CYCLES
 from .flit import INCOMING, of_slots
+
+
+def _is_successor(number: Value, before: Value) -> Value:
+    """Needs no adder: a bit differs if and only if the one below it has gone from 1 to 0."""
+    return number ^ before == Cat(1, before[:-1] & ~number[:-1])
 
 
 class Sequencer(wiring.Component):
@@ -65,37 +70,37 @@ class Sequencer(wiring.Component):
 
         Framing can return within a word, but only in a run, where an error condemns nothing.
         """
-        word, was_in_packet = Signal.like(self.i), Signal()
-        m.d.comb += word.eq(self.i)
-        in_packet: Value = was_in_packet
-        spoilt: Value = Const(0)
-        for flit, kept_flit in zip(self.i, word, strict=True):
-            m.d.comb += kept_flit.header.eq(flit.header & ~spoilt)
-            spoilt = wire(m, "spoilt", spoilt | (flit.error & in_packet))
-            in_packet = wire(m, "in_packet", Mux(flit.header, ~flit.empty, in_packet))
-        m.d.sync += was_in_packet.eq(in_packet & ~spoilt)
-        m.d.comb += self.spoilt.eq(delayed(m, "spoilt", spoilt, VETTING_CYCLES))
-        return delayed(m, "arrived", word)
+        headers, errors = of_slots(self.i, "header"), of_slots(self.i, "error")
+        was_in_packet = Signal()
+        opens = headers & ~of_slots(self.i, "empty")
+        in_packet = through_slots(m, "in_packet", was_in_packet, opens, ~headers & ~errors)
+        m.d.sync += was_in_packet.eq(in_packet[-1])
+        spoils = delayed(m, "spoils", errors & Cat(in_packet[:-1]))
+        arrived = delayed(m, "arrived", self.i)
+        word = Signal.like(arrived)
+        m.d.comb += word.eq(arrived)
+        for slot, flit in enumerate(word):
+            m.d.comb += flit.header.eq(arrived[slot].header & ~spoils[: slot + 1].any())
+        m.d.comb += self.spoilt.eq(delayed(m, "spoilt", spoils.any(), VETTING_CYCLES - 1))
+        return word
 
     def _match_word(self, m: Module, arrived: data.View) -> Value:
-        slots = range(self._pace)
-        bits = len(self.expected)
-        afters = [delayed(m, "after", (self._number(flit) + 1)[:bits]) for flit in self.i]
+        slots, bits = range(self._pace), len(self.expected)
+        numbers = [self._number(flit) for flit in self.i]
         is_packet = of_slots(arrived, "header") & ~of_slots(arrived, "empty")
         word, is_packet_now = delayed(m, "word", arrived), delayed(m, "is_packet", is_packet)
 
         # If the packet in a slot is in order: those that are too, and the number after them.
         chains: dict[int, Value] = {}
-        ends: dict[int, Value] = {}
-        afters_now = [delayed(m, "after_now", after) for after in afters]
         for slot in reversed(slots):
-            chain, end = Const(0, self._pace), afters_now[slot]
+            chain: Value = Const(0, self._pace)
             for later in reversed(slots[slot + 1 :]):
-                succeeds = is_packet[later] & (self._number(arrived[later]) == afters[slot])
-                succeeds = delayed(m, f"succeeds_{slot}_{later}", succeeds)
-                chain, end = Mux(succeeds, chains[later], chain), Mux(succeeds, ends[later], end)
+                succeeds = delayed(m, "succeeds", _is_successor(numbers[later], numbers[slot]))
+                chain = Mux(succeeds & is_packet[later], chains[later], chain)
             chains[slot] = wire(m, f"chain_{slot}", chain | 1 << slot)
-            ends[slot] = wire(m, f"end_{slot}", end)
+        chains = {slot: delayed(m, f"chained_{slot}", chain) for slot, chain in chains.items()}
+        afters = [delayed(m, "after", (self._number(flit) + 1)[:bits]) for flit in arrived]
+        ends = [kept(m, "end", pick_last(chains[at][at:], afters[at:])) for at in slots]
 
         # This runs a word ahead of `expected`.
         awaited = Signal(bits)

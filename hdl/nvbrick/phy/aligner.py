@@ -1,12 +1,12 @@
 """Bit alignment and polarity of the received lanes (L4, T1)."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..lib.gates import at_least, lowest, wire
-from ..lib.pipeline import delayed
+from ..lib.gates import at_least, wire
+from ..lib.pipeline import delayed, pick
 from ..lib.shaping import all_or_none, shift_down
 from .lanes import Lanes
 from .training import SYMBOL_BITS, SYNC
@@ -70,13 +70,15 @@ class Aligner(wiring.Component):
             shows_sync = self._detect_sync(m, lane)
             searching = ~self.locked[lane]
             m.d.comb += found[lane].eq(self.sync[lane] & (settled | ~searching))
-            if len(shows_sync) > 1:
-                with m.If(searching & may_move & shows_sync[1:].any()):
-                    symbol = offset[len(candidate) :]
-                    m.d.sync += symbol.eq(symbol + lowest(m, shows_sync))
-                    m.d.comb += found[lane].eq(1)
             with m.If(step & searching):
                 m.d.sync += offset[: len(candidate)].eq(candidate)
+            if len(shows_sync) > 1:
+                elsewhere = delayed(m, f"elsewhere_{lane}", may_move & shows_sync[1:].any())
+                places = [Const(place) for place in range(len(shows_sync))]
+                place = delayed(m, f"place_{lane}", pick(shows_sync, places))
+                with m.If(searching & elsewhere):
+                    m.d.sync += offset.eq(offset + Cat(Const(0, len(candidate)), place))
+                    m.d.comb += found[lane].eq(1)
 
         # At every fourth step, only the lanes that have `seen` SYNC since the last stay locked.
         seen = Signal(lanes.count)

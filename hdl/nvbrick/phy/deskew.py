@@ -17,7 +17,7 @@ class Deskew(wiring.Component):
     """Delays each lane's words until they are in step with the slowest lane's.
 
     Each lane writes a ring at its own place in the frame, and all rings are read at the slowest
-    lane's. Latency of that lane: 1 cycle.
+    lane's. Latency of that lane: 1 cycle, or 2 in a word of 4 flits.
     """
 
     def __init__(self, lanes: Lanes, max_skew: int) -> None:
@@ -58,10 +58,13 @@ class Deskew(wiring.Component):
         m.d.sync += position.eq(position + 1)
         with m.If(self.complete):
             m.d.sync += position.eq((1 + wait) % lanes.frame_cycles)
-        m.d.sync += self.frame_end.eq(position == (-2 - WORD_AFTER_SYNC) % lanes.frame_cycles)
 
+        # The address of so many RAMs takes most of a cycle to spread.
+        rest = int(lanes.pace > 2)
+        last_but_one = (rest - 2 - WORD_AFTER_SYNC) % lanes.frame_cycles
+        m.d.sync += self.frame_end.eq(position == last_but_one)
         if self._max_cycles == 0:
-            m.d.sync += self.deskewed.eq(self.words)
+            m.d.comb += self.deskewed.eq(delayed(m, "words", self.words, 1 + rest))
             return m
 
         for lane, place in enumerate(places):
@@ -73,7 +76,7 @@ class Deskew(wiring.Component):
                 write.data.eq(self.words[lane]),
                 write.en.eq(1),
                 read.addr.eq(position),
-                self.deskewed[lane].eq(read.data),
+                self.deskewed[lane].eq(delayed(m, f"read_{lane}", read.data, rest)),
                 self.delays[lane].eq((place - position - 1)[:address_bits]),
             ]
         return m
