@@ -1,5 +1,6 @@
 """An end's reach, and the cable that it covers (L5, T2, T12)."""
 
+from .pace import lag_of
 from .training import Message
 
 REACHES = (1, 2, 4, 8)
@@ -20,6 +21,7 @@ def least_reach(max_cable: int) -> int:
     return next(reach for reach in REACHES if max_cable <= CABLE_PER_REACH * reach)
 
 
-def longest_round_trip(max_cable: int, link_reach: int) -> int:
-    """With any more, the cable is too long (T12)."""
-    return 2 * min(max_cable, CABLE_PER_REACH * link_reach) + ROUND_TRIP_MARGIN
+def longest_round_trip(max_cable: int, link_reach: int, *paces: int) -> int:
+    """With any more, the cable between ends of these paces is too long (T12)."""
+    cable = min(max_cable, CABLE_PER_REACH * link_reach)
+    return 2 * cable + ROUND_TRIP_MARGIN + sum(map(lag_of, paces))

@@ -32,7 +32,8 @@ _FIELDS = {
     "skip": 1,
     "identify": 1,
     "reach": 2,
-    "reserved": 4,
+    "pace": 2,
+    "reserved": 2,
 }
 
 
@@ -52,7 +53,8 @@ class Epoch(IntEnum):
 class Message:
     """The fields of a training message as they are sent.
 
-    So `window` is in units of 16 flits, and `reach` is 0 to 3 for a reach of 1, 2, 4 or 8.
+    So `window` is in units of 16 flits, `reach` is 0 to 3 for a reach of 1, 2, 4 or 8, and `pace`
+    is 0 to 2 for a pace of 1, 2 or 4.
     """
 
     version: int = VERSION
@@ -65,6 +67,7 @@ class Message:
     identify: int = 0
     reserved: int = 0
     reach: int = 0
+    pace: int = 0
 
     @property
     def state(self) -> str:

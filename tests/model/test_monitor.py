@@ -71,6 +71,16 @@ def reach_changes(link, patch):
     link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, reach=1)
 
 
+@breaks("T2", "pace=1")
+def pace_changes(link, patch):
+    link.a.alter_message = rewrite(lambda message: message.phase == Phase.READY, pace=1)
+
+
+@breaks("T2", "pace=3")
+def unused_pace(link, patch):
+    link.a.alter_message = rewrite(pace=3)
+
+
 @breaks("T4", "no frame heard before")
 def listens_early_for_its_reach(link, patch):
     link.a.alter_message = rewrite(reach=1)

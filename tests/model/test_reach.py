@@ -31,7 +31,7 @@ def trade(link, count, during=lambda: None):
 
 
 def test_reach_is_bits_27_and_26():
-    message = Message(1, 8, 0, 0, 0, 24, 0, 1, 0b1001, reach=2)
+    message = Message(1, 8, 0, 0, 0, 24, 0, 1, 0b10, reach=2, pace=1)
     assert message.pack() >> 24 == 0b1001_10_1_0
     assert Message.unpack(message.pack()) == message
 

@@ -43,6 +43,13 @@ def answer(link, requests, response):
     link.a.send_raw(encode(response))
 
 
+@breaks("L8", "without frames, saw 2")
+def claims_lag(link):
+    link.a.alter_message = lambda message: replace(message, pace=1)
+    link.a.reset()
+    link.b.reset()
+
+
 @breaks("P1", "tag 0 in a POSTED")
 def unused_field(link):
     link.a.send_raw(Packet(encode(POSTED).transaction | 1 << 15, (1,)))

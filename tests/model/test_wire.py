@@ -131,7 +131,7 @@ def test_packet_beats():
         (lambda: Partner(max_cable=0), "max_cable"),
         (lambda: Partner(max_cable=2049), "max_cable"),
         (lambda: Message(reach=4).pack(), "reach"),
-        (lambda: Message(reserved=16).pack(), "reserved"),
+        (lambda: Message(reserved=4).pack(), "reserved"),
         (lambda: Gearbox(3, 8, 8), "lanes"),
         (lambda: Gearbox(8, 0, 8), "from_bits"),
         (lambda: Gearbox(8, 8, -1), "to_bits"),

@@ -10,7 +10,6 @@ from ..flit import MARK, Header
 from ..packet import TRANSACTION_BITS
 from ..scrambler import is_keystream, keystream
 from ..training import frame_cycles
-from .deadlines import Deadlines
 from .decoder import SentFlit
 from .report import NEVER, Report
 from .training_rules import Stage, TrainingRules
@@ -23,13 +22,10 @@ _KEPT_ALIGNMENTS = 20  # each lane that moves gives one, and so does their order
 class Arrivals:
     """Where it knows what the far end sent, it can tell damage from data."""
 
-    def __init__(
-        self, lanes: int, deadlines: Deadlines, training: TrainingRules, report: Report
-    ) -> None:
+    def __init__(self, lanes: int, training: TrainingRules, report: Report) -> None:
         self.far_sent: deque[SentFlit | None] = deque()
         self._lanes = lanes
         self._frame_cycles = frame_cycles(lanes)
-        self._deadlines = deadlines
         self._training = training
         self._report = report
         self._finder = LaneFinder(lanes)
@@ -107,13 +103,16 @@ class Arrivals:
             self._training.surely_hear(message)
 
     def _lanes_are_surely_found(self) -> bool:
-        return self._intact_at - self._intact_since >= self._deadlines.find_lanes
+        return self._intact_at - self._intact_since >= self._report.deadlines.find_lanes
 
     def _may_lack_a_lane(self) -> bool:
         """An end that locks has all its lanes. It may take `find_lanes` to regain one."""
-        had_all_at = self._training.locked_at - self._deadlines.phase
+        had_all_at = self._training.locked_at - self._report.deadlines.phase
         upset_at = max(self._moved_at, self._lacked_sync_at)
-        return had_all_at < upset_at and self._report.cycle < upset_at + self._deadlines.find_lanes
+        return (
+            had_all_at < upset_at
+            and self._report.cycle < upset_at + self._report.deadlines.find_lanes
+        )
 
     def _may_be_start(self) -> bool:
         """Whether a start arrives, which a moved cable may bring from an unwatched end."""

@@ -3,16 +3,17 @@
 from dataclasses import asdict, dataclass, replace
 
 from ..bits import FLIT_BITS
+from ..pace import lag_of
 from ..reach import CABLE_PER_REACH
 
 SLACK_PER_FLIT = 8  # L7
 # Slack uses up L5's bound and does not raise it, and the deaf time is a least time.
-_WITHOUT_SLACK = ("cable", "deaf")
+_WITHOUT_SLACK = ("cable", "deaf", "slack")
 
 
 @dataclass(frozen=True)
 class Deadlines:
-    """In cycles at an end's own lanes, for a reach of 1.
+    """In cycles at an end's own lanes, for a reach and a pace of 1.
 
     Those that begin with a rule are the specification's.
     """
@@ -53,6 +54,8 @@ class Deadlines:
     """R6: from an acknowledgement's arrival to the last time that its packet may begin."""
     refund: int = 256
     """V3: the free cycles from a flit's leaving its buffer until its credit is given back."""
+    slack: int = 0
+    """L7: how much the times above have of it. A higher pace takes some back."""
 
     def __post_init__(self) -> None:
         for name, cycles in asdict(self).items():
@@ -63,12 +66,19 @@ class Deadlines:
         """For an end whose SerDes words have this many bits on all lanes together (L7)."""
         if port_bits < 1:
             raise ValueError(f"port_bits must be 1 or more, not {port_bits}")
-        return self.extended(SLACK_PER_FLIT * ((port_bits - 1) // FLIT_BITS))
+        slack = SLACK_PER_FLIT * ((port_bits - 1) // FLIT_BITS)
+        return replace(self.extended(slack), slack=self.slack + slack)
 
     def extended(self, slack: int) -> "Deadlines":
         """For an end whose words take this many cycles more to come and go."""
         times = asdict(self)
         return replace(self, **{n: times[n] + slack for n in times if n not in _WITHOUT_SLACK})
+
+    def at_pace(self, pace: int) -> "Deadlines":
+        """With L8's lag, and with slack only for the bits beyond this many flits (L7)."""
+        lag, spared = lag_of(pace), min(self.slack, SLACK_PER_FLIT * (pace - 1))
+        longer = self.extended(lag - spared)
+        return replace(longer, fresh=longer.fresh - lag, slack=self.slack - spared)
 
     def at_reach(self, reach: int) -> "Deadlines":
         """With the times that L5, T4, T11 and R8 scale.

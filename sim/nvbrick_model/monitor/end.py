@@ -1,19 +1,21 @@
 """Watching one end: it hands what the end sends and receives to the rules that they bear on."""
 
 from collections.abc import Callable
+from functools import cache
 
 from ..deframer import Codeword
+from ..pace import pace_of
 from ..packet import Packet
 from ..reach import reach_of
 from ..tags import TagIdle
 from ..training import WINDOW_UNIT, Epoch, Message
 from .arrivals import Arrivals
-from .deadlines import Deadlines
 from .decoder import Decoder
 from .flit_rules import FlitRules
 from .identity import IdentityRules
 from .packet_rules import PacketRules
 from .report import NEVER, Report
+from .skip_rule import SkipRule
 from .training_rules import Stage, TrainingRules
 
 
@@ -21,21 +23,20 @@ class EndWatcher:
     def __init__(
         self,
         lanes: int,
-        deadlines: Deadlines,
         report: Report,
         on_packet: Callable[[str, Packet], None] | None,
         arrivals: type[Arrivals] = Arrivals,
     ) -> None:
-        self._deadlines = deadlines
+        self._at_pace = cache(report.deadlines.at_pace)
         self._report = report
         self._on_packet = on_packet
-        self._training = TrainingRules(lanes, deadlines, report)
-        self._flits = FlitRules(deadlines, report)
-        self._identity = IdentityRules(deadlines, report, self._training)
-        self._packets = PacketRules(report, deadlines.settle, on_packet)
-        self._decoder = Decoder(lanes, deadlines.cable, self, report)
-        self._arrivals = arrivals(lanes, deadlines, self._training, report)
-        self._far_window, self._far_skip = 0, False
+        self._training = TrainingRules(lanes, report)
+        self._flits = FlitRules(report)
+        self._identity = IdentityRules(report, self._training)
+        self._packets = PacketRules(report, on_packet)
+        self._decoder = Decoder(lanes, report.deadlines.cable, self, report)
+        self._arrivals = arrivals(lanes, self._training, report)
+        self._far_window = 0
         self._identifies = False
         self._receiver_stops_at = NEVER
 
@@ -48,7 +49,7 @@ class EndWatcher:
         self._decoder.step(word)
         if self._report.cycle == self._receiver_stops_at:
             self._arrivals.stop_descrambling()
-            self._flits = FlitRules(self._deadlines, self._report)
+            self._flits = FlitRules(self._report)
 
     def receives(self, word: int) -> None:
         flit = self._arrivals.step(word)
@@ -93,18 +94,19 @@ class EndWatcher:
     def on_frame(self, messages: list[Message], began: int) -> None:
         if messages[0].phase < self._training.stage:
             self._stop_receiver_soon()
+        self._report.deadlines = self._at_pace(pace_of(messages[0]))
         self._training.on_frame(messages, began)
         self._identity.on_frame(has_locked=self._training.locked_at == began)
 
     def on_start(self) -> None:
         reach = reach_of(self._training.message or Message())  # the link's is no more
-        self._decoder.remember(self._deadlines.at_reach(reach).cable)
+        self._decoder.remember(self._report.deadlines.at_reach(reach).cable)
         self._training.on_start()
         if self._training.epochs.shown == Epoch.RUNNING:
-            self._packets.resume(self._deadlines.pipeline)
+            self._packets.resume(self._report.deadlines.pipeline)
         else:  # E6: every epoch begins this way
             self._far_window = 0
-            self._packets = PacketRules(self._report, self._deadlines.settle, self._on_packet)
+            self._packets = PacketRules(self._report, self._on_packet)
             for observer in self._report.observers:
                 observer.on_epoch()
 
@@ -121,24 +123,28 @@ class EndWatcher:
         if self._identifies:
             training.strangers.restart.check(self._report.cycle)
             self._identity.on_codeword(codeword, tag_idle, self._flits.framing)
-        self._flits.on_codeword(codeword, self._far_skip, tag_idle is not None)
+        self._flits.on_codeword(codeword, tag_idle is not None)
         return self._packets.on_codeword(codeword, self._far_window)
 
     def _on_up(self) -> None:
         training = self._training
         training.on_up()
         training.epochs.on_up()
-        self._flits.on_up(self._deadlines.at_reach(training.link_reach))
+        self._flits.on_up(self._report.deadlines.at_reach(training.link_reach), self._skip_rule())
         self._flits.framing.may_be_out_of_step = self._arrivals.may_be_out_of_step
         self._identity.on_up(self._decoder.salt, self._flits.framing)
         self._identifies = bool(training.message and training.message.identify)
         if not self._far_window or not self._identifies:  # R5: otherwise it stays for the epoch
             heard = max(far.window for far in training.last_heard) * WINDOW_UNIT
             self._far_window = max(self._far_window, heard)
-        self._far_skip = all(far.skip for far in training.last_heard)
         self._report.far_may_identify = any(far.identify for far in training.last_heard)
+
+    def _skip_rule(self) -> SkipRule | None:
+        """F6 binds the end only if each frame that it may have heard last asks for the same."""
+        (skip, pace), *others = {(far.skip, pace_of(far)) for far in self._training.last_heard}
+        return SkipRule(self._report, pace) if skip and not others else None
 
     def _stop_receiver_soon(self) -> None:
         """A receiver may take a few more flits after its transmitter has stopped."""
         if self._training.stage >= Stage.READY:
-            self._receiver_stops_at = self._report.cycle + self._deadlines.pipeline
+            self._receiver_stops_at = self._report.cycle + self._report.deadlines.pipeline

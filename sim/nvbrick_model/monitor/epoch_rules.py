@@ -1,22 +1,20 @@
 """The rules for the epoch state in one end's frames (E1 to E5)."""
 
 from ..training import Epoch, Message, Phase
-from .deadlines import Deadlines
 from .report import Duty, Report
 
 
 class EpochRules:
     """Any end may show NEW at any time, since its user may reset it or abandon the epoch."""
 
-    def __init__(self, deadlines: Deadlines, report: Report) -> None:
+    def __init__(self, report: Report) -> None:
         self.shown = Epoch.NEW
-        self._deadlines = deadlines
         self._report = report
         # This outlasts a restart, which may come between hearing a frame and showing its effect.
         self._heard: set[int] = set()
         self._may_be_running = False
         self._surely_running_from: int | None = None
-        self._peer_reset = Duty(report, "E5", "PAIRED", deadlines.phase)
+        self._peer_reset = Duty(report, "E5", "PAIRED", lambda it: it.phase)
 
     def may_hear(self, message: Message) -> None:
         self._heard.add(message.epoch)
@@ -28,7 +26,7 @@ class EpochRules:
     def on_good_header(self, surely_heard: bool) -> None:
         self._may_be_running = True
         if surely_heard and self._surely_running_from is None:
-            self._surely_running_from = self._report.cycle + self._deadlines.pipeline
+            self._surely_running_from = self._report.cycle + self._report.deadlines.pipeline
 
     def on_up(self) -> None:
         self._heard.clear()

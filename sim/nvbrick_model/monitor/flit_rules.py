@@ -1,11 +1,12 @@
 """The rules for one end while it is up: its runs, its `nak` and its timers (F, R7 to R9, T11)."""
 
 from ..deframer import Codeword
-from ..flit import RUN_MARKS, SKIP_INTERVAL, Header
+from ..flit import RUN_MARKS, Header
 from ..packet import MAX_FLITS
 from .deadlines import Deadlines
 from .framing import Framing
 from .report import NEVER, Duty, Report
+from .skip_rule import SkipRule
 
 
 class FlitRules:
@@ -14,19 +15,20 @@ class FlitRules:
     Deadlines are checked only at good headers, which prove that the end has not restarted.
     """
 
-    def __init__(self, deadlines: Deadlines, report: Report) -> None:
+    def __init__(self, report: Report) -> None:
         self.framing = Framing(report)
-        self._deadlines = deadlines
+        self._deadlines = report.deadlines
         self._report = report
-        self._up_at = self._header_at = self._mark_at = self._idle_at = NEVER
+        self._skip: SkipRule | None = None
+        self._up_at = self._header_at = self._mark_at = NEVER
         self._marks_in_a_row = 0
         self._nak = self._ack = 0
         self._used_headers_at = NEVER  # the latest sign that the end was framed
         self._good_header_at = NEVER  # the latest that may have been heard
         self._far_naks = {0}  # what the last header that was heard may have carried
         noticing = "a change of nak for a header that is not good (F8)"
-        self._invert_nak = Duty(report, "R7", noticing, deadlines.nak)
-        self._answer_nak = Duty(report, "R7", "a mark", deadlines.answer)
+        self._invert_nak = Duty(report, "R7", noticing, lambda it: it.nak)
+        self._answer_nak = Duty(report, "R7", "a mark", lambda it: it.answer)
 
     # What reaches the end.
 
@@ -56,14 +58,13 @@ class FlitRules:
 
     # What the end sends.
 
-    def on_up(self, deadlines: Deadlines) -> None:
+    def on_up(self, deadlines: Deadlines, skip: SkipRule | None) -> None:
         """Take the deadlines at the link's reach, which holds until the end restarts (T11)."""
         self._deadlines = deadlines
-        now = self._report.cycle
-        self.framing.up_at = self._up_at = now
-        self._idle_at = now - 1
+        self._skip = skip
+        self.framing.up_at = self._up_at = self._report.cycle
 
-    def on_codeword(self, codeword: Codeword, far_skip: bool, is_tag_idle: bool) -> None:
+    def on_codeword(self, codeword: Codeword, is_tag_idle: bool) -> None:
         header = codeword.header
         self._check_runs(header, is_tag_idle)
         self._check_nak(header)
@@ -72,11 +73,8 @@ class FlitRules:
         if header.length or header.ack != self._ack:
             self._used_headers_at = now
         self._ack = header.ack
-        if not header.length:
-            self._idle_at = now
-        elif far_skip and (busy := now - self._idle_at - 1 + header.length) >= SKIP_INTERVAL:
-            expected = f"an idle or a mark in every {SKIP_INTERVAL} flits"
-            self._report.violation("F6", expected, f"none in {busy}")
+        if self._skip:
+            self._skip.on_header(header.length)
 
     def _check_runs(self, header: Header, is_tag_idle: bool) -> None:
         statistics = self._report.statistics

@@ -3,7 +3,6 @@
 from ..deframer import Codeword
 from ..tags import TagIdle, salt_of
 from ..training import Epoch, Message
-from .deadlines import Deadlines
 from .framing import Framing
 from .partner_rules import PartnerRules
 from .report import Report
@@ -12,10 +11,10 @@ from .training_rules import TrainingRules
 
 
 class IdentityRules:
-    def __init__(self, deadlines: Deadlines, report: Report, training: TrainingRules) -> None:
+    def __init__(self, report: Report, training: TrainingRules) -> None:
         self._training = training
         self._tags = TagRules(report)
-        self._partner = PartnerRules(deadlines, report, training.strangers)
+        self._partner = PartnerRules(report, training.strangers)
         self._epoch = Epoch.NEW
         self._after_mark = False
 

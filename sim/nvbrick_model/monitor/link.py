@@ -13,7 +13,8 @@ class Monitor:
     """Watches the ports of ends "a" and "b" from their reset on. For loopback, pass one end twice.
 
     `on_packet(end, packet)` is called for each packet's first whole transmission, and
-    `on_event(event)` for everything that a log of the link would show.
+    `on_event(event)` for everything that a log of the link would show. Each end's `deadlines`
+    follow the pace that it announces (L8).
     """
 
     def __init__(
@@ -27,13 +28,15 @@ class Monitor:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each end and rule."""
         self.deadlines = deadlines = deadlines or Deadlines()
-        report_a, report_b = (Report(end, self.violations, on_event, first_cycle) for end in "ab")
+        report_a, report_b = (
+            Report(end, deadlines, self.violations, on_event, first_cycle) for end in "ab"
+        )
         self.reports = (report_a, report_b)
         """Where a checker of the layer above attaches."""
         self.a = report_a.statistics
         self.b = report_b.statistics
-        self._a = EndWatcher(lanes, deadlines, report_a, on_packet)
-        self._b = EndWatcher(lanes, deadlines, report_b, on_packet)
+        self._a = EndWatcher(lanes, report_a, on_packet)
+        self._b = EndWatcher(lanes, report_b, on_packet)
         self._a.face(self._b)
         self._b.face(self._a)
 

@@ -32,9 +32,6 @@ class EndMonitor:
     ) -> None:
         self.violations: list[Violation] = []
         """In order, and only the first ten for each rule."""
-        report = Report(name, self.violations, on_event, first_cycle)
-        self.reports = (report,)
-        """Where a checker of the layer above attaches."""
         self.deadlines = deadlines or Deadlines()
         self._port_bits = FLIT_BITS
         if lane_bits is not None:
@@ -42,7 +39,10 @@ class EndMonitor:
             check_lane_bits("lane_bits", lane_bits)
             self._port_bits = lanes * lane_bits
             self.deadlines = self.deadlines.with_slack(self._port_bits)
-        end = EndWatcher(lanes, self.deadlines, report, None, _LoneArrivals)
+        report = Report(name, self.deadlines, self.violations, on_event, first_cycle)
+        self.reports = (report,)
+        """Where a checker of the layer above attaches."""
+        end = EndWatcher(lanes, report, None, _LoneArrivals)
         self._end = end if lane_bits is None else Pacer(lanes, lane_bits, end)
 
     @property

@@ -12,9 +12,7 @@ from .settling import Settling
 class PacketRules:
     """Counts run from 0 without wrapping, and index the tables modulo 128."""
 
-    def __init__(
-        self, report: Report, settle: int, on_packet: Callable[[str, Packet], None] | None
-    ) -> None:
+    def __init__(self, report: Report, on_packet: Callable[[str, Packet], None] | None) -> None:
         self._report = report
         self._on_packet = on_packet
         self._begun = 0
@@ -29,8 +27,8 @@ class PacketRules:
         self._far_ack = 0
         self._accepted = 0
         # The least that it must have heard.
-        self._settling = Settling(settle)
-        self._settle = settle
+        self._settle = report.deadlines.settle
+        self._settling = Settling(self._settle)
 
     def may_hear(self, codeword: Codeword, sure: bool) -> None:
         """Take a good codeword. With `sure`, every conforming receiver is framed for it."""

@@ -1,7 +1,6 @@
 """What one end knows of its partner, and the rules for its echo and its trust (I4, I5)."""
 
 from ..tags import TagIdle, salt_of
-from .deadlines import Deadlines
 from .report import Duty, Report
 from .stranger_rules import StrangerRules
 
@@ -9,11 +8,10 @@ from .stranger_rules import StrangerRules
 class PartnerRules:
     """An end may overlook some tag idles (I3), so it may have any of several partners."""
 
-    def __init__(self, deadlines: Deadlines, report: Report, strangers: StrangerRules) -> None:
-        self._deadlines = deadlines
+    def __init__(self, report: Report, strangers: StrangerRules) -> None:
         self._report = report
         self._strangers = strangers
-        self._echo = Duty(report, "I4", "a tag idle with an echo", deadlines.first_echo)
+        self._echo = Duty(report, "I4", "a tag idle with an echo", lambda it: it.first_echo)
         self.begin_training(running=False)
 
     def begin_training(self, running: bool) -> None:
@@ -94,7 +92,8 @@ class PartnerRules:
 
     def _check_lack_of_echo(self) -> None:
         since = self._known_since
-        if since is None or self.in_doubt or self._report.cycle - since < self._deadlines.echo:
+        report = self._report
+        if since is None or self.in_doubt or report.cycle - since < report.deadlines.echo:
             return
         expected = f"an echo from an end that has known its partner since cycle {since}"
-        self._report.violation("I4", expected, "none")
+        report.violation("I4", expected, "none")

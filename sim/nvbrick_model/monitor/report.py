@@ -8,6 +8,7 @@ from typing import Protocol
 from ..flit import Header
 from ..packet import Packet
 from ..training import Message
+from .deadlines import Deadlines
 
 MAX_VIOLATIONS_PER_RULE = 10  # for each end, so that one noisy fault cannot hide another
 NEVER = -(1 << 60)
@@ -93,17 +94,20 @@ class Observer(Protocol):
 
 
 class Report:
-    """One end's clock and findings."""
+    """One end's clock, deadlines and findings."""
 
     def __init__(
         self,
         end: str,
+        deadlines: Deadlines,
         violations: list[Violation],
         on_event: Callable[[Event], None] | None,
         first_cycle: int,
     ) -> None:
         self.end = end
         self.cycle = first_cycle - 1
+        self.deadlines = deadlines
+        """At the pace of the end's latest frame (L8)."""
         self.statistics = Statistics()
         self.far_may_identify = False
         """Whether `identify` is set in any frame that may be the last that the end heard (I1)."""
@@ -140,7 +144,9 @@ class Report:
 class Duty:
     """Something that an end must do within a deadline of its cause, unless it restarts."""
 
-    def __init__(self, report: Report, rule: str, action: str, cycles: int) -> None:
+    def __init__(
+        self, report: Report, rule: str, action: str, cycles: Callable[[Deadlines], int]
+    ) -> None:
         self._report = report
         self._rule = rule
         self._action = action
@@ -156,7 +162,9 @@ class Duty:
 
     def check(self, cycle: int) -> None:
         """`cycle` is the earliest at which the end can still have done it."""
-        if self._since is not None and cycle > self._since + self._cycles:
-            expected = f"{self._action} within {self._cycles} cycles of cycle {self._since}"
+        if self._since is None:
+            return
+        if cycle > self._since + (allowed := self._cycles(self._report.deadlines)):
+            expected = f"{self._action} within {allowed} cycles of cycle {self._since}"
             self._report.violation(self._rule, expected, f"none for {cycle - self._since}")
             self._since = None

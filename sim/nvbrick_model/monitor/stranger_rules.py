@@ -1,18 +1,17 @@
 """The rule for an end that meets a stranger (I6)."""
 
 from ..training import Epoch, Message, Phase
-from .deadlines import Deadlines
 from .report import Duty, Report
 
 
 class StrangerRules:
     """Any restart will do, since one that a user asked for may catch the stranger's flit unread."""
 
-    def __init__(self, deadlines: Deadlines, report: Report) -> None:
+    def __init__(self, report: Report) -> None:
         self.epoch_is_tagged = {False, True}
         """What the end may have taken the link for when it became RUNNING."""
         self.restart = Duty(
-            report, "I6", "a restart for a stranger", deadlines.stranger + deadlines.pipeline
+            report, "I6", "a restart for a stranger", lambda it: it.stranger + it.pipeline
         )
         self._report = report
         self._compares_frames = self._is_reported = False

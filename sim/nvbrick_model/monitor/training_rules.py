@@ -3,14 +3,14 @@
 from dataclasses import replace
 from enum import IntEnum
 
+from ..pace import PACES, pace_of
 from ..reach import reach_of
 from ..training import MIN_WINDOW_UNITS, VERSION, Epoch, Message, Phase, frame_cycles
-from .deadlines import Deadlines
 from .epoch_rules import EpochRules
 from .report import NEVER, Duty, Report
 from .stranger_rules import StrangerRules
 
-_STEADY = ("window", "skip", "identify", "reach")  # T2: they change only across a reset
+_STEADY = ("window", "skip", "identify", "reach", "pace")  # T2: only a reset changes them
 
 
 class Stage(IntEnum):
@@ -25,19 +25,18 @@ class Stage(IntEnum):
 
 
 class TrainingRules:
-    def __init__(self, lanes: int, deadlines: Deadlines, report: Report) -> None:
+    def __init__(self, lanes: int, report: Report) -> None:
         self.far: TrainingRules | None = None
         """None if only this end is watched."""
         self.stage = Stage.RESTARTING
-        self.epochs = EpochRules(deadlines, report)
-        self.strangers = StrangerRules(deadlines, report)
+        self.epochs = EpochRules(report)
+        self.strangers = StrangerRules(report)
         self.message: Message | None = None
         """The latest that the end sent."""
         self.started_at = self.locked_at = NEVER
         self._far_started_at = NEVER  # on this end's clock, since the two drift apart
         self._lanes = lanes
         self._frame_cycles = frame_cycles(lanes)
-        self._deadlines = deadlines
         self._report = report
         self._deaf_until = self._heard_at = self._unheard_at = NEVER
         self._arrived: Message | None = None
@@ -45,10 +44,10 @@ class TrainingRules:
         self._heard_phases: set[int] = set()
         self._answers: set[Message] = set()  # heard from the first LOCKED or READY on
         self._far_start_seen = False
-        self._ready = Duty(report, "T6", "a READY frame", deadlines.phase)
-        self._start = Duty(report, "T8", "the start", deadlines.phase)
-        self._give_up = Duty(report, "T10", "a restart", deadlines.phase + deadlines.pipeline)
-        self.first_run = Duty(report, "F7", "a run", deadlines.first_run)
+        self._ready = Duty(report, "T6", "a READY frame", lambda it: it.phase)
+        self._start = Duty(report, "T8", "the start", lambda it: it.phase)
+        self._give_up = Duty(report, "T10", "a restart", lambda it: it.phase + it.pipeline)
+        self.first_run = Duty(report, "F7", "a run", lambda it: it.first_run)
         stranger = self.strangers.restart
         self._duties = (self._ready, self._start, self._give_up, self.first_run, stranger)
 
@@ -122,11 +121,12 @@ class TrainingRules:
         if not self._check_fields(messages):
             return
         abandoned = message.epoch == Epoch.NEW and self.epochs.shown != Epoch.NEW
-        was_reset = self.message is not None and message.reach != self.message.reach  # T2
+        last = self.message or message
+        was_reset = (message.reach, message.pace) != (last.reach, last.pace)  # T2
         restarted = self.stage != Stage.SEEKING or abandoned or was_reset
         if message.phase == Phase.SEEKING and restarted:
             self.on_restart()  # T4: it may have gone straight on from its last frame
-            limits = self._deadlines.at_reach(reach_of(message))
+            limits = self._report.deadlines.at_reach(reach_of(message))
             self._deaf_until = began - limits.restart + limits.deaf
         if self.stage == Stage.RESTARTING or _differ(message, self.message):
             self._report.event("training", message.state)
@@ -182,6 +182,7 @@ class TrainingRules:
             phase=min(message.phase, Phase.READY.value),
             epoch=min(message.epoch, Epoch.RUNNING.value),
             window=max(message.window, MIN_WINDOW_UNITS),
+            pace=PACES.index(pace_of(message)),
             reserved=0,
         )
         if self.message and message.epoch != Epoch.NEW:
@@ -199,7 +200,7 @@ class TrainingRules:
         elif stage != self.stage + 1:
             violation("T7", f"{Stage(self.stage + 1).name} after {self.stage.name}", stage.name)
         elif stage == Stage.LOCKED and not self._heard_phases:
-            if began - self._unheard_at <= self._deadlines.phase:
+            if began - self._unheard_at <= self._report.deadlines.phase:
                 violation("T4", f"no frame heard before cycle {self._deaf_until}", "LOCKED")
             else:
                 violation("T5", "SEEKING until a frame is heard (T3)", "LOCKED")
@@ -215,7 +216,7 @@ class TrainingRules:
             duty.check(cycle)
         if self.stage < Stage.LOCKED:
             return
-        limits = self._deadlines
+        limits = self._report.deadlines
         allowed = limits.training_timeout + limits.pipeline
         quiet = cycle - max(self._heard_at, self.locked_at)
         if quiet <= allowed:

@@ -6,6 +6,7 @@ from ..bits import check_width
 from ..deframer import Codeword, Deframer
 from ..finder import MAX_SKEW
 from ..flit import Header
+from ..pace import PACES, check_pace
 from ..packet import Packet
 from ..reach import REACHES
 from ..tags import TAG_BITS, TagIdle, salt_of
@@ -30,6 +31,7 @@ class Partner:
     `window` is in flits, `skip` asks the far end for F6, and `max_skew` is in bit times. `identify`
     asks for epoch tags, which are drawn from `identity` and from when and how the link came up.
     `max_cable` is in cycles, and the end announces the least reach that covers it (L5, T12).
+    `pace` is only announced (L8): the end still takes one flit a step, and has no lag.
     """
 
     def __init__(
@@ -42,11 +44,13 @@ class Partner:
         identify: bool = True,
         identity: int = 0,
         max_cable: int = 256,
+        pace: int = 1,
     ) -> None:
         if window not in _WINDOWS:
             raise ValueError(f"window must be a multiple of 16 from 32 to 4080, not {window}")
         if not 0 <= max_skew <= MAX_SKEW:
             raise ValueError(f"max_skew must be from 0 to {MAX_SKEW}, not {max_skew}")
+        check_pace(pace)
         check_width("identity", identity, TAG_BITS)
         self.received: deque[Packet] = deque()
         self.stalled = False
@@ -64,6 +68,7 @@ class Partner:
             units = window // WINDOW_UNIT
             reach = REACHES.index(self._trainer.reach)
             asks = {"skip": int(skip), "identify": int(identify), "reach": reach}
+            asks["pace"] = PACES.index(pace)
             message = Message(lanes=lanes, phase=phase, epoch=epoch, window=units, **asks)
             return self.alter_message(message)
 
@@ -72,7 +77,7 @@ class Partner:
         self._recognition = Recognition(identity)
         on_stranger = self._on_stranger if identify else None
         self._trainer: Trainer = Trainer(
-            lanes, max_skew, max_cable, compose, self._on_peer_reset, on_stranger
+            lanes, max_skew, max_cable, pace, compose, self._on_peer_reset, on_stranger
         )
         # Looked up on each call, so that a hook can also be assigned to a running partner.
         self._sender = Sender(lambda header: self.alter_header(header))
@@ -151,6 +156,15 @@ class Partner:
     def round_trip(self) -> int:
         """In cycles, as that training measured it. It is 0 before the first."""
         return self._trainer.round_trip
+
+    @property
+    def start_delay(self) -> int:
+        """Cycles by which it puts off its start (T8), as an end with lag may."""
+        return self._trainer.start_delay
+
+    @start_delay.setter
+    def start_delay(self, cycles: int) -> None:
+        self._trainer.start_delay = cycles
 
     @property
     def replays(self) -> int:

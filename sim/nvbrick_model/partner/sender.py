@@ -14,6 +14,7 @@ from ..flit import (
     Header,
     likeness,
 )
+from ..pace import pace_of, spare_flits
 from ..packet import Packet
 from ..tags import TagIdle
 from ..training import Message
@@ -47,7 +48,7 @@ class Sender:
         self._payload: deque[int] = deque()
         self._register = PRESET
         self._marklike_in_a_row = 0
-        self._flits_since_idle = 0
+        self._idles_in_a_row = self._flits_since_spares = 0
         self.request_run()  # F7
 
     def request_run(self) -> None:
@@ -88,7 +89,8 @@ class Sender:
             transaction, length, index = 0, 0, len(self.unacknowledged)
         if not length:
             # Marks are like marks too, but an idle always comes between them and a packet.
-            self._marklike_in_a_row = self._flits_since_idle = 0
+            self._marklike_in_a_row = 0
+        self._count_spares(length)
         header = Header(transaction, length, (self._oldest_number + index) % NUMBERS, ack, nak)
         flit = self._alter_header(header).seal(self._register, salt)
         self._register = PRESET
@@ -111,11 +113,23 @@ class Sender:
             packet = self.queue[0]
         else:
             return None
-        if self._far.skip and self._flits_since_idle + packet.flits >= SKIP_INTERVAL:  # F6
+        if self._far.skip and self._needs_spares_before(packet):
             return None
         if self._marklike_in_a_row and max(self._marklike_counts(packet)) >= RUN_MARKS:  # F5
             return None
         return packet
+
+    def _count_spares(self, length: int) -> None:
+        self._idles_in_a_row = 0 if length else self._idles_in_a_row + 1
+        self._flits_since_spares += max(length, 1)
+        if self._idles_in_a_row >= spare_flits(pace_of(self._far)):
+            self._flits_since_spares = 0
+
+    def _needs_spares_before(self, packet: Packet) -> bool:
+        """F6. A stretch may hold all but one flit of the spares at either side, and still lack."""
+        pace = pace_of(self._far)
+        lacking = self._flits_since_spares + packet.flits + 2 * (spare_flits(pace) - 1)
+        return lacking >= SKIP_INTERVAL * pace
 
     def _has_room_for(self, packet: Packet) -> bool:
         return (
@@ -138,4 +152,3 @@ class Sender:
         self._next_index += 1
         self._payload.extend(packet.payload)
         self._marklike_in_a_row = self._marklike_counts(packet)[-1]
-        self._flits_since_idle += packet.flits

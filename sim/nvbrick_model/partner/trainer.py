@@ -7,6 +7,7 @@ from itertools import islice
 from ..bits import FLIT_BITS
 from ..finder import LaneFinder
 from ..lanes import stripe
+from ..pace import pace_of
 from ..reach import least_reach, longest_round_trip, reach_of
 from ..scrambler import keystream
 from ..training import Epoch, Message, Phase, frame_cycles, frame_words
@@ -23,6 +24,7 @@ class Trainer:
         lanes: int,
         max_skew: int,
         max_cable: int,
+        pace: int,
         compose: Callable[[Phase, Epoch], Message],
         on_peer_reset: Callable[[], None],
         on_stranger: Callable[[], None] | None,
@@ -36,7 +38,9 @@ class Trainer:
         self.round_trip = 0
         """Cycles from the first READY frame to the latest far start, which answered it (T12)."""
         self.cable_too_long = False
+        self.start_delay = 0
         self._max_cable = max_cable
+        self._pace = pace
         self._lanes = lanes
         self._max_skew = max_skew
         self._compose = compose
@@ -54,6 +58,7 @@ class Trainer:
         self._phase = Phase.SEEKING
         self._phase_sent = Phase.SEEKING
         self._may_start = False
+        self._start_put_off = 0
         self._words: deque[int] = deque()
         self._age = 0
         self._quiet = 0
@@ -84,6 +89,7 @@ class Trainer:
 
     def training_word(self) -> int:
         """The word to send while not up."""
+        self._start_put_off += self._may_start
         if not self._words and self._tx_keys is None:
             self._begin_frame_or_start()
         if self._words:
@@ -110,7 +116,8 @@ class Trainer:
         return None
 
     def _begin_frame_or_start(self) -> None:
-        if self._may_start and self._phase_sent == Phase.READY:
+        is_due = self._may_start and self._start_put_off > self.start_delay
+        if is_due and self._phase_sent == Phase.READY:
             self._tx_keys = keystream()
             return
         self._phase_sent = Phase(min(self._phase, self._phase_sent + 1))  # T7: skip no phase
@@ -133,7 +140,9 @@ class Trainer:
             self._may_start = True
             self._quiet = 0
             self.round_trip = self._since_ready
-            longest = longest_round_trip(self._max_cable, self.link_reach)
+            longest = longest_round_trip(
+                self._max_cable, self.link_reach, self._pace, pace_of(self.far)
+            )
             self.cable_too_long = self.round_trip > longest
         elif all(lane.has_sync for lane in finder.frame):
             for lane in finder.frame:

@@ -98,14 +98,16 @@ def training_cases() -> list[Case]:
     cases: list[Case] = []
     for lanes in LANE_COUNTS:
         for message in (replace(first, lanes=lanes), replace(later, lanes=lanes)):
-            cases.append(_training_case(message, left_out=("lane", "identify", "reach")))
+            cases.append(_training_case(message, left_out=("identify",)))
     return cases
 
 
 def identify_cases() -> list[Case]:
-    return [_training_case(Message(window=24, identify=1), left_out=("lane", "reach"))]
+    return [_training_case(Message(window=24, identify=1))]
 
 
-def _training_case(message: Message, left_out: tuple[str, ...]) -> Case:
+def _training_case(message: Message, left_out: tuple[str, ...] = ()) -> Case:
+    """The file's keys are fixed, so it lacks the fields that came later, all of which are 0."""
+    left_out += ("lane", "reach", "pace")
     fields = {name: int(value) for name, value in asdict(message).items() if name not in left_out}
     return {"message": fields, "words": hexes(frame_words(message, message.lanes))}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...monitor.report import Report
+from ...pace import pace_of
 from ...packet import Packet
 from ..codec import Decoded, decode
 from ..fields import NO_CREDITS
@@ -44,6 +45,8 @@ class EndWatcher:
         self.statistics.allowance = NO_CREDITS
 
     def on_epoch(self) -> None:
+        if (message := self.report.statistics.message) and (pace := pace_of(message)) > 1:
+            self.report.violation("L8", "a pace of 1 from an end without frames", str(pace))
         self._readiness.on_epoch(self._responses.may_have_work)
         self._responses.end_epoch()
         self._begin_epoch()
