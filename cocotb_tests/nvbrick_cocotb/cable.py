@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 import cocotb
-from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, Timer
 
-from nvbrick_model import Channel, Deadlines, Event, Monitor, Partner, Wiring
+from nvbrick_model import Channel, Deadlines, Event, Monitor, Partner, Wiring, WordFinder
 from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.reach import reach_of
 from nvbrick_model.transaction import TransactionMonitor
 
 from . import journal
-from .end import EndDriver
+from .end import CLOCK_PERIOD_NS, EndDriver
 from .serdes import GearedSerdes, PlainSerdes, latency_of
 from .stream_checker import StreamError, known
 
@@ -38,8 +38,9 @@ class Cable:
     If `a` has `rx_clk` and `b` is the model, `b` sends on that clock, `ppm` faster than `clk`.
     Cycles are numbered as `nvbrick decode` does, given the edges of `clk` that have passed.
 
-    A cycle is a flit time. If an end has `tx_clk`, the cable also plays its SerDes, which adds
-    `latency` cycles between the end's ports and the monitor. The deadlines allow for them.
+    A cycle is a flit time. If an end has `tx_clk` or a pace above 1, the cable also plays its
+    SerDes, which adds `latency` cycles between the end's ports and the monitor. The deadlines allow
+    for them.
     """
 
     def __init__(
@@ -56,8 +57,8 @@ class Cable:
         wiring = wiring or Wiring(a.lanes)
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
-        self.cycle = edges_passed + 1
-        geared = [end for end in (a, b) if isinstance(end, EndDriver) and end.geared]
+        self.cycle = (edges_passed + 1) * a.pace - WordFinder.LATENCY * (a.pace > 1)
+        geared = [end for end in (a, b) if isinstance(end, EndDriver) and not end.plain]
         port_bits = max((end.port_bits for end in geared), default=FLIT_BITS)
         self.latency = max(map(latency_of, geared), default=0)
         deadlines = Deadlines().with_slack(port_bits).extended(self.latency)
@@ -99,10 +100,30 @@ class Cable:
 
     async def _run(self, end: EndDriver, step: Callable[[], None]) -> None:
         # Halfway through the cycle, so that a cable of no length adds no cycle.
-        edge = FallingEdge(end.clk)
         await RisingEdge(end.clk)
+        await self._repeat(FallingEdge(end.clk), step)
+
+    async def _run_serdes(
+        self, end: EndDriver, clock: Callable[[], None], carry: Callable[[], None]
+    ) -> None:
+        """A wide end's flits are carried one by one, so that a test can act between any two."""
+
+        def both() -> None:
+            clock()
+            carry()
+
+        if end.pace == 1:
+            await self._run(end, both)
+        cocotb.start_soon(self._run(end, clock))
+        await RisingEdge(end.clk)
+        await FallingEdge(end.clk)
+        # What a test writes must not race an edge of `clk`.
+        await Timer(CLOCK_PERIOD_NS / 4, "ns")
+        await self._repeat(Timer(CLOCK_PERIOD_NS, "ns"), carry)
+
+    async def _repeat(self, trigger: FallingEdge | Timer, step: Callable[[], None]) -> None:
         while True:
-            await edge
+            await trigger
             try:
                 step()
             except AssertionError as error:
@@ -148,7 +169,7 @@ class Cable:
             back(self.b.sends())
 
         def serdes(end: EndDriver) -> GearedSerdes | PlainSerdes:
-            if not end.geared:
+            if end.plain:
                 return PlainSerdes(end)
             return GearedSerdes(end, ppm, partner_sends) if self._drifts else GearedSerdes(end)
 
@@ -173,9 +194,12 @@ class Cable:
             self._check()
             self._end_cycle()
 
-        def step_a() -> None:
+        def clock_a() -> None:
             if self.on_clock:
                 self.on_clock()
+            near.clock()
+
+        def step_a() -> None:
             for word in self._known("a", lambda: list(near.sent())):
                 forth(word)
 
@@ -184,8 +208,8 @@ class Cable:
                 back(word)
 
         if far and isinstance(b, EndDriver):
-            cocotb.start_soon(self._run(b, step_b))
-        await self._run(a, step_a)
+            cocotb.start_soon(self._run_serdes(b, far.clock, step_b))
+        await self._run_serdes(a, clock_a, step_a)
 
     def _carry_both_ways(self, a_tx: int) -> None:
         a, b = self.a, self.b

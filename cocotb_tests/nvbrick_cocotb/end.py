@@ -12,7 +12,7 @@ from cocotbext.axi import AxiStreamBus
 
 from nvbrick_model.bits import FLIT_BITS
 
-# A flit time. It is also the period of `clk`, unless the module has `tx_clk`.
+# A flit time. A cycle of `clk` takes `pace` of them, unless the module has `tx_clk`.
 CLOCK_PERIOD_NS = 4
 # One picosecond in a period, which is the most within L6 that a usual `timescale` can show.
 DRIFT_PPM = 250
@@ -49,7 +49,8 @@ class EndDriver:
     sends_zeros = False
     """Whether its `Cable` holds it to P7."""
     clk_ratio = 1.13
-    """With `tx_clk`: the cycles of `clk` in a flit time. Set it before `start`."""
+    """With `tx_clk`: the cycles of `clk` in a flit time, by default this over `pace`. Set it before
+    `start`."""
 
     def __init__(
         self, dut: Any, prefix: str, lanes: int | None, link: str = "", *, identity: int = 0
@@ -59,6 +60,10 @@ class EndDriver:
         self.phy_tx, self.phy_rx = self.port("phy_tx"), self.port("phy_rx")
         self.lanes = lanes or (len(self.port("lane_polarity")) if self.has("lane_polarity") else 8)
         self.geared, self.port_bits = self.has("tx_clk"), len(self.phy_tx)
+        beat = len(self.port("s_axis_tdata")) if self.has("s_axis_tdata") else FLIT_BITS
+        self.pace = max(beat // FLIT_BITS, 1)
+        """The flits in a beat of its streams (L8)."""
+        self.clk_ratio /= self.pace
         self._serdes_clocks: dict[str, Clock] = {}
         self._cabled = False
         self.rst.value = 1
@@ -81,6 +86,11 @@ class EndDriver:
     def name(self) -> str:
         """Such as "link2", or empty for the only link of a module."""
         return (self._prefix + self._link).rstrip("_")
+
+    @property
+    def plain(self) -> bool:
+        """Whether each cycle of `clk` takes one flit from `phy_tx`."""
+        return not self.geared and self.pace == 1
 
     def _full_name(self, name: str) -> str:
         own = self._prefix + self._link + name
@@ -125,7 +135,9 @@ class EndDriver:
     def flit_times(self, cycles: int) -> float:
         """How long this many cycles of `clk` take, whose period is whole picoseconds."""
         flit_time = 1000 * CLOCK_PERIOD_NS
-        return cycles * round(flit_time / self.clk_ratio) / flit_time if self.geared else cycles
+        if not self.geared:
+            return cycles * self.pace
+        return cycles * round(flit_time / self.clk_ratio) / flit_time
 
     async def pulse(self, name: str, cycles: int = 1) -> None:
         """Raises an input such as `rst` or `abandon`."""

@@ -1,4 +1,4 @@
-"""The SerDes of a `Cable` on which an end has `tx_clk`. It makes flit times of that end's words."""
+"""The SerDes of a `Cable` on which an end is not plain. It makes flit times of its words."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -14,13 +14,13 @@ from nvbrick_model.lanes import lane_width
 from .end import CLOCK_PERIOD_NS, EndDriver
 from .stream_checker import StreamError, known
 
-# A plain end needs a word in every cycle, so a few wait to even out a geared far end's.
+# An end that receives on `clk` needs a word in every cycle, so a few flits wait to even them out.
 RESERVE = 4
 
 
 def latency_of(end: EndDriver) -> int:
     """The most cycles that a word spends here, out and back: the finder's, and a wait for words."""
-    return 3 + 3 * -(-end.port_bits // FLIT_BITS) if end.geared else 0
+    return 0 if end.plain else 3 + 3 * -(-end.port_bits // FLIT_BITS)
 
 
 class PlainSerdes:
@@ -29,9 +29,11 @@ class PlainSerdes:
     def __init__(self, end: EndDriver) -> None:
         self._end, self._arriving = end, deque([0] * RESERVE)
 
-    def sent(self) -> Iterator[int]:
+    def clock(self) -> None:
         """Call it halfway through each cycle of `clk`."""
         self._end.phy_rx.value = self._arriving.popleft() if self._arriving else 0
+
+    def sent(self) -> Iterator[int]:
         yield known("phy_tx", self._end.phy_tx)
 
     def give(self, word: int) -> None:
@@ -40,6 +42,8 @@ class PlainSerdes:
 
 class GearedSerdes:
     """Drives `tx_clk` at the flit rate, and `rx_clk` as the words come.
+
+    A port that lacks its clock is served on `clk`.
 
     With `refill`, which has to call `give`, `rx_clk` runs `ppm` faster and asks for its words.
     """
@@ -56,8 +60,21 @@ class GearedSerdes:
         self._error: StreamError | None = None
         end.stop_serdes_clocks()
         period = 1000 * CLOCK_PERIOD_NS * end.port_bits / FLIT_BITS
-        cocotb.start_soon(_clock(end.port("tx_clk"), period, self._take))
-        cocotb.start_soon(_clock(end.port("rx_clk"), period * (1 - ppm / 1e6), self._deliver))
+        if end.geared:
+            cocotb.start_soon(_clock(end.port("tx_clk"), period, self._take))
+        self._receives_on_clk = not end.has("rx_clk")
+        if self._receives_on_clk:
+            for _ in range(RESERVE):
+                self.give(0)
+        else:
+            cocotb.start_soon(_clock(end.port("rx_clk"), period * (1 - ppm / 1e6), self._deliver))
+
+    def clock(self) -> None:
+        """Call it halfway through each cycle of `clk`."""
+        if not self._end.geared:
+            self._take()
+        if self._receives_on_clk and not self._deliver():
+            self._end.phy_rx.value = 0
 
     def sent(self) -> Iterator[int]:
         """The flit times since the last call. A wide word's are spread over several."""

@@ -1,4 +1,4 @@
-"""The cable of `nvbrick send` for what `BlockCable` cannot serve: frames, and `tx_clk`."""
+"""The cable of `nvbrick send` for what `BlockCable` cannot serve: frames, wide ends, `tx_clk`."""
 
 from collections import deque
 from itertools import compress

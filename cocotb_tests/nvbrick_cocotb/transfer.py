@@ -10,6 +10,7 @@ import cocotb
 
 from nvbrick_model import Scoreboard, Wiring
 from nvbrick_model.bits import FLIT_BYTES
+from nvbrick_model.pace import lag_of
 
 from .blocks import BlockCable
 from .cable import TRAINING_CYCLES, random_skew
@@ -61,7 +62,7 @@ async def transfer(dut: Any) -> None:
 
     # Long enough for a packet that is delivered twice to arrive.
     cable.ab.ber = cable.ba.ber = 0
-    while cable.cycle < ended_at + 2 * job.delay + 200:
+    while cable.cycle < ended_at + 2 * (job.delay + lag_of(job.pace)) + 200:
         await cable.step()
     assert not cable.arrivals, "a packet arrived that was never sent"
 

@@ -18,6 +18,7 @@ class TransferJob:
     patience: int
     """Cycles to wait for a packet, for each unit of `reach`."""
     reach: int
+    pace: int
     clk_ratio: float
     in_blocks: bool
     """The top level is that of `TOP_FILE`. Otherwise it has each link's ports, after a_ or b_."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from tests.support.benches import Build
-from tests.support.designs import BOARD, ECP5, FRAMES, GTP, LINK, NARROW
+from tests.support.designs import BOARD, ECP5, FRAMES, GTP, LINK, NARROW, QSFP, WIDE, WIDE_GEARED
 
 from nvbrick import LinkConfig
 
@@ -36,6 +36,9 @@ BENCHES = [
     *Build(BOARD, "icarus").benches("partner", *BASICS),
     *Build(ECP5, "icarus", blank_ram=True).benches("partner", *BASICS),
     *Build(NARROW, "icarus", pair=True).benches("frames", *ANY_WIDTH),
+    *Build(WIDE, "verilator").benches("frames", quick=False),
+    *Build(QSFP, "verilator").benches("frames", quick=False),
+    *Build(WIDE_GEARED, "verilator").benches("frames", *ANY_WIDTH, quick=False),
     *Build(replace(GTP, frames=False), "icarus", pair=True).benches("registers", quick=False),
     *Build(LinkConfig(lanes=2), "icarus").benches("partner", *BASICS),
     *Build(LinkConfig(lanes=1, rx_clock=True), "icarus").benches("partner", *BASICS),

@@ -1,7 +1,7 @@
-"""A cocotb `Cable` between ends of different word widths, with and without `tx_clk`."""
+"""A cocotb `Cable` between ends of different word widths and paces, with and without `tx_clk`."""
 
 import pytest
-from tests.support.designs import ECP5, verilog_of
+from tests.support.designs import ECP5, QSFP, WIDE, WIDE_GEARED, verilog_of
 
 from nvbrick import LinkConfig
 from nvbrick.verilog import link_verilog
@@ -23,3 +23,21 @@ def test_unlike_ends_trade_packets(far, geared_first, tmp_path, seed):
     simulation = Simulation(pair_verilog(*ends[:: 1 if geared_first else -1]), PAIR_TOP, "icarus")
     outcome = simulation.run("tests.benches.unlike_ends", tmp_path, seed=seed)
     assert (outcome.failures, outcome.passed) == ({}, ["packets_cross_a_bad_cable"])
+
+
+@pytest.mark.parametrize(
+    ("wide", "far_width"),
+    [
+        pytest.param(WIDE, 128, id="256-128"),
+        pytest.param(QSFP, 128, id="512-128", marks=pytest.mark.long),
+        pytest.param(QSFP, 256, id="512-256", marks=pytest.mark.long),
+        pytest.param(WIDE_GEARED, 128, id="geared-128", marks=pytest.mark.long),
+    ],
+)
+def test_ends_of_unlike_paces_trade_frames(wide, far_width, tmp_path, seed):
+    far = LinkConfig(wide.lanes, lane_bits=far_width // wide.lanes, frames=True)
+    pair = pair_verilog(verilog_of(wide), exported(link_verilog, far, "far_link"))
+    outcome = Simulation(pair, PAIR_TOP, "icarus").run(
+        "tests.benches.unlike_paces", tmp_path, seed=seed
+    )
+    assert (outcome.failures, outcome.passed) == ({}, ["frames_cross_a_bad_cable_both_ways"])

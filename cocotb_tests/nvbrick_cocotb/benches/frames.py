@@ -41,13 +41,13 @@ def beats_of(frame: Any, size: int) -> list[tuple[bytes, list[int]]]:
     """A stream that is narrower than a flit may lose the beats that keep no byte."""
     starts = range(0, len(frame.tdata), size)
     beats = [(bytes(frame.tdata[at : at + size]), frame.tkeep[at : at + size]) for at in starts]
-    return [(data, keep) for data, keep in beats if any(keep) or size == FLIT_BYTES]
+    return [(data, keep) for data, keep in beats if any(keep) or size >= FLIT_BYTES]
 
 
-def sparse_frame(rng: random.Random, beats: int) -> Any:
-    density = [rng.choice([0, 0.5, 1, 1]) for _ in range(beats)]
+def sparse_frame(rng: random.Random, flits: int) -> Any:
+    density = [rng.choice([0, 0.5, 1, 1]) for _ in range(flits)]
     keep = [int(rng.random() < share) for share in density for _ in range(16)]
-    return AxiStreamFrame(rng.randbytes(16 * beats), tkeep=keep)
+    return AxiStreamFrame(rng.randbytes(16 * flits), tkeep=keep)
 
 
 @cocotb.test
@@ -72,7 +72,7 @@ async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
     rng = new_rng()
     a, b, _ = await ends(dut)
     b.hesitate(rng, stall=0.5)
-    frames = [sparse_frame(rng, rng.randint(1, 40)) for _ in range(15)]
+    frames = [sparse_frame(rng, a.pace * rng.randint(1, 40)) for _ in range(15)]
     for frame in frames:
         a.source.send_nowait(frame)
     for frame in frames:
@@ -85,19 +85,20 @@ async def any_pattern_of_tkeep_arrives_unchanged(dut: Any) -> None:
 @cocotb.test
 async def a_long_frame_fills_the_link(dut: Any) -> None:
     a, b, cable = await ends(dut)
-    a.source.send_nowait(bytes(12_000))
-    await cable.wait(200)
+    content = bytes(12_000 * a.pace)
+    a.source.send_nowait(content)
+    await cable.wait(200 * a.pace)
     before = cable.monitor.a.payload_flits
     await cable.wait(340)
     assert cable.monitor.a.payload_flits - before == 320
-    assert kept(await next_frame(b)) == bytes(12_000)
+    assert kept(await next_frame(b)) == content
 
 
 @cocotb.test
 async def a_frame_cut_by_an_epoch_is_closed_and_flagged(dut: Any) -> None:
     rng = new_rng()
     a, b, cable = await ends(dut)
-    doomed, following = rng.randbytes(4000), rng.randbytes(100)
+    doomed, following = rng.randbytes(4000 * a.pace), rng.randbytes(100)
     beat, taken = a.source.byte_lanes, 0
     a.source.send_nowait(doomed)
     # What was taken before a pause arrives without waiting for the rest.
@@ -105,13 +106,14 @@ async def a_frame_cut_by_an_epoch_is_closed_and_flagged(dut: Any) -> None:
         await RisingEdge(a.clk)
         taken += beat * (a["s_axis_tvalid"] & a["s_axis_tready"])
         a.source.pause = cycle > 88
-    await cable.wait(100)
+    await cable.wait(100 * a.pace)
     assert not a["s_axis_tvalid"]
 
     await a.pulse("abandon")
-    await cable.wait(50)
+    await cable.wait(50 * a.pace)
     a.source.pause = False
-    await cable.until(lambda: a["epoch_ended"], len(doomed) // beat + 50, "epoch_ended")
+    limit = (len(doomed) // beat + 50) * a.pace
+    await cable.until(lambda: a["epoch_ended"], limit, "epoch_ended")
     assert a.source.idle()
     a.source.send_nowait(following)
 

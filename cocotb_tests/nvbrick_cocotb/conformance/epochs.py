@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from nvbrick_model import Deadlines
 from nvbrick_model.flit import NUMBERS
 
 from .case import port
@@ -12,19 +11,19 @@ from .rig import STREAMS, Cases, Rig
 from .windows import fill_window, stall_reader
 
 EPOCHS = Cases()
-DEADLINES = Deadlines()
 
 
 async def _hold(rig: Rig, name: str, cycles: int) -> None:
     """Raises an input that takes the link down, and keeps it so."""
+    pipeline = rig.deadlines.pipeline
     rig.link.port(name).value = 1
     # Without this, the partner would first wait for its time-out (T11).
     rig.partner.retrain()
-    await rig.wait(min(cycles, DEADLINES.pipeline))
-    if cycles > DEADLINES.pipeline:
+    await rig.wait(min(cycles * rig.pace, pipeline))
+    if cycles > pipeline:
         await rig.never(lambda: rig.up, cycles, "ports", f"link_up while {name} is held")
     rig.link.port(name).value = 0
-    await rig.until(lambda: not rig.up, "T4", f"link_up to fall for {name}", DEADLINES.pipeline)
+    await rig.until(lambda: not rig.up, "T4", f"link_up to fall for {name}", pipeline)
 
 
 @EPOCHS.add("T4 T11 R1 R6 E1", port("phy_restart"))
@@ -49,7 +48,7 @@ async def restart_across_the_wrap(rig: Rig) -> None:
     for channel in (rig.cable.ab, rig.cable.ba):
         channel.cut()
     rig.send(rig.packets(24, [1]), rig.packets(24, [1]))
-    await rig.wait(200)
+    await rig.wait(200 + rig.lag)
     await _hold(rig, "phy_restart", 2)
     for channel in (rig.cable.ab, rig.cable.ba):
         channel.restore()
@@ -142,7 +141,7 @@ async def reset(rig: Rig) -> None:
     if rig.design.kind in STREAMS:
         await stall_reader(rig)
         rig.send(inbound=rig.packets(3))
-        await rig.wait(100)
+        await rig.wait(100 + rig.lag)
     await rig.reset_both()
     rig.partner.stalled = False
     if rig.design.kind in STREAMS:

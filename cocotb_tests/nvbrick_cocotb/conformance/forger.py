@@ -1,7 +1,7 @@
 """Flits made by hand, which go down the cable in place of the partner's."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import reduce
@@ -16,8 +16,6 @@ from nvbrick_model.tags import salt_of
 from .rig import Rig
 
 CRC_SHIFT = FLIT_BITS - CRC_BITS
-# R4 and R7 give an answer 64 cycles, and the rest is for the cable both ways.
-ANSWER_CYCLES = 64 + 24
 
 
 def hook(rig: Rig, name: str, function: Any) -> None:
@@ -25,6 +23,22 @@ def hook(rig: Rig, name: str, function: Any) -> None:
     vars(rig.partner).pop(name, None)
     if function:
         setattr(rig.partner, name, function)
+
+
+async def in_slot(rig: Rig, slot: int, act: Callable[[], None]) -> None:
+    """Acts between two of the partner's flits, at this place in a word of the design's."""
+
+    def watch(word: int) -> int:
+        if rig.slot == slot % rig.pace:
+            hook(rig, "alter_word", None)
+            act()
+        return word
+
+    if rig.pace == 1:
+        act()
+    else:
+        hook(rig, "alter_word", watch)
+        await rig.happens(lambda: "alter_word" not in vars(rig.partner), rig.patience)
 
 
 class Forger:
@@ -41,6 +55,7 @@ class Forger:
         self._true: Header | None = None
         self._first: Header | None = None
         self._taken = False
+        self._waits_for_slot: int | None = None
         self.nak = 0
         """XORed into `nak`."""
         self.ack: int | None = None
@@ -83,14 +98,18 @@ class Forger:
         header = self.header(**{"transaction": probe.transaction, "length": probe.flits, **fields})
         return [header, *probe.payload, self.header(probe.payload)]
 
-    async def play(self, *flits: int) -> None:
+    async def play(self, *flits: int, slot: int | None = None) -> None:
+        """Idles come first, until the flits begin in this slot of a word, or in a random one."""
+        rig = self._rig
+        if rig.pace > 1:
+            self._waits_for_slot = rig.rng.randrange(rig.pace) if slot is None else slot
         self._queue += flits
-        await self._rig.happens(lambda: not self._queue, 2 * len(self._queue) + 2)
+        await rig.happens(lambda: not self._queue, 2 * (len(self._queue) + rig.pace))
 
     async def refused(self) -> None:
         """The probe must not have been accepted."""
         rig = self._rig
-        if await rig.happens(self._was_accepted, ANSWER_CYCLES):
+        if await rig.happens(self._was_accepted, rig.answer):
             rig.fail("R2", "no ack for the packet", "the design accept it")
 
     async def accepted(self) -> None:
@@ -108,6 +127,9 @@ class Forger:
         return header
 
     def _next_flit(self, _: int) -> int:
+        if self._waits_for_slot not in (None, self._rig.slot):
+            return self.header()
+        self._waits_for_slot = None
         return self._queue.popleft() if self._queue else self.header()
 
 
@@ -116,10 +138,10 @@ async def forging(rig: Rig, flits: int = 1) -> AsyncIterator[Forger]:
     """Takes over a quiet link. Afterwards a true run brings back the probe, of about `flits`."""
     forger = Forger(rig, *rig.packets(1, [flits]))
     hook(rig, "alter_header", forger._see)
-    await rig.wait(2)
+    await rig.wait(2 * rig.pace)
     hook(rig, "alter_flit", forger._next_flit)
     rig.send(inbound=[forger.probe])
-    await rig.wait(2)
+    await rig.wait(2 * rig.pace)
     yield forger
     # A run that has not begun follows an idle of either, so the change of hands damages nothing.
     await rig.happens(lambda: forger._true and forger._true.is_idle, rig.patience)

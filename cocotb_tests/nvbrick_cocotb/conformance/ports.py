@@ -24,18 +24,21 @@ class Port:
     width: int = 1
     required: bool = True
     or_wider: bool = False
-    narrower: tuple[int, ...] = ()
-    """The other widths that it may have."""
+    others: tuple[int, ...] = ()
+    """Further widths that it may have."""
 
     def allows(self, width: int) -> bool:
-        return width in (self.width, *self.narrower) or (self.or_wider and width > self.width)
+        return width in (self.width, *self.others) or (self.or_wider and width > self.width)
 
     @property
     def widths(self) -> str:
-        return " or ".join(map(str, (*self.narrower, self.width))) + " or more" * self.or_wider
+        return (
+            " or ".join(map(str, sorted((*self.others, self.width)))) + " or more" * self.or_wider
+        )
 
 
 Ports = dict[str, Port]
+_WIDE = (256, 512)  # L8
 _OPPOSITE = {"input": "output", "output": "input"}
 _ID, _BEAT = Port("input", 4, or_wider=True), Port("input", 128)
 _COMMAND = {
@@ -134,8 +137,12 @@ def documented_ports(kind: Kind, names: Collection[str]) -> Ports:
         if kind == Kind.LINK:
             return ports | _optional("output", "m_axis_tuser")
         for stem, direction in (("s_axis_t", "input"), ("m_axis_t", "output")):
-            ports[f"{stem}data"] = Port(direction, 128, narrower=(32, 64))
-            ports[f"{stem}keep"] = Port(direction, 16, narrower=(4, 8))
+            ports[f"{stem}data"] = Port(direction, 128, others=(32, 64, *_WIDE))
+            ports[f"{stem}keep"] = Port(
+                direction, 16, others=(4, 8, *(bits // 8 for bits in _WIDE))
+            )
+        if "tx_clk" not in names:
+            ports |= {name: replace(ports[name], others=_WIDE) for name in ("phy_tx", "phy_rx")}
         return ports | _optional("output", "m_axis_tuser", width=2)
     for number in numbers:
         ports |= _link(number and f"link{number}_", PORT_COUNTERS, names)

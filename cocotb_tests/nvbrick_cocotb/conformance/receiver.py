@@ -88,7 +88,9 @@ async def wrong_numbers(rig: Rig) -> None:
     await rig.shows("crc_errors", "counters", 0)
 
 
-async def try_run(rig: Rig, what: str, frames: bool, *runs: list[int]) -> None:
+async def try_run(
+    rig: Rig, what: str, frames: bool, *runs: list[int], slot: int | None = None
+) -> None:
     """Shows each run to a lost receiver, and then a packet. In a run, `MARK` is a true mark."""
     async with forging(rig) as wire:
         with rig.trying(
@@ -97,7 +99,7 @@ async def try_run(rig: Rig, what: str, frames: bool, *runs: list[int]) -> None:
             await wire.play(wire.bad_header(), *[wire.header()] * 8)
             for run in runs:
                 marks = [wire.marks(1)[0] ^ MARK ^ field for field in run]
-                await wire.play(*marks, wire.closing(), wire.header(), *wire.packet())
+                await wire.play(*marks, wire.closing(), wire.header(), *wire.packet(), slot=slot)
             await (wire.accepted() if frames else wire.refused())
 
 

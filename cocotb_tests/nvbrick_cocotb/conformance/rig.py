@@ -11,6 +11,7 @@ from cocotb.triggers import ClockCycles, Event, Timer
 
 from nvbrick_model import Deadlines, Message, Packet, Partner, Scoreboard, Wiring
 from nvbrick_model.bits import FLIT_BITS
+from nvbrick_model.pace import lag_of, pace_of
 from nvbrick_model.reach import CABLE_PER_REACH
 
 from ..benches.common import ALL_SIZES, new_rng, random_drift
@@ -27,6 +28,8 @@ RESET_CYCLES = 16
 CABLE_CYCLES = 4
 # Long enough for a packet that is delivered twice to arrive.
 QUIET_CYCLES = 100
+# R4 and R7 give an answer 64 cycles, and the rest is for the cable both ways.
+ANSWER_CYCLES = 64 + 24
 # A pulse on `phy_reset_request` lasts longer than this.
 GLANCE_CYCLES = 128
 
@@ -75,13 +78,36 @@ class Rig:
         self._wait: _Wait | None = None
 
     @property
+    def pace(self) -> int:
+        """That of the design's streams, or the one that it has announced if that is more (L8)."""
+        return max(self.link.pace, pace_of(self.message))
+
+    @property
+    def lag(self) -> int:
+        return lag_of(self.pace)
+
+    @property
+    def deadlines(self) -> Deadlines:
+        return Deadlines().at_pace(self.pace)
+
+    @property
+    def answer(self) -> int:
+        """The cycles in which the partner has the design's answer to what it sends."""
+        return ANSWER_CYCLES + self.lag
+
+    @property
+    def slot(self) -> int:
+        """The place in a word of `pace` flits, but for a fixed offset, of the partner's next."""
+        return self.cable.monitor.reports[1].cycle % self.pace
+
+    @property
     def longest(self) -> int:
         """The longest cable to a partner whose reach is 1."""
         return self.cable_of(min(self.design.options.max_cable, CABLE_PER_REACH))
 
     def cable_of(self, cycles: int) -> int:
         """The delay that makes one so long, with a geared design's SerDes and slack (L7)."""
-        slack = Deadlines().with_slack(self.link.port_bits).nak - Deadlines.nak
+        slack = Deadlines().with_slack(self.link.port_bits).at_pace(self.link.pace).slack
         return max(cycles - slack - latency_of(self.link), 0)
 
     @property
@@ -122,12 +148,12 @@ class Rig:
             wiring or Wiring(self.lanes, CABLE_CYCLES),
             seed=self.rng.getrandbits(32),
             ppm=ppm or random_drift(self.rng),
-            edges_passed=RESET_CYCLES - 1 + alone_for,
+            edges_passed=RESET_CYCLES - 1 + alone_for // link.pace,
         )
         self.cable.excused = {"a", "b"} if alone_for else {"b"}
         self.cable.on_word, self.cable.on_clock = self._on_word, self._on_clock
         self.cable.on_cycle = self._on_cycle
-        await self.wait(2)
+        await self.wait(2 * link.pace)
 
     async def connect(self, wiring: Wiring | None = None, ppm: int = 0, **partner: Any) -> None:
         """Until a packet has crossed each way, so that both ends are framed and RUNNING."""
@@ -156,8 +182,9 @@ class Rig:
         await self.link.pulse("rst")
         self.partner.reset()
         self.user.begin_epoch()
-        await self.until(lambda: not self.up, "T4", "link_up to fall after rst", Deadlines.pipeline)
-        await self.wait(Deadlines.pipeline)
+        pipeline = self.deadlines.pipeline
+        await self.until(lambda: not self.up, "T4", "link_up to fall after rst", pipeline)
+        await self.wait(pipeline)
 
     def fail(self, rule: str, expected: str, seen: object) -> NoReturn:
         raise AssertionError(f"cycle {self.cable.cycle}: {StreamError(rule, expected, str(seen))}")
@@ -239,7 +266,7 @@ class Rig:
         goal = sent.packets + len(outbound)
         self.send(outbound)
         await self.until(lambda: sent.packets >= goal, "progress", "a packet on the wire")
-        await self.wait(QUIET_CYCLES)
+        await self.wait(QUIET_CYCLES + self.lag)
 
     async def delivered(self, board: Scoreboard) -> None:
         while owed := board.outstanding:
@@ -252,7 +279,7 @@ class Rig:
         await self.delivered(self.inbound)
         await self.delivered(self.outbound)
         await self.until(lambda: not self.partner.pending, "R4", "an ack for every packet")
-        await self.wait(quiet)
+        await self.wait(quiet and quiet + self.lag)
 
     async def exchange(self, count: int, sizes: Sequence[int] = ALL_SIZES) -> None:
         self.send(self.packets(count, sizes), self.packets(count, sizes))

@@ -8,7 +8,7 @@ from nvbrick_model.tags import SALT_BITS, SIGNATURE, TAG_BITS, salt_of
 from nvbrick_model.training import Epoch
 
 from .case import port
-from .forger import ANSWER_CYCLES, CRC_SHIFT, forging, hook
+from .forger import CRC_SHIFT, forging, hook, in_slot
 from .rig import Cases, Rig
 
 STRANGERS = Cases()
@@ -22,24 +22,30 @@ async def _power_up_with_tags(rig: Rig) -> None:
         rig.skip("needs a design that sets identify")
 
 
-async def _meet(rig: Rig, what: str, tag_error: int = 0, echo_error: int = 0) -> None:
+async def _meet(
+    rig: Rig, what: str, tag_error: int = 0, echo_error: int = 0, slot: int = 0
+) -> None:
     """From its next flit on, the partner sends what a stranger in step with it would.
 
     The design must deliver nothing of that, and then begin a new epoch.
     """
     partner, resets = rig.partner, rig.read("peer_resets")
+    (packet,), limit = rig.packets(1), 300 + 2 * rig.lag
 
     def alter(true: TagIdle) -> TagIdle:
         return replace(true, tag=true.tag ^ tag_error, echo=true.echo ^ echo_error)
 
-    with rig.trying("I6", f"a stranger to be noticed by {what}"):
+    def turn_strange() -> None:
         hook(rig, "alter_tag_idle", alter)
         hook(rig, "alter_salt", lambda salt: salt ^ salt_of(tag_error))
         partner.send_run()
         # Not on the scoreboard, so that it fails the case if it is delivered.
-        partner.send(packet := rig.packets(1)[0])
-        await rig.until(lambda: not rig.up, "I6", "link_up to fall", 300)
-        await rig.until(lambda: rig.message.epoch == Epoch.NEW, "I6", "epoch state NEW", 300)
+        partner.send(packet)
+
+    with rig.trying("I6", f"a stranger to be noticed by {what}"):
+        await in_slot(rig, slot, turn_strange)
+        await rig.until(lambda: not rig.up, "I6", "link_up to fall", limit)
+        await rig.until(lambda: rig.message.epoch == Epoch.NEW, "I6", "epoch state NEW", limit)
     hook(rig, "alter_tag_idle", None)
     hook(rig, "alter_salt", None)
     partner.reset()
@@ -86,7 +92,7 @@ async def _each_bit(rig: Rig, field: str, bits: range) -> None:
     await rig.trained()
     await rig.exchange(1)
     for bit in bits:
-        await _meet(rig, f"bit {bit} of its {field}", **{f"{field}_error": 1 << bit})
+        await _meet(rig, f"bit {bit} of its {field}", slot=bit, **{f"{field}_error": 1 << bit})
 
 
 @STRANGERS.add("I3 I6")
@@ -141,11 +147,11 @@ async def tag_idles(rig: Rig) -> None:
                 field = replace(true, tag=true.tag ^ 1 << TAG_BITS - 1, **fields).pack()
                 closing = wire.closing(transaction=field, **header) ^ error
                 await wire.play(*wire.marks(), closing)
-                await rig.never(lambda: not rig.up, ANSWER_CYCLES, "I6", "restart")
+                await rig.never(lambda: not rig.up, rig.answer, "I6", "restart")
     async with forging(rig) as wire:
         with rig.trying("I3", "a loss of framing at a plain idle that follows a run"):
             await wire.play(*wire.marks(), wire.header())
-            await rig.wait(ANSWER_CYCLES)
+            await rig.wait(rig.answer)
     await rig.shows("crc_errors", "counters", len(flaws) + 1)
 
     async with forging(rig) as wire:

@@ -5,6 +5,7 @@ from .case import Case, Design
 from .delivery import DELIVERY
 from .epochs import EPOCHS
 from .faults import FAULTS
+from .pace import PACE
 from .reach import REACH
 from .receiver import RECEIVER
 from .strangers import STRANGERS
@@ -20,6 +21,7 @@ _LINK = (
     *WIRING,
     *FAULTS,
     *RECEIVER,
+    *PACE,
     *WINDOWS,
     *TIMERS,
     *REACH,

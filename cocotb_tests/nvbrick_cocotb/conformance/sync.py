@@ -2,7 +2,7 @@
 
 from cocotb.triggers import FallingEdge
 
-from nvbrick_model import Deadlines, Message
+from nvbrick_model import Deadlines, Gearbox, Message
 from nvbrick_model.bits import ones
 from nvbrick_model.lanes import lane_width
 from nvbrick_model.training import SYMBOL_BITS, frame_words
@@ -12,29 +12,32 @@ from .case import TIME, when
 from .rig import RESET_CYCLES, Cases, Rig
 
 SYNC = Cases()
-DEADLINES = Deadlines()
 
 
 async def _answer(rig: Rig, frame: list[int], cycles: int) -> set[int]:
     """Repeats the frame for that long. Gives the words but 0 that the design sends for the last."""
     link, edge = rig.link, FallingEdge(rig.link.clk)
-    for word in frame * (cycles // len(frame)):
+    width = lane_width(rig.lanes)
+    gearbox = Gearbox(rig.lanes, width, width * link.pace)
+    words = [word for flit in frame for word in gearbox.push(flit)]
+    for word in words * (cycles // len(frame)):
         await edge
         link.phy_rx.value = word
     sent = set()
-    for word in frame:
+    for word in words:
         await edge
         link.phy_rx.value = word
         sent.add(known("phy_tx", link.phy_tx))
     return sent - {0}
 
 
-@SYNC.add("T3 L4", TIME, when(lambda it: not it.geared, "a SerDes word of one flit, on clk"))
+@SYNC.add("T3 L4", TIME, when(lambda it: not it.geared, "SerDes words on clk"))
 async def flawed_sync(rig: Rig) -> None:
     """Each bit is wrong alone, in each polarity. An end may remember a SYNC until it is reset."""
     width, true = lane_width(rig.lanes), frame_words(Message(lanes=rig.lanes), rig.lanes)
     # A wider lane has more offsets to search.
-    search = DEADLINES.find_lanes * width // SYMBOL_BITS + DEADLINES.phase
+    deadlines = Deadlines().at_pace(rig.link.pace)
+    search = deadlines.find_lanes * width // SYMBOL_BITS + deadlines.phase
     rig.link.start(RESET_CYCLES)
     await FallingEdge(rig.link.rst)
     for lane in range(rig.lanes):

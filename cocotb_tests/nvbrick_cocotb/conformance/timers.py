@@ -44,10 +44,10 @@ async def longest_gap(rig: Rig) -> None:
         for _ in range(60):
             rig.send(rig.packets(1, [1]))
             await rig.wait(2)
-        await rig.wait(began + EARLIEST_TIMEOUT - RUN_MARKS - 6 - rig.cable.cycle)
+        await rig.wait(began + EARLIEST_TIMEOUT - RUN_MARKS - 6 * rig.pace - rig.cable.cycle)
         await wire.play(*wire.run())
         what = f"fall of link_up with a good header every {EARLIEST_TIMEOUT:,} cycles"
-        await rig.never(lambda: not rig.up, rig.longest + 300, "T11", what)
+        await rig.never(lambda: not rig.up, rig.longest + 300 + rig.lag, "T11", what)
     await rig.shows("recoveries", "counters", 0)
 
 
@@ -62,7 +62,7 @@ async def silence(rig: Rig) -> None:
     rig.cable.ba.cut()
     await rig.wait(1000)
     rig.send(rig.packets(5))
-    await rig.until(lambda: not rig.up, "T11", "link_up to fall", DEADLINES.link_timeout - 900)
+    await rig.until(lambda: not rig.up, "T11", "link_up to fall", rig.deadlines.link_timeout - 900)
     # Every lane gets another bit offset and the other polarity.
     skew = tuple(delay + 5 for delay in first.skew)
     second = Wiring(lanes, 4, skew, lanes > 1, first.invert ^ (1 << lanes) - 1)
@@ -84,7 +84,7 @@ async def never_framed(rig: Rig) -> None:
     await rig.speaks()
     await rig.until(lambda: sent.marks, "F7", "a run")
     restarts, what = sent.restarts, f"restart within {EARLIEST_TIMEOUT:,} cycles of coming up"
-    early = EARLIEST_TIMEOUT - DEADLINES.first_run
+    early = EARLIEST_TIMEOUT - rig.deadlines.first_run
     await rig.never(lambda: sent.restarts > restarts, early, "T11", what)
     await rig.until(lambda: sent.restarts > restarts, "T11", "a restart")
     hook(rig, "alter_flit", None)
@@ -107,7 +107,7 @@ async def fruitless_losses(rig: Rig) -> None:
         between = [[wire.header()] * 4, wire.run(), duplicate, []]
         with rig.trying("R10", f"no restart for {losses} losses of framing with no progress"):
             await wire.play(*(flit for progress in between for flit in (*stretch, *progress)))
-            await rig.never(lambda: sent.restarts, 100, "R10", "restart")
+            await rig.never(lambda: sent.restarts, 100 + rig.lag, "R10", "restart")
     await rig.shows("crc_errors", "counters", len(between) * losses)
 
 
@@ -147,4 +147,4 @@ async def serdes_left_alone(rig: Rig) -> None:
     due = round(rig.link.flit_times(rig.design.options.watchdog_cycles))
     await rig.power_up(alone_for=max(due - rig.patience, 0))
     await rig.trained()
-    await rig.wait(due + 2 * REQUEST_CYCLES - rig.cable.cycle)
+    await rig.wait(due + 2 * REQUEST_CYCLES * rig.pace - rig.cable.cycle)

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import replace
 
-from nvbrick_model import Deadlines, Message
+from nvbrick_model import Message
 from nvbrick_model.bits import ones
 from nvbrick_model.lanes import lane_width
 from nvbrick_model.training import FRAME_BITS, SYMBOL_BITS, Epoch, Phase, frame_cycles
@@ -13,7 +13,6 @@ from .ports import Kind
 from .rig import CABLE_CYCLES, Cases, Rig
 
 TRAINING = Cases()
-DEADLINES = Deadlines()
 EARLIEST_GIVING_UP = 512  # T10
 COPIES, MESSAGE_BITS = 4, 32
 
@@ -71,10 +70,10 @@ async def deaf_time(rig: Rig) -> None:
     frames = FrameSource(rig)
     await rig.speaks()
     rig.link.rst.value = 1
-    await rig.wait(DEADLINES.restart)
+    await rig.wait(rig.deadlines.restart)
     await rig.never(lambda: rig.word, 40, "T4", "word but zeros from an end that is held in reset")
     rig.link.rst.value = 0
-    await rig.until(lambda: rig.word, "T4", "a frame after the reset", DEADLINES.restart + 2)
+    await rig.until(lambda: rig.word, "T4", "a frame after the reset", rig.deadlines.restart + 2)
 
     # The last frame ends just inside the deaf time, whatever the design takes to show a restart.
     await rig.wait(3 * frame_cycles(rig.lanes))
@@ -87,7 +86,7 @@ async def deaf_time(rig: Rig) -> None:
     await rig.happens(lambda: frames.count > count + whole, rig.patience)
     await frames.fall_silent()
     what = f"answer to a frame that arrives within {rig.deaf:,} cycles of a reset"
-    await rig.never(lambda: _moved_on(rig), 200, "T4", what)
+    await rig.never(lambda: _moved_on(rig), 200 + rig.lag, "T4", what)
     await frames.hand_back()
 
 
@@ -99,7 +98,7 @@ async def damaged_frames(rig: Rig) -> None:
     in_all = sum(1 << SYMBOL_BITS + copy * row for copy in range(COPIES))
     frames.errors.append(in_all)
     await rig.speaks()
-    await rig.wait(rig.deaf + 100)
+    await rig.wait(rig.deaf + 100 + rig.lag)
     badly_coded = [in_all << bit for bit in range(2 * MESSAGE_BITS)]
     unequal = [
         0b11 << SYMBOL_BITS + (bit + bit // 8 * (1 + turn) + turn) % COPIES * row + 2 * bit
@@ -109,7 +108,7 @@ async def damaged_frames(rig: Rig) -> None:
     for errors, what in ((badly_coded, "a badly coded bit"), (unequal, "copies that differ")):
         with rig.trying("T3", f"a frame with {what} not to be heard"):
             frames.errors += errors
-            limit = (len(errors) + 2) * frame_cycles(rig.lanes) + DEADLINES.phase
+            limit = (len(errors) + 2) * frame_cycles(rig.lanes) + rig.deadlines.phase
             await rig.never(lambda: _moved_on(rig), limit, "T3", "step in training")
     await frames.hand_back()
 
@@ -121,19 +120,19 @@ async def false_starts(rig: Rig) -> None:
     frames, true = FrameSource(rig), Message(lanes=rig.lanes)
     frames.fields = {"version": 2}
     await rig.speaks()
-    await rig.wait(rig.deaf + 100)
+    await rig.wait(rig.deaf + 100 + rig.lag)
     for name, other in (("version", "lanes"), ("lanes", "version")):
         for wrong in (getattr(true, name) ^ 1 << bit for bit in range(4)):
             with rig.trying("T3", f"a frame with {name} {wrong} to be reported, and not heard"):
                 frames.fields = {name: wrong}
-                limit = 3 * frame_cycles(rig.lanes) + DEADLINES.phase
+                limit = 3 * frame_cycles(rig.lanes) + rig.deadlines.phase
                 await rig.never(lambda: rig.up or _moved_on(rig), limit, "T3", "step in training")
                 await rig.shows(f"{name}_mismatch", "T3", 1)
                 await rig.shows(f"{other}_mismatch", "T3", 0)
     if rig.design.kind == Kind.LINK:
         await rig.never(lambda: rig.read("s_axis_tready"), 8, "E1", "s_axis_tready before training")
     hook(rig, "alter_word", None)
-    hook(rig, "alter_message", lambda message: replace(message, reserved=ones(4)))
+    hook(rig, "alter_message", lambda message: replace(message, reserved=ones(2)))
     rig.cable.ab.restore()
     with rig.trying("T2", "the reserved bits of a message to be ignored"):
         await rig.trained()
@@ -147,7 +146,7 @@ async def _lead_to(rig: Rig, frames: FrameSource, last: Phase) -> None:
     await rig.until(lambda: rig.message.phase == Phase.LOCKED, "T5", "a LOCKED frame")
     for phase in range(last + 1):
         frames.fields = {"phase": phase, "epoch": Epoch.PAIRED}
-        await rig.never(lambda: rig.up, 200, "T9", "link_up before the far end starts")
+        await rig.never(lambda: rig.up, 200 + rig.lag, "T9", "link_up before the far end starts")
 
 
 @TRAINING.add("T5-T10 E2")
@@ -158,11 +157,11 @@ async def unfinished_training(rig: Rig) -> None:
     frames.fields = {"epoch": Epoch.RUNNING}
     await rig.speaks()
     what = "step by a NEW end that hears RUNNING"
-    await rig.never(lambda: _moved_on(rig), rig.deaf + 300, "E2", what)
+    await rig.never(lambda: _moved_on(rig), rig.deaf + 300 + rig.lag, "E2", what)
     for last, falls_silent in ((0, True), (1, True), (2, True), (1, False), (2, False)):
         # So that an endpoint's time-out (X10) is not what restarts it.
         await rig.link.pulse("rst")
-        await rig.wait(DEADLINES.restart + frame_cycles(rig.lanes))
+        await rig.wait(rig.deadlines.restart + frame_cycles(rig.lanes))
         restarts = sent.restarts
         await _lead_to(rig, frames, Phase(last))
 

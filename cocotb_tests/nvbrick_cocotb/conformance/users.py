@@ -146,7 +146,10 @@ class Packets(User):
 
 
 class Frames(Packets):
-    """The same with `tkeep`. A frame stands as the one packet that could carry it (A1, A2)."""
+    """The same with `tkeep`. A frame stands as the one packet that could carry it (A1, A2).
+
+    A wide stream's beat holds several flits, of which those after a frame's last byte are padding.
+    """
 
     CONTENTS = ("data", "last", "keep")
 
@@ -157,6 +160,7 @@ class Frames(Packets):
     def packet(self, flits: int) -> Packet:
         rng = self._rng
         keep = rng.choice([ALL_KEPT, rng.getrandbits(FLIT_BYTES)])
+        keep = keep or int(self.link.pace > 1)
         beats = [rng.getrandbits(FLIT_BITS) for _ in range(min(max(flits - 1, 1), FRAME_BEATS))]
         beats[-1] &= byte_mask(keep)
         return Packet(ENDS_FRAME | keep, tuple(beats))
@@ -167,7 +171,9 @@ class Frames(Packets):
         last |= self._rng.getrandbits(FLIT_BITS) & ~byte_mask(packet.transaction)
         data = b"".join(beat.to_bytes(FLIT_BYTES, "little") for beat in (*whole, last))
         keep = [packet.transaction >> byte & 1 for byte in range(FLIT_BYTES)]
-        self.link.source.send_nowait(AxiStreamFrame(data, [1] * FLIT_BYTES * len(whole) + keep))
+        padding = -len(data) % self.link.source.byte_lanes
+        keep = [1] * FLIT_BYTES * len(whole) + keep + [0] * padding
+        self.link.source.send_nowait(AxiStreamFrame(data + self._rng.randbytes(padding), keep))
 
     def begin_epoch(self, leftovers: bool = False) -> None:
         super().begin_epoch(leftovers)
@@ -184,13 +190,17 @@ class Frames(Packets):
                 yield Packet(piece.transaction, tuple(beats))
 
     def _read(self, frame: Any) -> tuple[Packet, list[int]]:
-        starts = range(0, len(frame.tdata), FLIT_BYTES)
+        end, beat = len(frame.tdata), self.link.sink.byte_lanes
+        for _ in range(self.link.pace - 1):
+            if not any(frame.tkeep[end - FLIT_BYTES : end]):
+                end -= FLIT_BYTES
+        starts = range(0, end, FLIT_BYTES)
         if len(starts) > FRAME_BEATS or not all(frame.tkeep[: starts[-1]]):
             expected = f"a frame of up to {FRAME_BEATS} beats, with all of tkeep before its last"
             raise StreamError("A2", expected, f"one of {len(starts)} beats")
-        keep = sum(bit << byte for byte, bit in enumerate(frame.tkeep[starts[-1] :]))
+        keep = sum(bit << byte for byte, bit in enumerate(frame.tkeep[starts[-1] : end]))
         beats = (int.from_bytes(frame.tdata[n : n + FLIT_BYTES], "little") for n in starts)
-        return Packet(ENDS_FRAME | keep, tuple(beats)), frame.tuser[::FLIT_BYTES]
+        return Packet(ENDS_FRAME | keep, tuple(beats)), frame.tuser[::beat]
 
 
 class NarrowFrames(Frames):

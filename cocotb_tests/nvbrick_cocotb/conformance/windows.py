@@ -7,7 +7,7 @@ from nvbrick_model.flit import MAX_UNACKNOWLEDGED, NUMBERS, UNOPENED
 from nvbrick_model.packet import MAX_FLITS
 from nvbrick_model.training import WINDOW_UNIT
 
-from .forger import ANSWER_CYCLES, Forger, forging, hook
+from .forger import Forger, forging, hook
 from .receiver import NUMBER_BITS
 from .rig import QUIET_CYCLES, STREAMS, Cases, Rig
 
@@ -18,7 +18,7 @@ MOST_FLITS = 8192
 
 async def stall_reader(rig: Rig) -> None:
     rig.streams.link.sink.pause = True
-    await rig.wait(4)
+    await rig.wait(4 * rig.pace)
 
 
 async def fill_window(rig: Rig) -> None:
@@ -33,7 +33,7 @@ async def fill_window(rig: Rig) -> None:
             return partner.far_window - sum(sizes[len(sizes) - partner.pending :])
 
         # A frame takes two flits at least, so leave no room of one.
-        if not await rig.happens(lambda: room() > 1, 2 * ANSWER_CYCLES):
+        if not await rig.happens(lambda: room() > 1, 2 * rig.answer):
             return
         (packet,) = rig.packets(1, [room() if room() < MAX_FLITS else min(room() - 2, MAX_FLITS)])
         rig.send(inbound=[packet])
@@ -50,7 +50,7 @@ async def reader_stalls(rig: Rig) -> None:
         rig.send(inbound=rig.packets(1, [head]))
         what = "m_axis_tvalid while tready is low"
         await rig.until(lambda: rig.streams.m_axis.valid, "AXI-wait", what)
-        if not await rig.happens(lambda: not rig.partner.pending, ANSWER_CYCLES):
+        if not await rig.happens(lambda: not rig.partner.pending, rig.answer):
             rig.streams.link.sink.pause = False
             await rig.drain()
             await stall_reader(rig)
@@ -63,7 +63,7 @@ async def reader_stalls(rig: Rig) -> None:
             await rig.delivered(rig.inbound)
             await rig.counted()
         what = "the last ack from an end whose reader has taken everything"
-        await rig.until(lambda: not rig.partner.pending, "R4", what, ANSWER_CYCLES - 12)
+        await rig.until(lambda: not rig.partner.pending, "R4", what, rig.answer - 12)
 
 
 @WINDOWS.add("R4 R10", kinds=STREAMS)
@@ -125,7 +125,7 @@ async def window_bits(rig: Rig) -> None:
             # One flit more than fits, unless the design's own buffer is the smaller.
             flits = min(units * WINDOW_UNIT, 600) + 1
             rig.send(rig.packets(flits // 16 - 1, [16]) + rig.packets(1, [17]))
-            await rig.wait(flits + ANSWER_CYCLES)
+            await rig.wait(flits + rig.answer)
             rig.partner.stalled = False
             await rig.drain(quiet=0)
 

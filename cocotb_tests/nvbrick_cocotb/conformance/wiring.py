@@ -11,7 +11,8 @@ from .rig import Cases, Rig
 WIRING = Cases()
 # As many as there are bit offsets with 8 lanes.
 TRAININGS = 16
-# The clocks slip by 16 cycles in this many, which is more than an elastic buffer takes up.
+# The clocks slip by 16 cycles in this many, which is more than an elastic buffer takes up. A wide
+# end's holds words of `pace` flits.
 DRIFT_CYCLES = 64_000
 
 
@@ -77,7 +78,8 @@ async def wiring_at_every_offset(rig: Rig) -> None:
         offset = turn * step + rng.randrange(step)
         skew = tuple(offset + width * late for late in words)
         invert = rng.getrandbits(lanes) if turn % 2 == 0 else ~rig.cable.ba.wiring.invert
-        wiring = Wiring(lanes, 2, skew, lanes > 1 and turn % 4 > 1, invert % (1 << lanes))
+        delay = 2 + turn // 4 % rig.pace
+        wiring = Wiring(lanes, delay, skew, lanes > 1 and turn % 4 > 1, invert % (1 << lanes))
         rig.cable.ba.rewire(wiring)
         await rig.reset_both()
         with rig.trying("L4", f"the link to work on {wiring}"):
@@ -98,10 +100,10 @@ async def _drift(rig: Rig, ppm: int, cycles: int) -> None:
 
 @WIRING.add("L6 F6", port("rx_clk"))
 async def fast_far_clock(rig: Rig) -> None:
-    await _drift(rig, DRIFT_PPM, DRIFT_CYCLES)
+    await _drift(rig, DRIFT_PPM, DRIFT_CYCLES * rig.link.pace)
 
 
 @WIRING.add("L6", port("rx_clk"))
 async def slow_far_clock(rig: Rig) -> None:
     """Far shorter, since waiting for a flit takes no room."""
-    await _drift(rig, -DRIFT_PPM, DRIFT_CYCLES // 7)
+    await _drift(rig, -DRIFT_PPM, DRIFT_CYCLES * rig.link.pace // 7)

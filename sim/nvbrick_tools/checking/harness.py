@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nvbrick_cocotb.conformance.ports import Kind, Ports, documented_ports, recognise
+from nvbrick_model.bits import FLIT_BITS
 
 from ..errors import ToolError
 from .design import Design
@@ -115,12 +116,19 @@ def _check_ports(design: Design, kind: Kind, documented: Ports, ports: Mapping[s
                 f" be an {wanted.direction} of width {wanted.widths}"
             )
     widths = {name: design.pins[actual].width for name, actual in ports.items()}
+
+    def mismatch(name: str, other: str) -> ToolError:
+        return ToolError(
+            f"{top}'s port {ports[name]} has {widths[name]} bits, which does not go with the"
+            f" {widths[other]} of {ports[other]}"
+        )
+
     for name in widths:
         other, factor = re.sub("phy_rx$", "phy_tx", name), 1
         if kind == Kind.FRAMES and name.endswith(("tdata", "tkeep")):
             other, factor = "s_axis_tdata", 8 if name.endswith("tkeep") else 1
         if widths[name] * factor != widths[other]:
-            raise ToolError(
-                f"{top}'s port {ports[name]} has {widths[name]} bits, which does not go with the"
-                f" {widths[other]} of {ports[other]}"
-            )
+            raise mismatch(name, other)
+    on_clk = kind == Kind.FRAMES and "tx_clk" not in ports
+    if on_clk and widths["phy_tx"] != max(widths["s_axis_tdata"], FLIT_BITS):
+        raise mismatch("phy_tx", "s_axis_tdata")

@@ -48,6 +48,7 @@ def run(arguments: Namespace) -> Result:
         delay=arguments.delay,
         patience=PATIENCE_CYCLES,
         reach=config.dimensions.reach,
+        pace=config.pace,
         clk_ratio=clk_ratio(arguments, config),
         in_blocks=not (config.tx_clock or config.frames),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from nvbrick_model.bits import FLIT_BITS
 from nvbrick_model.lanes import LANE_COUNTS
+from nvbrick_model.pace import PACES
 
 from ..errors import ToolError
 from ..userio.resets import ACTIVE_LOW_NAMES, reset_level
@@ -157,7 +158,8 @@ def _link(
             raise ToolError(f"{stem}lane_polarity has {lanes} bits; add --lanes")
     tx, rx, clk, rst = required("phy_tx"), required("phy_rx"), optional("clk"), optional("rst")
     tx_clk = optional("tx_clk")
-    if tx.bits != FLIT_BITS and (clk or tx.bits % lanes) and not tx_clk:
+    on_clk = _fits_clk(tx, signals.get(stem + "s_axis_tdata"))
+    if not on_clk and (clk or tx.bits % lanes) and not tx_clk:
         raise ToolError(
             f"{tx.name} has {tx.bits} bits, not {FLIT_BITS}; if those are SerDes words, dump their"
             " clock, or name it with --tx-clk"
@@ -173,6 +175,12 @@ def _link(
     if reset_active and not rst:
         raise ToolError(f"--reset-active needs a reset in {_name(stem)}; name it with --rst")
     return Link(_name(stem), lanes, tx, rx, clk, rx_clk, rst, level, assumed, tx_clk)
+
+
+def _fits_clk(phy_tx: Signal, stream: Signal | None) -> bool:
+    """Whether words can go on `clk`: each is a flit, or a beat of a wide end's stream (L8)."""
+    is_wide = phy_tx.bits in (FLIT_BITS * pace for pace in PACES)
+    return phy_tx.bits == FLIT_BITS or (is_wide and (stream or phy_tx).bits == phy_tx.bits)
 
 
 def how_to_name(port: str, signals: Mapping[str, Signal]) -> str:

@@ -209,8 +209,9 @@ class _Probe:
             self._note("unknown", "nothing before this reset was decoded")
         self._has_sent, self._missed_reset = True, False
         link = self.link
+        first = min(self._flit_times(self._words - 1), self._cycle)  # a wide word holds several
         monitor = EndMonitor(
-            link.lanes, None, self._add, link.name, self._cycle, lane_bits=link.lane_bits
+            link.lanes, None, self._add, link.name, first, lane_bits=link.lane_bits
         )
         if self._transactions:
             TransactionMonitor(monitor, on_transaction=self._explain)

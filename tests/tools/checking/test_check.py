@@ -269,6 +269,22 @@ def test_bad_input_is_refused(run, tmp_path, more_ports, arguments, cause):
     assert cause in run("--top", "mine", "mine.v", *arguments)["error"]
 
 
+@pytest.mark.parametrize(
+    ("phy", "data", "cause"),
+    [
+        (256, 128, "phy_tx has 256 bits, which does not go with the 128 of s_axis_tdata"),
+        (128, 512, "phy_tx has 128 bits, which does not go with the 512 of s_axis_tdata"),
+        (1024, 512, "must be an output of width 128 or 256 or 512"),
+    ],
+)
+def test_a_wide_port_on_clk_has_the_width_of_the_streams(run, tmp_path, phy, data, cause):
+    text = stub("", f", input [{data // 8 - 1}:0] s_axis_tkeep")
+    text = text.replace(");", f", output [{data // 8 - 1}:0] m_axis_tkeep);")
+    text = text.replace("[127:0] phy", f"[{phy - 1}:0] phy")
+    (tmp_path / "mine.v").write_text(re.sub(r"127(?=:0] ._axis)", str(data - 1), text))
+    assert cause in run("--top", "mine", "mine.v")["error"]
+
+
 def test_a_design_is_built_once_on_verilator_for_runs_with_and_without_waves(nvbrick, tmp_path):
     fatal = 'always @(posedge clk) if (n == 30) $fatal(1, "oh no"); else n <= n + 1;'
     (tmp_path / "mine.v").write_text(stub(f"reg [7:0] n = 0; {fatal}"))

@@ -11,8 +11,11 @@ from tests.support.designs import (
     ENDPOINT,
     LINK,
     NARROW,
+    QSFP,
     SMALL,
     TIMEOUT,
+    WIDE,
+    WIDE_GEARED,
     label,
     top_of,
     verilog_of,
@@ -63,11 +66,12 @@ def test_the_generated_link_passes_every_case(check, tmp_path, simulator):
     [
         (replace(BOARD, frames=True), "frames", ["likeness", "any_pattern_of_tkeep"]),
         (NARROW, "frames", ["traffic", "too_long_a_cable", "abandon"]),
+        (WIDE, "frames", ["headers_in_every_slot"]),
         (WINDOWED, "endpoint", ["wiring_reversed", "b_follows", "only_the_window"]),
         (replace(ENDPOINT, native=True), "native", ["a_native_chain"]),
         (SwitchConfig(2), "switch", ["late_opening", "void_requests_stay_void"]),
     ],
-    ids=["frames", "narrow", "endpoint", "native", "switch"],
+    ids=["frames", "narrow", "wide", "endpoint", "native", "switch"],
 )
 def test_each_kind_is_recognised(check, config, kind, cases):
     report = check(config, *(f"--test={case}" for case in cases))
@@ -83,6 +87,9 @@ def test_each_kind_is_recognised(check, config, kind, cases):
         (replace(BOARD, frames=True, registers=True), 5),
         (replace(ECP5, watchdog=1 << 16), 4),
         (NARROW, 6),
+        (WIDE, 7),
+        (QSFP, 5),
+        (WIDE_GEARED, 6),
         (WINDOWED, 11),
         (replace(WINDOWED, link=GEARED_AND_FAR, timeout=2 * TIMEOUT), 5),
         (GANG, 15),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nvbrick_model import Channel, Packet, Partner, Wiring
+from nvbrick_model import Channel, Gearbox, Packet, Partner, Wiring
 from nvbrick_model.transaction import Kind, Operation, Peer, Request, encode
 from nvbrick_tools import cli
 from nvbrick_tools.eda.toolchain import ICARUS, find
@@ -16,9 +16,9 @@ RESET = 3
 PORTS = {"clk": 1, "rst": 1, "phy_tx": 128, "phy_rx": 128}
 
 
-def record(lanes):
+def record(lanes, pace=1):
     """One end's `phy_tx` and `phy_rx`, as both ends send PACKETS and one bit is lost each way."""
-    a, b = Partner(lanes), Partner(lanes)
+    a, b = Partner(lanes, pace=pace), Partner(lanes)
     ab, ba = (Channel(Wiring(lanes, delay=10, reverse=True, invert=1)) for _ in "ab")
     for packet in PACKETS:
         a.send(packet)
@@ -189,6 +189,34 @@ def test_a_bench_that_names_the_wires_from_the_far_end_is_no_wrapper(decode, cyc
     waves = vcd(cycles, ["top.", "top.link."])
     waves = waves.replace("c0 phy_tx", "d1 phy_tx").replace("d0 phy_rx", "c1 phy_rx")
     assert decode(re.sub(r"(?m)^b\w+ [cd]0\n", "", waves))["ok"]
+
+
+def wide_vcd(words, pace):
+    """Of an end that has `pace` flits in each cycle of `clk`."""
+    tx, rx = (Gearbox(8, 16, 16 * pace) for _ in range(2))
+    wide = [(0, *both) for a, b in words for both in zip(tx.push(a), rx.push(b), strict=True)]
+    return vcd([(1, 0, 0)] * RESET + wide).replace("wire 128", f"wire {128 * pace}")
+
+
+@pytest.mark.parametrize("pace", [2, 4])
+def test_a_wide_end_is_read_on_clk_and_its_cycles_are_flit_times(decode, pace):
+    words = record(8, pace)
+    report = decode(wide_vcd(words, pace))
+    assert report["ok"] and packets(report, "packet") == packets(report, "received") == PACKETS
+    for bad in range(100, 100 + pace):
+        spoilt = [(tx ^ (cycle == bad), rx) for cycle, (tx, rx) in enumerate(words)]
+        found = events(decode(wide_vcd(spoilt, pace)), "violation")[0]
+        plain = events(decode(vcd([(1, 0, 0)] * RESET + [(0, *w) for w in spoilt])), "violation")[0]
+        assert found["detail"] == plain["detail"]
+        assert found["cycle"] - RESET * pace == plain["cycle"] - RESET
+
+
+@pytest.mark.parametrize(("bits", "stream"), [(160, None), (256, 128), (1024, None)])
+def test_other_serdes_words_need_their_clock(decode, cycles, bits, stream):
+    text = vcd(cycles).replace("wire 128", f"wire {bits}")
+    if stream:
+        text = text.replace("$upscope", f"$var wire {stream} e0 s_axis_tdata $end\n$upscope", 1)
+    assert "name it with --tx-clk" in decode(text)["error"]
 
 
 def test_signals_and_lanes_can_be_named(decode):
