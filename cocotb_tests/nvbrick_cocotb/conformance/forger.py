@@ -121,6 +121,10 @@ class Forger:
     def _was_accepted(self) -> bool:
         return not self._rig.partner.pending or not self._rig.inbound.outstanding
 
+    async def _partner_idles(self) -> None:
+        """No run is then under way, so a change of hands damages nothing."""
+        await self._rig.happens(lambda: self._true and self._true.is_idle, self._rig.patience)
+
     def _see(self, header: Header) -> Header:
         self._true = header
         self._first = self._first or header
@@ -139,12 +143,12 @@ async def forging(rig: Rig, flits: int = 1) -> AsyncIterator[Forger]:
     forger = Forger(rig, *rig.packets(1, [flits]))
     hook(rig, "alter_header", forger._see)
     await rig.wait(2 * rig.pace)
+    await forger._partner_idles()
     hook(rig, "alter_flit", forger._next_flit)
     rig.send(inbound=[forger.probe])
     await rig.wait(2 * rig.pace)
     yield forger
-    # A run that has not begun follows an idle of either, so the change of hands damages nothing.
-    await rig.happens(lambda: forger._true and forger._true.is_idle, rig.patience)
+    await forger._partner_idles()
     rig.partner.send_run()
     hook(rig, "alter_header", None)
     hook(rig, "alter_flit", None)
