@@ -156,7 +156,7 @@ def test_bad_input_is_refused(refuses, tmp_path, arguments, cause):
         ("--lanes 4 --lane-bits 40 --tx-clock --data-width 32", 3001),
         ("--lanes 4 --lane-bits 40 --tx-clock --data-width 32", 0),
         ("--lane-bits 32", 3001),
-        pytest.param("--lanes 4 --lane-bits 128 --rx-clock", 3001, marks=pytest.mark.long),
+        pytest.param("--lanes 4 --lane-bits 128", 3001, marks=pytest.mark.long),
         pytest.param("--data-width 64", 3001, marks=pytest.mark.long),
         pytest.param("--max-cable 1024 --delay 1000", 3001, marks=pytest.mark.long),
     ],
