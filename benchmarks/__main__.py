@@ -6,8 +6,16 @@ from collections.abc import Callable
 from . import area, grading, machines, pages, rates, speed
 
 PERFORMANCE = (
-    *(area.synthesis, area.gearing, area.endpoint_area),
-    *(rates.link, rates.geared, rates.reach, rates.endpoint, rates.switch),
+    *(area.synthesis, area.wide_area, area.xilinx, area.gearing, area.endpoint_area),
+    *(
+        rates.link,
+        rates.frames,
+        rates.errors,
+        rates.geared,
+        rates.reach,
+        rates.endpoint,
+        rates.switch,
+    ),
     *(machines.machines, machines.agreement, machines.largest_machines),
     *(speed.simulators, speed.send, speed.commands, speed.decode, speed.startup),
 )

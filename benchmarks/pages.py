@@ -52,15 +52,25 @@ def row(text: str, first_cell: str) -> dict[str, str]:
 
 def headlines() -> str:
     """The figures that the README repeats."""
-    link = row(read(PERFORMANCE, "synthesis"), "default")
-    endpoint = row(read(PERFORMANCE, "endpoint_area"), "`--links 1`")
-    latency = row(read(PERFORMANCE, "link"), "Latency of 1 flit")["Simulated"]
-    payload = row(read(PERFORMANCE, "link"), "Payload, as a share of the raw rate")["Simulated"]
-    writes = row(read(PERFORMANCE, "endpoint"), "1")["Writes both ways"]
-    return table(
-        ("Module", "LUTs", "MHz", "Share of the raw rate", "Latency"),
-        [
-            ("link", link["LUTs"], link["MHz"], f"{payload} in 256-byte packets", latency),
-            ("endpoint", endpoint["LUTs"], endpoint["MHz"], f"{writes} in writes both ways", ""),
-        ],
+
+    def found(part: str, first_cell: str) -> dict[str, str]:
+        return row(read(PERFORMANCE, part), first_cell)
+
+    board = found("synthesis", "`--lanes 4 --rx-clock --frames --registers`")
+    two = found("wide_area", "`--lane-bits 32 --frames`")
+    four = found("wide_area", "`--lanes 4 --lane-bits 128 --rx-clock --frames`")
+    shares = found("frames", "Share, 4,096 bytes")
+    links = (
+        ("4 lanes, recovered clock, registers", board, 128, "`--frames`"),
+        ("8 lanes, two flits a clock", two, 256, "two flits"),
+        ("4 lanes, recovered clock, four flits a clock", four, 512, "four flits"),
     )
+    rows = [
+        (name, it["LUTs"], it["MHz"], f"{float(it['MHz']) * bits / 1000:.0f}", shares[column])
+        for name, it, bits, column in links
+    ]
+    endpoint = found("endpoint_area", "`--links 1`")
+    writes = found("endpoint", "1")["Writes both ways"]
+    raw = f"{float(endpoint['MHz']) * 128 / 1000:.0f}"
+    rows.append(("endpoint, writes both ways", endpoint["LUTs"], endpoint["MHz"], raw, writes))
+    return table(("Build", "LUTs", "MHz", "Raw Gb/s each way", "Payload"), rows)

@@ -10,11 +10,19 @@ from nvbrick.verilog import endpoint_verilog, link_verilog
 from nvbrick_model import Wiring
 from nvbrick_tools.batch import EndpointPair, Library, Pair
 from nvbrick_tools.batch.rates import Star, any_port, share_of_raw_rate, share_through_switch
+from nvbrick_tools.eda.exports import exported
 from nvbrick_tools.system.assembly import switch_library
 
 from .pages import Row, table
 
-GOODPUT_CYCLES = 2_000_000
+GOODPUT_CYCLES = 4_000_000
+# 8 flit times, and 64 bit times of skew.
+SHORT_CABLE = {8: (3, 64, 5, 9, 40, 0, 20, 30), 4: (3, 64, 0, 40)}
+FRAMED = {
+    "`--frames`": LinkConfig(frames=True),
+    "two flits": LinkConfig(lane_bits=32),
+    "four flits": LinkConfig(lanes=4, lane_bits=128, rx_clock=True),
+}
 SWITCH_LOAD_BYTES = 2 << 20
 LONGEST_CABLE = 256
 TRAFFIC: dict[str, Sequence[int]] = {
@@ -27,9 +35,8 @@ TRAFFIC: dict[str, Sequence[int]] = {
 SECOND_HAND = {64: "80%, 66.7%", 256: "94.12%, 88.9%"}
 
 
-@cache
 def link_library(buffer_depth: int = LinkConfig().buffer_depth) -> Library:
-    return Library(link_verilog(LinkConfig(buffer_depth=buffer_depth)), "nvbrick_link")
+    return library_of(LinkConfig(buffer_depth=buffer_depth))
 
 
 @cache
@@ -75,21 +82,57 @@ def _link_rows(library: Library) -> Iterator[Row]:
     share = (pair.b.beats - pair.b.packets - payload) / 8500
     yield "Payload, as a share of the raw rate", "17 flits, 32-cycle cable", f"{share:.2%}"
 
-    for ber in ("1e-6", "1e-5", "1e-4", "3e-4"):
-        pair = loaded_pair(library, Wiring(delay=8), [17])
-        pair.ab.ber = pair.ba.ber = float(ber)
-        goodput = f"{_share_of_cycles(pair, GOODPUT_CYCLES):.3f}"
-        yield f"Goodput at a bit error rate of {ber}", "17 flits, 8-cycle cable", goodput
-
 
 def link() -> str:
     return table(("Figure", "Conditions", "Simulated"), _link_rows(link_library()))
 
 
+@cache
+def library_of(config: LinkConfig) -> Library:
+    return Library(exported(link_verilog, config), "nvbrick_link")
+
+
+def frames() -> str:
+    def share(config: LinkConfig, size: int) -> str:
+        pair = loaded_pair(library_of(config), Wiring(config.lanes, 32), [-(-size // 16)])
+        return f"{_share_of_cycles(pair, 340_000) * size / (size + -size % 16):.1%}"
+
+    def first_beat(config: LinkConfig, size: int) -> str:
+        pair = Pair(library_of(config), 1, Wiring(config.lanes))
+        pair.train()
+        pair.run(500)
+        pair.a.offer([size // 16], packets=1)
+        pair.run(1000)
+        return f"{pair.b.first_latency} cycles"
+
+    builds = FRAMED.values()
+    sizes = 16, 32, 64, 80, 128, 256, 1500, 4096, 65_536
+    rows = [(f"Share, {size:,} bytes", *(share(it, size) for it in builds)) for size in sizes]
+    rows += [
+        (f"First beat, {size:,} bytes", *(first_beat(it, size) for it in builds))
+        for size in (16, 4096)
+    ]
+    return table(("Frames", *FRAMED), rows)
+
+
+def errors() -> str:
+    def goodput(config: LinkConfig, ber: str) -> str:
+        wiring = Wiring(config.lanes, 8, SHORT_CABLE[config.lanes])
+        pair = loaded_pair(library_of(config), wiring, [256 if config.frames else 17])
+        pair.ab.ber = pair.ba.ber = float(ber)
+        return f"{_share_of_cycles(pair, GOODPUT_CYCLES) * (17 / 16 if config.frames else 1):.3f}"
+
+    builds = {"default": LinkConfig(), **FRAMED}
+    rows = [
+        (ber, *(goodput(config, ber) for config in builds.values()))
+        for ber in ("1e-6", "1e-5", "1e-4", "3e-4")
+    ]
+    return table(("Bit error rate", *builds), rows)
+
+
 def geared() -> str:
     def row(config: LinkConfig, clk_ratio: float) -> Row:
-        library = Library(link_verilog(config), "nvbrick_link")
-        pair = Pair(library, 1, Wiring(config.lanes))
+        pair = Pair(library_of(config), 1, Wiring(config.lanes))
         pair.a.clk_ratio = pair.b.clk_ratio = clk_ratio
         pair.a.ppm, pair.b.ppm = 150, -150
         pair.train()

@@ -11,18 +11,20 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from nvbrick import LinkConfig
 from nvbrick_model import Channel, Monitor, Packet, Partner, Wiring
 from nvbrick_tools.eda.toolchain import ICARUS, VERILATOR, find
 
 from .command import NVBRICK, Run, host, nvbrick
 from .pages import ROOT, Row, table
-from .rates import link_library, loaded_pair
+from .rates import library_of, loaded_pair
 
 WIRING = Wiring(delay=8, skew=(3, 43, 5, 9, 40, 31, 20, 30), reverse=True, invert=0xA5)
 BATCH_CYCLES = 2_000_000
 MODEL_CYCLES = 60_000
 DECODED_CYCLES = 80_000
 STARTS = 11
+WIDTHS = 128, 256, 512
 RELEASE = "29b82ab"
 
 
@@ -31,13 +33,13 @@ def _host_and_simulators() -> str:
     return host(f"Icarus {icarus}", f"Verilator {find(VERILATOR).version}")
 
 
-def _send(size: int, simulator: str, **variables: str) -> Run:
+def _send(size: int, simulator: str, *link: object, **variables: str) -> Run:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "in")
         with file.open("wb") as writer:
             rng = random.Random(1)
             writer.writelines(rng.randbytes(1000) for _ in range(size // 1000))
-        options = "-o", os.devnull, "--seed", 1, "--simulator", simulator
+        options = "-o", os.devnull, "--seed", 1, "--simulator", simulator, *link
         return nvbrick("send", file, *options, **variables)
 
 
@@ -55,28 +57,40 @@ def _busy_partners(cycles: int) -> Iterator[tuple[int, int, int, int]]:
         yield a_tx, a_rx, b_tx, b_rx
 
 
-def _simulator_rows() -> Iterator[Row]:
-    for simulator, size in (("icarus", 100_000), ("verilator", 1_000_000)):
-        _send(0, simulator)
-        # The difference between two runs leaves out start-up and training.
-        short, long = _send(0, simulator), _send(size, simulator)
-        rate = (long.found["cycles"] - short.found["cycles"]) / (long.seconds - short.seconds)
-        yield f"`send` on {simulator.title()}, with the monitor", int(round(rate, -1))
+def _send_rate(simulator: str, size: int, width: int) -> int:
+    link = "--data-width", width
+    _send(0, simulator, *link)
+    # The difference between two runs leaves out start-up and training.
+    short, long = _send(0, simulator, *link), _send(size, simulator, *link)
+    rate = (long.found["cycles"] - short.found["cycles"]) / (long.seconds - short.seconds)
+    return int(round(rate, -1))
 
-    pair = loaded_pair(link_library(), WIRING, [17])
+
+def _batch_rate(width: int) -> int:
+    config = LinkConfig(data_width=width)
+    pair = loaded_pair(library_of(config), WIRING, [16 if config.frames else 17])
     began = time.perf_counter()
     pair.run(BATCH_CYCLES)
-    yield "batch engine", int(round(BATCH_CYCLES / (time.perf_counter() - began), -3))
+    return int(round(BATCH_CYCLES / (time.perf_counter() - began), -3))
+
+
+def _simulator_rows() -> Iterator[Row]:
+    for simulator, size in (("icarus", 100_000), ("verilator", 1_000_000)):
+        rates = (_send_rate(simulator, size, width) for width in WIDTHS)
+        yield f"`send` on {simulator.title()}, with the monitor", *rates
+    yield "batch engine", *map(_batch_rate, WIDTHS)
 
     monitor, began = Monitor(), time.perf_counter()
     for words in _busy_partners(MODEL_CYCLES):
         monitor.step(*words)
     rate = MODEL_CYCLES / (time.perf_counter() - began)
-    yield "the model alone: two partners and the monitor", int(round(rate, -2))
+    yield "the model alone: two partners and the monitor", int(round(rate, -2)), "", ""
 
 
 def simulators() -> str:
-    rates = table(("Simulator", "Cycles a second"), _simulator_rows())
+    rates = table(
+        ("Flit times a second", *(f"{width} bits" for width in WIDTHS)), _simulator_rows()
+    )
     return f"{rates}\n\n{_host_and_simulators()}"
 
 

@@ -8,8 +8,6 @@ from cocotbext.axi import AxiStreamFrame
 from nvbrick_cocotb import Cable, LinkDriver
 from nvbrick_model import Packet, Partner
 
-QUEUED_BEATS = 32
-
 
 @cocotb.test(timeout_time=20, timeout_unit="us")
 async def beats_taken_before_the_link_is_up(dut):
@@ -24,7 +22,7 @@ async def beats_taken_before_the_link_is_up(dut):
     while not link.link_up:
         taken += link["s_axis_tvalid"] & link["s_axis_tready"]
         await cable.wait(1)
-    assert taken == (QUEUED_BEATS if frames else 0)
+    assert taken == 0
     assert list((await link.sink.recv()).tdata) == content
 
 

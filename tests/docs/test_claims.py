@@ -25,7 +25,7 @@ def test_tready_is_low_until_the_link_is_up(passes):
     passes("beats_taken_before_the_link_is_up")
 
 
-def test_with_frames_a_queue_takes_beats_before_the_link_is_up(passes):
+def test_with_frames_too_no_beat_is_taken_before_the_link_is_up(passes):
     passes("beats_taken_before_the_link_is_up", frames=True)
     assert f"{QUEUED_BEATS} beats" in (pages.ROOT / "docs/reference/link.md").read_text()
 

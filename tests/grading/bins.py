@@ -4,8 +4,9 @@ RX, TX = "u.core.receive", "u.core.replay"
 FRAMER, SUPERVISOR = "u.core.framer", "u.core.supervisor"
 BRICK = "u.brick"
 
-BEGINS = f"{FRAMER}.taken && {TX}.first"
-ERROR = f"{RX}.incoming_error"
+READER = f"{TX}.reader"
+BEGINS = f"{READER}.begins"
+ERROR = f"{RX}.spoilt"
 RUN = f"{FRAMER}.run_begins"
 
 

@@ -103,9 +103,10 @@ class Framer(wiring.Component):
         # One bit for each cycle that is to have no packet.
         idles_owed = Signal(len(idles_due))
         still_owed = idles_due | Mux(between_packets, idles_owed >> 1, idles_owed)
+        may_send = self.may_send & state["SENDING"] & ~self.run_request
         m.d.sync += [
             idles_owed.eq(still_owed),
-            self.may_begin.eq(self.may_send & state["SENDING"] & ~still_owed[0]),
+            self.may_begin.eq(may_send & ~still_owed[0]),
         ]
         return m
 
