@@ -98,7 +98,8 @@ class ReceiveBuffer(wiring.Component):
         """Returns whether `committed` is about to move, and the slots that would begin an epoch."""
         word, written = self._sequencer.o, self._written
         # What is checked is known too late in its cycle to clear `was_new_epoch` itself.
-        was_new_epoch, has_committed = Signal(init=1), Signal()
+        was_new_epoch = Signal(init=1)
+        has_committed = Signal()
         new_epoch = was_new_epoch & ~has_committed
         headers, lasts = of_slots(word, "header"), of_slots(word, "last")
         begins = self._sequencer.begins

@@ -98,7 +98,8 @@ class ReplayReader(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        held_back, seek = Signal(init=1), Signal()
+        held_back = Signal(init=1)
+        seek = Signal()
         may_begin = self.may_begin & ~held_back
         loaded = self._fetch(m, seek)
         if self._pace == 1:
@@ -140,7 +141,8 @@ class ReplayReader(wiring.Component):
 
     def _give_flit(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> Signal:
         """The flit before says whether this is a header, so it can go straight from the RAM."""
-        first, out = Signal(init=1), self.outgoing[0]
+        first = Signal(init=1)
+        out = self.outgoing[0]
         goes = ~first | may_begin
         m.d.comb += [
             self.fetch.eq(kept(m, "fetch", ~loaded | (self.tick & goes))),

@@ -1,5 +1,7 @@
 """Ends that handle two or four flits a clock, against their like and against other widths."""
 
+from itertools import pairwise
+
 import pytest
 from tests.support.designs import ALL_WIDE, FRAMES, GTP, NARROW, QSFP, WIDE
 
@@ -9,9 +11,14 @@ from nvbrick_model import EndMonitor, Wiring
 from nvbrick_tools.batch import Fill, Pair, replay_end
 
 each_wide = pytest.mark.parametrize("config", ALL_WIDE)
-UNLIKE = [(WIDE, FRAMES), (QSFP, GTP), (QSFP, NARROW)]
-UNLIKE.append(
-    pytest.param(QSFP, LinkConfig(4, lane_bits=64, rx_clock=True), marks=pytest.mark.long)
+UNLIKE = [
+    (WIDE, FRAMES),
+    (QSFP, GTP),
+    (QSFP, NARROW),
+    pytest.param(QSFP, LinkConfig(4, lane_bits=64, rx_clock=True), marks=pytest.mark.long),
+]
+SMALLEST_WINDOW = pytest.param(
+    QSFP, LinkConfig(4, buffer_depth=64, frames=True, rx_clock=True), marks=pytest.mark.long
 )
 
 
@@ -64,18 +71,38 @@ def test_no_slot_is_left_idle(library, seed, config, flits):
     assert shares(pair) == pytest.approx([expected] * 2, abs=0.0002)
 
 
-def test_short_packets_share_a_word(library, seed):
-    """A source gives one frame a cycle, so they can do so only after they have had to wait."""
-    pair = Pair(library(QSFP), seed, Wiring(4))
-    trace = pair.record(pair.a, 6000)
-    pair.a.offer([1])
-    pair.run(4000)
-    pair.ab.damage(1)
-    pair.run(2000)
-    pair.drain()
-    replay_end(monitor := EndMonitor(4, lane_bits=32), trace)
+def watched(trace, lanes):
+    """The monitor's statistics and events for an end."""
+    events = []
+    replay_end(monitor := EndMonitor(lanes, on_event=events.append, lane_bits=128 // lanes), trace)
     assert not monitor.violations
-    assert pair.a.ports["replays"] == 1 and pair.b.packets == pair.a.sent_packets > 500
+    return monitor.reports[0].statistics, events
+
+
+@pytest.mark.parametrize("config", [WIDE, QSFP])
+@pytest.mark.parametrize("flits", [1, 2, 5])
+def test_short_packets_that_wait_leave_with_no_gap(library, seed, config, flits):
+    """A source gives only a frame a cycle, but a replay has many ready."""
+    pair = Pair(library(config), seed, Wiring(config.lanes, delay=32))
+    trace = pair.record(pair.a, 6000)
+    pair.a.offer([flits])
+    pair.run(3900)
+    pair.ab.damage(1)
+    pair.run(2100)
+    replays = [event for event in watched(trace, config.lanes)[1] if event.kind == "replay"]
+    assert len(replays) > 20
+    for before, event in pairwise(replays):
+        assert event.cycle - before.cycle == 1 + len(event.packet.payload)
+
+
+@pytest.mark.parametrize("config", [FRAMES, WIDE])
+def test_packets_stay_long_while_the_window_holds_them_back(library, seed, config):
+    pair = Pair(library(config), seed, Wiring(config.lanes, delay=256))
+    trace = pair.record(pair.a, 20_000)
+    pair.a.offer([20_000])
+    pair.run(20_000)
+    sent, _ = watched(trace, config.lanes)
+    assert sent.idles > 1000 and sent.payload_flits / sent.packets > 15
 
 
 @each_wide
@@ -95,7 +122,7 @@ def test_an_error_in_any_bit_of_any_slot_is_replayed_once(library, rng, seed, co
     assert pair.b.ports["replays"] == pair.b.ports["recoveries"] == 0
 
 
-@pytest.mark.parametrize(("near", "far"), UNLIKE)
+@pytest.mark.parametrize(("near", "far"), [*UNLIKE, SMALLEST_WINDOW])
 def test_unlike_widths_survive_errors_cuts_and_resets(library, rng, seed, near, far):
     wiring = Wiring(near.lanes, 20, random_skew(rng, 224, near.lanes), reverse=True, invert=1)
     pair = Pair(library(near), seed, wiring, far_library=library(far))
@@ -114,7 +141,7 @@ def test_unlike_widths_survive_errors_cuts_and_resets(library, rng, seed, near, 
     pair.ab.ber = pair.ba.ber = 0
     pair.run(8000)
     pair.drain()
-    assert min(pair.a.packets, pair.b.packets) > 300
+    assert min(pair.a.packets, pair.b.packets) > 100
 
 
 @pytest.mark.parametrize(("near", "far"), UNLIKE)

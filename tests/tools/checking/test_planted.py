@@ -42,7 +42,7 @@ def test_a_planted_fault_is_caught(run, tmp_path, fault):
 @pytest.mark.long
 def test_a_link_that_is_only_different_passes(run, tmp_path):
     changes = [
-        ("link/framer.py", "self._dimensions.run_marks\n        marks", "47\n        marks"),
+        ("link/framer.py", "self._dimensions.run_marks // pace", "47"),
         ("link/mark.py", "T_LIKENESS = 4", "T_LIKENESS = 3"),
         ("dimensions.py", "1024 + 64", "1300"),
         ("dimensions.py", "training_silence: int = 512", "training_silence: int = 540"),
