@@ -23,10 +23,14 @@ def are_equal(m: Module, name: str, a: Value, b: Value, *, unless: Value | None 
     faults = [a[at : at + 2] != b[at : at + 2] for at in range(0, len(a), 2)]
     if unless is not None:
         faults += _any_of_each_four(unless)
-    level = kept(m, f"{name}_pairs", Cat(faults))
-    while len(level) > LUT_INPUTS:
-        level = kept(m, f"{name}_groups", Cat(_any_of_each_four(level)))
-    return ~level.any()
+    return is_zero(m, name, kept(m, f"{name}_pairs", Cat(faults)))
+
+
+def is_zero(m: Module, name: str, bits: Value) -> Value:
+    """The same kind of tree, for `bits == 0`."""
+    while len(bits) > LUT_INPUTS:
+        bits = kept(m, f"{name}_groups", Cat(_any_of_each_four(bits)))
+    return ~bits.any()
 
 
 def _any_of_each_four(bits: Value) -> list[Value]:

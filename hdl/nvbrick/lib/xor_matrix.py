@@ -31,7 +31,13 @@ def multiply(m: Module, columns: Sequence[int], bits: Value, height: int) -> Val
         return kept(m, "term", (bits[group[0] : group[-1] + 1] & mask).xor())
 
     terms = {group: term(group) for group in users}
-    return Cat(_parity(terms[group] for group in row) for row in rows)
+
+    def total(parts: list[Value]) -> Value:
+        while len(parts) > LUT_INPUTS:
+            parts = [*parts[LUT_INPUTS:], kept(m, "sum", _parity(parts[:LUT_INPUTS]))]
+        return _parity(parts)
+
+    return Cat(total([terms[group] for group in row]) for row in rows)
 
 
 def _parity(bits: Iterable[Value]) -> Value:

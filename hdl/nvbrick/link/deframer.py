@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least, wire
 from ..lib.pipeline import delayed, pick_last, through_slots
-from ..lib.shaping import are_equal
+from ..lib.shaping import are_equal, is_zero
 from .crc import CrcDivider
 from .flit import HEADER, INCOMING, of_slots
 from .headers import MATCH_CYCLES, HeaderChain, RunCounter
@@ -42,9 +42,9 @@ def _as_tag_idle(flit: data.View) -> data.View:
     return TAG_IDLE(flit.transaction[: TAG_IDLE.size])
 
 
-def _has_fixed_bits(flit: data.View) -> Value:
+def _has_fixed_bits(m: Module, flit: data.View) -> Value:
     """Those of a tag idle (I2)."""
-    return Cat(_as_tag_idle(flit).fixed, flit.link.length) == TAG_IDLE_FIXED
+    return is_zero(m, "fixed", Cat(_as_tag_idle(flit).fixed ^ TAG_IDLE_FIXED, flit.link.length))
 
 
 class Deframer(wiring.Component):
@@ -88,8 +88,7 @@ class Deframer(wiring.Component):
         notes = self._find_headers(m, words)
         salt = self._take_salt(m, notes, words[self._found_at], was_framed)
         notes = delayed(m, "noted", notes, self._divided_at - self._found_at - 1, reset=True)
-        verdicts = self._judge(m, words[self._divided_at], notes, salt, was_framed)
-        verdicts = delayed(m, "verdicts", verdicts, self._wait, reset=True)
+        verdicts = self._judge(m, words[-1], notes, salt, was_framed)
         framed = self._label(m, words[-1], verdicts)
         m.d.sync += was_framed.eq(self.enable & (was_framed | framed))
         m.d.comb += self.upcoming.eq(words[-1][0])
@@ -118,7 +117,7 @@ class Deframer(wiring.Component):
         after_lone: Value = was_alone
         for slot, note in enumerate(notes):
             length = words[self._found_at][slot].link.length
-            fixed = self.tagged & _has_fixed_bits(words[self._found_at - 1][slot])
+            fixed = self.tagged & _has_fixed_bits(m, words[self._found_at - 1][slot])
             header, after_run = headers[slot], follows_run[slot]
             too_long = Mux(
                 after_run, length.any(), at_least(length, self._dimensions.longest_packet + 1)
@@ -157,15 +156,19 @@ class Deframer(wiring.Component):
         notes = delayed(m, "notes", early, reset=True)
         alike = delayed(m, "alike", self._runs.alike, self._divided_at - MATCH_CYCLES)
         verdicts = Signal(data.ArrayLayout(_VERDICT, len(word)))
-        for slot, (soon, note, verdict) in enumerate(zip(early, notes, verdicts, strict=True)):
+        for slot, verdict in enumerate(verdicts):
+            soon, note = early[slot], notes[slot]
             expected = delayed(m, f"salt_{slot}", Mux(soon.is_tag_idle, 0, salt))
             must_be_a_mark = soon.follows_run & self.tagged & ~soon.is_tag_idle
             misplaced = delayed(m, f"must_be_a_mark_{slot}", must_be_a_mark) & ~alike[slot]
             remainder = self._divider.remainders[slot]
             faults = Cat(remainder[SHORT_TAG_BITS:], note.illegal, misplaced)
             good = are_equal(m, "remainder", remainder[:SHORT_TAG_BITS], expected, unless=faults)
-            introduces = note.is_tag_idle & _as_tag_idle(word[slot]).echoes
+            good = delayed(m, f"good_{slot}", good, self._wait)
             reframes = note.follows_run & (was_framed | ~self.tagged)
+            reframes = delayed(m, f"reframes_{slot}", reframes, self._wait, reset=True)
+            note = delayed(m, f"judged_{slot}", note, self._wait, reset=True)
+            introduces = note.is_tag_idle & _as_tag_idle(word[slot]).echoes
             m.d.comb += [
                 verdict.header.eq(good & ~note.is_tag_idle & ~note.intrudes),
                 verdict.tag_idle.eq(good & note.is_tag_idle),

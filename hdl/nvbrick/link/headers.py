@@ -8,6 +8,7 @@ from amaranth.utils import exact_log2
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least, select, wire
 from ..lib.pipeline import delayed, pick, pick_last, staged
+from ..lib.shaping import kept
 from .flit import HEADER, LENGTH_BITS
 from .mark import MARK_LIKENESS, MarkMatcher
 
@@ -82,7 +83,7 @@ class HeaderChain(wiring.Component):
         m = Module()
         pace, forced = self._pace, self.follows_run
         slot_bits = exact_log2(pace)
-        headers, exits = self._look_ahead(m)
+        headers, exits, are_soon = self._look_ahead(m)
 
         # The next header's place, counted from the beginning of the word before.
         place = Signal(len(exits[0]), init=pace)
@@ -93,8 +94,7 @@ class HeaderChain(wiring.Component):
             m.d.sync += place.eq(exit_)
         with m.Else():
             m.d.sync += word.eq(word - 1)
-        leaves_soon = select([~at_least(it, 2 * pace) for it in exits], slot)
-        soon = Mux(in_this_word, leaves_soon, word == 2)
+        soon = kept(m, "soon", Mux(in_this_word, select(are_soon, slot), word == 2))
         chained = Mux(in_this_word, select(headers, slot), 0)
 
         # The flits that follow a run are side by side, and the chain goes on after the last.
@@ -103,8 +103,8 @@ class HeaderChain(wiring.Component):
             with m.If(forced.any()):
                 m.d.sync += place.eq(pick_last(forced, [*exits[1:], Const(pace)]))
             resumed = pick(forced & ~(forced >> 1), [*headers[1:], Const(0, pace)])
-        soon_after_run = [*(~at_least(it, 2 * pace) for it in exits[1:]), Const(1)]
-        in_next_word = wire(m, "soon", Mux(forced.any(), pick_last(forced, soon_after_run), soon))
+        soon_after_run = [*are_soon[1:], Const(1)]
+        in_next_word = wire(m, "next", pick_last(Cat(0, forced), [soon, *soon_after_run]))
         before_run = Cat(~forced[: n + 1].any() for n in range(pace))
         m.d.sync += in_this_word.eq(in_next_word)
         m.d.comb += [
@@ -113,12 +113,15 @@ class HeaderChain(wiring.Component):
         ]
         return m
 
-    def _look_ahead(self, m: Module) -> tuple[list[Value], list[Value]]:
-        """For a first header in each slot: the word's headers, and the place of the one after."""
+    def _look_ahead(self, m: Module) -> tuple[list[Value], list[Value], list[Value]]:
+        """For a first header in each slot: the word's headers, and the place of the one after.
+
+        The third list says whether that place is in the next word.
+        """
         pace = self._pace
         flits = delayed(m, "flits", self.flits)
         if pace == 1:
-            return [Const(1)], [flits[0].link.length]
+            return [Const(1)], [flits[0].link.length], [~at_least(flits[0].link.length, 2)]
 
         headers: dict[int, Value] = {}
         exits: dict[int, Value] = {}
@@ -139,4 +142,5 @@ class HeaderChain(wiring.Component):
         return (
             [staged(m, f"headers_{slot}", headers[slot], left) for slot in range(pace)],
             [staged(m, f"exit_{slot}", exits[slot], left) for slot in range(pace)],
+            [staged(m, "is_soon", ~at_least(exits[slot], 2 * pace), left) for slot in range(pace)],
         )

@@ -1,12 +1,12 @@
 """Where each received packet of a frame lies in the receive buffer, and how it ends."""
 
-from amaranth import Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS
-from ..lib.gates import select, wire
+from ..lib.gates import at_least, select, wire
 from ..lib.pipeline import count_ones, delayed, pick_last
 from ..lib.ram import block_ram
 from ..lib.shaping import are_equal
@@ -17,8 +17,14 @@ LISTED_HEADER = data.StructLayout({"ending": ENDING, "length": LENGTH_BITS, "new
 
 
 def listed_packet(row_bits: int, pace: int) -> data.StructLayout:
-    """`slot` is the header's. A payload that began in the next word would begin in `row`."""
-    return data.StructLayout({"header": LISTED_HEADER, "slot": range(pace), "row": row_bits})
+    return data.StructLayout(
+        {
+            "start": row_bits + exact_log2(pace),  # the row and slot of its first payload flit
+            "further": LENGTH_BITS - 1,  # flits after that one
+            "ending": ENDING,  # from its header
+            "new_epoch": 1,  # it is the epoch's first
+        }
+    )
 
 
 def payload_source(row_bits: int, pace: int) -> wiring.Signature:
@@ -73,7 +79,8 @@ class PacketList(wiring.Component):
             for name in ("listed", "checked", "fetched")
         )
         added = count_ones(adds)
-        for pointer, less in ((checked, self.keeping), (listed, self.keeping & self.rewind)):
+        dropped = delayed(m, "dropped", self.keeping & self.rewind, reset=True)
+        for pointer, less in ((checked, dropped | self.keeping), (listed, dropped)):
             steps = [Const(n - 1, signed(3)) for n in range(banks + 2)]
             step = Mux(less, select(steps[:-1], added), select(steps[1:], added))
             m.d.sync += pointer.eq(listed + wire(m, "step", step).as_signed())
@@ -105,10 +112,16 @@ class PacketList(wiring.Component):
         """A cycle after the word. Only one of two slots can begin a packet with payload."""
         opens = self.opens[slots.start : slots.stop]
         header = pick_last(opens, [self.headers[slot].as_value() for slot in slots])
+        header = LISTED_HEADER(delayed(m, "header", header))
+        after = pick_last(opens, [Const((slot + 1) % self._pace) for slot in slots])
+        first_slot = delayed(m, "first_slot", after)[: exact_log2(self._pace)]
+        # Unless the header was in the last slot, its word has been stored for the payload in it.
+        row = self.written - at_least(first_slot, 1)
         entry = Signal(self._entry)
         m.d.comb += [
-            entry.header.eq(delayed(m, "header", header)),
-            entry.slot.eq(slots.start + delayed(m, "is_second", opens[1:].any())),
-            entry.row.eq(self.written),
+            entry.start.eq(Cat(first_slot, row)),
+            entry.further.eq(header.length - 2),
+            entry.ending.eq(header.ending),
+            entry.new_epoch.eq(header.new_epoch),
         ]
         return entry

@@ -1,5 +1,7 @@
 """AXI4-Stream frames, joined from the packets of a receive buffer (section 7 of the protocol)."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -126,7 +128,7 @@ class Reassembler(wiring.Component):
         packets, slot_bits = self.source.packets, self._slot_bits
         m.d.comb += packets.ready.eq(take)
 
-        def stage(name: str, value: data.View) -> data.View:
+        def stage(name: str, value: Any) -> Any:
             if self._pace == 1:
                 return value
             register = Signal(value.shape(), name=name)
@@ -134,28 +136,15 @@ class Reassembler(wiring.Component):
                 m.d.sync += register.eq(value)
             return register
 
-        # The flit after the header, and how many follow that one.
-        fields = {"valid": 1, "start": self._part["address"].shape, "further": LENGTH_BITS - 1}
-        listed = Signal(data.StructLayout(fields | {"ending": ENDING, "new_epoch": 1}))
-        header = packets.payload.header
-        m.d.comb += [
-            listed.valid.eq(packets.valid),
-            listed.start.eq(Cat(packets.payload.slot, packets.payload.row) + 1 - self._pace),
-            listed.further.eq(header.length - 2),
-            listed.ending.eq(header.ending),
-            listed.new_epoch.eq(header.new_epoch),
-        ]
-        packet = stage("packet", listed)
-        return stage("planned", self._place(m, packet, take, slot_bits))
-
-    def _place(self, m: Module, packet: data.View, take: Value, slot_bits: int) -> data.View:
+        packet, valid = stage("packet", packets.payload), stage("has_packet", packets.valid)
         # The flits of the frame that wait for their beat to fill, and whether any beat has gone.
         filled, in_frame = Signal(slot_bits), Signal()
         low = wire(m, "low", Mux(packet.new_epoch, 0, filled)[:slot_bits])
         last_place = wire(m, "last_place", low + packet.further)
+        fills_beat = select([at_least(packet.further, n) for n in reversed(range(self._pace))], low)
         first = Signal(self._part)
         m.d.comb += [
-            first.valid.eq(packet.valid),
+            first.valid.eq(valid),
             first.address.eq(packet.start - low),
             first.low.eq(low),
             first.high.eq(last_place),
@@ -164,13 +153,12 @@ class Reassembler(wiring.Component):
             first.new_epoch.eq(packet.new_epoch),
             first.closes.eq(packet.new_epoch & in_frame),
         ]
-        with m.If(take & packet.valid):
-            fills_beat = at_least(last_place, self._pace - 1)
+        with m.If(take & valid):
             m.d.sync += [
                 filled.eq(Mux(packet.ending.last, 0, first.high + 1)),
                 in_frame.eq(~packet.ending.last & (fills_beat | (in_frame & ~packet.new_epoch))),
             ]
-        return first
+        return stage("planned", first)
 
     def _give(
         self, m: Module, out: stream.Interface, part: data.View, is_final: Signal, advance: Signal

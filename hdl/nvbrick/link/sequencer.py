@@ -6,15 +6,16 @@ from amaranth.lib.wiring import In, Out
 
 from ..dimensions import Dimensions
 from ..lib.gates import wire
-from ..lib.pipeline import any_of, delayed, pick_last, through_slots
-from ..lib.shaping import are_equal, kept
+from ..lib.pipeline import delayed, pick_last, through_slots
+from ..lib.shaping import are_equal, is_zero, kept
 from .digest import VETTING_CYCLES
 from .flit import INCOMING, of_slots
 
 
-def _is_successor(number: Value, before: Value) -> Value:
+def _is_successor(m: Module, number: Value, before: Value) -> Value:
     """Needs no adder: a bit differs if and only if the one below it has gone from 1 to 0."""
-    return number ^ before == Cat(1, before[:-1] & ~number[:-1])
+    wrong = number ^ before ^ Cat(1, before[:-1] & ~number[:-1])
+    return is_zero(m, "successor", kept(m, "wrong", wrong))
 
 
 class Sequencer(wiring.Component):
@@ -31,7 +32,7 @@ class Sequencer(wiring.Component):
                 "i": In(word),  # from the deframer
                 "o": Out(word),  # the same, with the other outputs
                 "begins": Out(pace),  # its slots where a packet with the expected number begins
-                "current": Out(1),  # it has an idle or a mark with that number (R10)
+                "current": Out(1),  # pulse: an idle or a mark has had that number (R10)
                 "spoilt": Out(1),  # it has an error, which may condemn a packet
                 "expected": Out(bits),  # the number after the packets of the words before `o`
                 "rewind": In(1),  # ignores `o`, and sets `expected` to `to`
@@ -95,7 +96,7 @@ class Sequencer(wiring.Component):
         for slot in reversed(slots):
             chain: Value = Const(0, self._pace)
             for later in reversed(slots[slot + 1 :]):
-                succeeds = delayed(m, "succeeds", _is_successor(numbers[later], numbers[slot]))
+                succeeds = delayed(m, "succeeds", _is_successor(m, numbers[later], numbers[slot]))
                 chain = Mux(succeeds & is_packet[later], chains[later], chain)
             chains[slot] = wire(m, f"chain_{slot}", chain | 1 << slot)
         chains = {slot: delayed(m, f"chained_{slot}", chain) for slot, chain in chains.items()}
@@ -110,14 +111,15 @@ class Sequencer(wiring.Component):
             for at in backwards
         )
         first = kept(m, "in_order", Cat(in_order))
-        current = (it.header & it.empty & (self._number(it) == awaited) for it in word)
-        m.d.sync += [self.begins.eq(0), self.current.eq(any_of(current))]
-        with m.If(self.rewind):
-            m.d.sync += awaited.eq(self.to)
-        with m.Elif(any_of(first)):
-            m.d.sync += [
-                awaited.eq(pick_last(first, [ends[slot] for slot in backwards])),
-                self.begins.eq(pick_last(first, [chains[slot] for slot in backwards])),
-            ]
+        # No packet can follow a rewind as closely as this.
+        rewound = delayed(m, "rewound", self.rewind)
+        begins = pick_last(Cat(0, first), [Const(0), *(chains[slot] for slot in backwards)])
+        m.d.sync += self.begins.eq(Mux(self.rewind | rewound, 0, kept(m, "begins", begins)))
+        with m.If(rewound):
+            m.d.sync += awaited.eq(self.expected)
+        with m.Elif(first.any()):
+            m.d.sync += awaited.eq(pick_last(first, [ends[slot] for slot in backwards]))
         m.d.comb += self.o.eq(delayed(m, "matched", word))
+        current = (it.header & it.empty & (self._number(it) == self.expected) for it in self.o)
+        m.d.sync += self.current.eq(Cat(current).any())
         return awaited

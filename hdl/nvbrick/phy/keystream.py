@@ -41,9 +41,9 @@ class Keystream(wiring.Component):
         self._pace = pace
         super().__init__(
             {
-                "restart": In(1),  # the next `key` is the keystream's first word
                 "advance": In(1),  # the next `key` is the word after this one
-                # 0 after a cycle with neither, which spares its user a multiplexer.
+                "restart": In(1),  # with `advance`: it is the keystream's first word instead
+                # 0 after a cycle without `advance`, which spares its user a multiplexer.
                 "key": Out(FLIT_BITS * pace),
             }
         )
@@ -56,10 +56,10 @@ class Keystream(wiring.Component):
         behind = state[2 * FAR_TAP * self._pace - start :][:start] ^ state[:start]
         bits = Cat(wire(m, "behind", behind), continued(m, state, width + len(state)))
         m.d.comb += self.key.eq(bits[:width])
-        with m.If(self.restart):
-            m.d.sync += state.eq(first_bits(stop) >> start)
-        with m.Elif(self.advance):
-            m.d.sync += state.eq(bits[width:][start:stop])
-        with m.Else():
+        with m.If(~self.advance):
             m.d.sync += state.eq(0)
+        with m.Elif(self.restart):
+            m.d.sync += state.eq(first_bits(stop) >> start)
+        with m.Else():
+            m.d.sync += state.eq(bits[width:][start:stop])
         return m

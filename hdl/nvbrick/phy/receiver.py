@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ..dimensions import FLIT_BITS
 from ..lib.gates import wire
 from ..lib.pipeline import any_of, delayed
-from ..lib.shaping import kept
+from ..lib.shaping import is_zero, kept
 from .aligner import Aligner
 from .deskew import Deskew
 from .keystream import Keystream, first_bits
@@ -111,14 +111,17 @@ class Receiver(wiring.Component):
         m.submodules.keystream = keystream = Keystream(lanes.pace)
         if lanes.frame_cycles > START_CYCLES:
             # Until the start, every frame is descrambled as if it were the start.
-            may_start, is_start = self._deskew.frame_end, self.flit[:START_BITS] == 0
+            may_start, is_start = (
+                self._deskew.frame_end,
+                is_zero(m, "start", self.flit[:START_BITS]),
+            )
             plain = scrambled ^ kept(m, "mask", keystream.key ^ polarity)
         else:
             # The next frame would begin before that was known, so the words wait for the answer.
             early = delayed(m, "early", scrambled ^ polarity)
             clear = wire(m, "clear", early ^ first_bits(len(early)))
             may_start = Const(1)
-            is_start = any_of(clear[at:][:START_BITS] == 0 for at in (0, FLIT_BITS))
+            is_start = any_of(is_zero(m, "start", clear[at:][:START_BITS]) for at in (0, FLIT_BITS))
             plain = delayed(m, "late", early, START_CYCLES - 1) ^ keystream.key
         m.d.comb += [
             keystream.restart.eq(may_start & ~self.started),

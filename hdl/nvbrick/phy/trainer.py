@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ..dimensions import STANDARD, Dimensions
 from ..lib.gates import at_least, select
 from ..lib.pipeline import delayed
+from ..lib.shaping import kept
 from ..lib.timer import Timer
 from .training import GREETING, Phase, is_ready
 
@@ -46,7 +47,7 @@ class Trainer(wiring.Component):
         times = self._dimensions
         deaf_time, silence = times.cycles(times.deaf_time), times.cycles(times.training_silence)
         gave_up = Signal()
-        restarts = self.restart | gave_up
+        restarts = kept(m, "restarts", self.restart | gave_up)
         # One timer serves both waits, since a deaf end is SEEKING and so cannot fall silent.
         quiet = Timer(
             m,
@@ -83,7 +84,7 @@ class Trainer(wiring.Component):
                     m.d.sync += self.start.eq(1)
         unanswered = self.armed & shown & ~self.far_started & self.tick
         overdue = self._measure_cable(m, self.phase == Phase.LOCKED, unanswered)
-        trained = self.start & zeros_sent & self.far_started
+        trained = kept(m, "trained", self.start & zeros_sent & self.far_started)
         m.d.comb += self.up_next.eq(trained & ~overdue & (self.up | self.tick) & ~restarts)
         m.d.sync += self.up.eq(self.up_next)
 

@@ -5,7 +5,6 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..lib.gates import wire
-from ..lib.shaping import kept
 from .keystream import Keystream
 from .lanes import QUARTER_BITS, Lanes
 from .training import FILL, GREETING, MESSAGE, SYMBOL_BITS, SYNC, VERSION, Phase, encode
@@ -68,8 +67,8 @@ class Transmitter(wiring.Component):
 
         # At most one of the key and the frame is not zero, so one LUT a bit serves both.
         m.d.comb += [
-            keystream.restart.eq(kept(m, "restart", scrambling & ~self.started)),
-            keystream.advance.eq(kept(m, "advance", scrambling)),
+            keystream.restart.eq(~self.started),
+            keystream.advance.eq(scrambling),
         ]
         scrambled = wire(m, "scrambled", self.flit ^ keystream.key)
         awake = Signal()
