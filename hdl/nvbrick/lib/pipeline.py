@@ -25,6 +25,12 @@ def staged(m: Module, name: str, value: Value, cycles: int, *, reset: bool = Fal
     return delayed(m, name, value, cycles, reset=reset) if cycles else wire(m, name, value)
 
 
+def held(m: Module, name: str, value: Any, enable: Value, cycles: int = 1, **reset: bool) -> Any:
+    """As `delayed`, in a pipeline that moves only with `enable`."""
+    with m.If(enable):
+        return delayed(m, name, value, cycles, **reset)
+
+
 def any_of(values: Iterable[Value]) -> Value:
     return Cat(values).any()
 

@@ -13,7 +13,7 @@ from ..lib.shaping import are_equal
 from .flit import ENDING, LENGTH_BITS
 from .replay_reader import header_banks
 
-LISTED_HEADER = data.StructLayout({"ending": ENDING, "length": LENGTH_BITS, "new_epoch": 1})
+LISTED_HEADER = data.StructLayout({"ending": ENDING, "length": LENGTH_BITS})
 
 
 def listed_packet(row_bits: int, pace: int) -> data.StructLayout:
@@ -59,6 +59,7 @@ class PacketList(wiring.Component):
                 "written": In(row_bits),  # the row of the next word to be stored
                 "keeping": In(1),  # the latest packet of earlier words is not yet checked
                 "rewind": In(1),  # drops that one, and this word
+                "end_epoch": In(1),  # pulse, during `rewind`: the next packet begins an epoch
                 "packets": Out(stream.Signature(self._entry)),  # moves on only during `ready`
             }
         )
@@ -85,6 +86,13 @@ class PacketList(wiring.Component):
             step = Mux(less, select(steps[:-1], added), select(steps[1:], added))
             m.d.sync += pointer.eq(listed + wire(m, "step", step).as_signed())
 
+        new_epoch = Signal(init=1)
+        latest_was_first = Signal()
+        with m.If(adds.any()):
+            m.d.sync += [new_epoch.eq(0), latest_was_first.eq(new_epoch & (added == 1))]
+        with m.If(self.end_epoch | (dropped & latest_was_first)):
+            m.d.sync += new_epoch.eq(1)
+
         out = self.packets
         fetch = out.ready
         read_bank, reads = Signal(bank_bits), []
@@ -95,6 +103,7 @@ class PacketList(wiring.Component):
             m.d.comb += [
                 write.addr.eq((listed + (banks - 1 - bank))[bank_bits:]),
                 write.data.eq(Mux(is_next & adds[0], entries[0], entries[-1])),
+                self._entry(write.data).new_epoch.eq(new_epoch & is_next),
                 write.en.eq(Mux(is_next, adds.any(), adds.all())),
                 read.addr.eq(fetched[bank_bits:]),
                 read.en.eq(fetch),
@@ -122,6 +131,5 @@ class PacketList(wiring.Component):
             entry.start.eq(Cat(first_slot, row)),
             entry.further.eq(header.length - 2),
             entry.ending.eq(header.ending),
-            entry.new_epoch.eq(header.new_epoch),
         ]
         return entry

@@ -1,7 +1,5 @@
 """AXI4-Stream frames, joined from the packets of a receive buffer (section 7 of the protocol)."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -9,6 +7,7 @@ from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS, FLIT_BYTES
 from ..lib.gates import at_least, select, wire
+from ..lib.pipeline import held
 from ..lib.shaping import kept, rotate_down
 from .flit import ENDING, LENGTH_BITS, frame_beat
 from .packet_list import payload_source
@@ -52,7 +51,7 @@ class Unpacker(wiring.Component):
 
 
 class Reassembler(wiring.Component):
-    """Joins packets into frames, a beat a cycle. Latency: 2 cycles, or 5 with several flits a beat.
+    """Joins packets into frames, a beat a cycle. Latency: 2 cycles, or 4 or 5 with wider beats.
 
     A beat is given when it is full or ends its frame. A frame that the end of an epoch cut short is
     closed, when the next epoch's first packet comes, by a beat with `cut_short`, `last` and no
@@ -128,15 +127,9 @@ class Reassembler(wiring.Component):
         packets, slot_bits = self.source.packets, self._slot_bits
         m.d.comb += packets.ready.eq(take)
 
-        def stage(name: str, value: Any) -> Any:
-            if self._pace == 1:
-                return value
-            register = Signal(value.shape(), name=name)
-            with m.If(take):
-                m.d.sync += register.eq(value)
-            return register
-
-        packet, valid = stage("packet", packets.payload), stage("has_packet", packets.valid)
+        wait = int(self._pace > 1)
+        packet = held(m, "packet", packets.payload, take, wait)
+        valid = held(m, "has_packet", packets.valid, take, wait, reset=True)
         # The flits of the frame that wait for their beat to fill, and whether any beat has gone.
         filled, in_frame = Signal(slot_bits), Signal()
         low = wire(m, "low", Mux(packet.new_epoch, 0, filled)[:slot_bits])
@@ -158,7 +151,7 @@ class Reassembler(wiring.Component):
                 filled.eq(Mux(packet.ending.last, 0, first.high + 1)),
                 in_frame.eq(~packet.ending.last & (fills_beat | (in_frame & ~packet.new_epoch))),
             ]
-        return stage("planned", first)
+        return held(m, "planned", first, take, wait, reset=True)
 
     def _give(
         self, m: Module, out: stream.Interface, part: data.View, is_final: Signal, advance: Signal
@@ -197,7 +190,14 @@ class Reassembler(wiring.Component):
             ]
             return
 
-        flits = rotate_down(m, self.source.flits, turn, FLIT_BITS)
+        # A RAM's output comes too late to pass through a wider multiplexer.
+        wait = int(pace > 2)
+        flits, beat, turn, changes, is_empty = (
+            held(m, "read", it, advance, wait)
+            for it in (self.source.flits, beat, turn, changes, is_empty)
+        )
+        is_due = held(m, "is_due", is_due, advance, wait, reset=True)
+        flits = rotate_down(m, flits, turn, FLIT_BITS)
         gathered = Signal.like(beat, name="gathered", reset_less=True)
         with m.If(advance):
             m.d.sync += out.valid.eq(is_due)

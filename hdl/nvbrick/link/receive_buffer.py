@@ -72,13 +72,13 @@ class ReceiveBuffer(wiring.Component):
         m = Module()
         m.submodules.sequencer = sequencer = self._sequencer
         m.d.comb += sequencer.i.eq(self.incoming)
-        commits, new_epochs = self._accept(m)
+        commits = self._accept(m)
         self._guard(m)
         self._watch_progress(m)
         if self._frames:
-            self._list_payloads(m, new_epochs)
+            self._list_payloads(m)
         else:
-            self._pass_packets(m, commits, new_epochs)
+            self._pass_packets(m, commits)
 
         accepted = wire(m, "accepted", (sequencer.expected - self._keeping)[: len(self.ack)])
         m.d.comb += [
@@ -94,20 +94,15 @@ class ReceiveBuffer(wiring.Component):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(self.ack.init)]
         return m
 
-    def _accept(self, m: Module) -> tuple[Value, Value]:
-        """Returns whether `committed` is about to move, and the slots that would begin an epoch."""
+    def _accept(self, m: Module) -> Value:
+        """Returns whether `committed` is about to move."""
         word, written = self._sequencer.o, self._written
-        # What is checked is known too late in its cycle to clear `was_new_epoch` itself.
-        was_new_epoch = Signal(init=1)
-        has_committed = Signal()
-        new_epoch = was_new_epoch & ~has_committed
         headers, lasts = of_slots(word, "header"), of_slots(word, "last")
         begins = self._sequencer.begins
         *before, keeping = through_slots(m, "keeping", self._keeping, begins & ~lasts, ~headers)
         checked = wire(m, "checked", headers & Cat(before))
         stored = wire(m, "stored", of_slots(word, "payload") & Cat(before))
         slots = range(len(word))
-        new_epochs = [headers[at] & new_epoch & ~checked[: at + 1].any() for at in slots]
         stores, checks = stored.any(), checked.any()
         # Whether this word is stored for what its headers have checked.
         checked_row = any_of(stored[at] & headers[at + 1 :].any() for at in slots[:-1])
@@ -123,9 +118,7 @@ class ReceiveBuffer(wiring.Component):
                 m.d.sync += written.eq(written + 1)
             with m.If(headers.any()):
                 m.d.sync += self._committed.eq(Mux(checked_row, written + 1, written))
-        commits = wire(m, "commits", checks & ~self._rewinds)
-        m.d.sync += [has_committed.eq(commits), was_new_epoch.eq(new_epoch | self.end_epoch)]
-        return commits, Cat(new_epochs)
+        return wire(m, "commits", checks & ~self._rewinds)
 
     def _guard(self, m: Module) -> None:
         """Takes back what is unchecked after an error, and stores nothing in a full buffer."""
@@ -164,7 +157,7 @@ class ReceiveBuffer(wiring.Component):
         ]
         return read.data
 
-    def _list_payloads(self, m: Module, new_epochs: Value) -> None:
+    def _list_payloads(self, m: Module) -> None:
         word, source, pace = self._sequencer.o, self.source, self._dimensions.pace
         m.submodules.list = packets = PacketList(self.pointer_bits, pace)
         wiring.connect(m, packets.packets, wiring.flipped(source.packets))
@@ -173,6 +166,7 @@ class ReceiveBuffer(wiring.Component):
             packets.written.eq(self._written),
             packets.keeping.eq(self._keeping),
             packets.rewind.eq(self._rewinds),
+            packets.end_epoch.eq(self.end_epoch),
             self._fetched.eq(source.rows[-1]),
         ]
         for slot, (flit, header) in enumerate(zip(word, packets.headers, strict=True)):
@@ -180,19 +174,23 @@ class ReceiveBuffer(wiring.Component):
             m.d.comb += [
                 header.ending.eq(flit.data[: ENDING.size]),
                 header.length.eq(flit.link.length),
-                header.new_epoch.eq(new_epochs[slot]),
                 source.flits.word_select(slot, FLIT_BITS).eq(payload),
             ]
 
-    def _pass_packets(self, m: Module, commits: Value, new_epoch: Value) -> None:
+    def _pass_packets(self, m: Module, commits: Value) -> None:
         beats, flit, fetched = self.beats, self._sequencer.o[0], self._fetched
+        # `commits` comes too late in its cycle to clear `was_new_epoch` itself.
+        was_new_epoch = Signal(init=1)
+        new_epoch = was_new_epoch & ~delayed(m, "has_committed", commits, reset=True)
+        m.d.sync += was_new_epoch.eq(new_epoch | self.end_epoch)
+
         entry = Signal(data.StructLayout(DELIVERED_BEAT.members | self._sideband))
         fetch = beats.ready | ~beats.valid
         read = entry.shape()(self._add_ram(m, 0, entry.as_value(), fetched, fetch))
         m.d.comb += [
             entry.data.eq(flit.data),
             entry.last.eq(flit.last),
-            entry.new_epoch.eq(new_epoch),
+            entry.new_epoch.eq(flit.header & new_epoch & ~self._keeping),
             beats.payload.data.eq(read.data),
             # A RAM's output is undefined until its first read, and control outputs may not be.
             beats.payload.last.eq(read.last & beats.valid),

@@ -52,9 +52,9 @@ def packet_writer(pace: int = 1, *, frames: bool = False) -> wiring.Signature:
 class ReplayBuffer(wiring.Component):
     """Offers each packet 2 cycles after its last beat is written, and then without a gap.
 
-    With several flits a clock that is 3 cycles, and a word holds the flits of any packets. It holds
-    at most `depth` flits, and at most the far end's window. When an acknowledgement overtakes a
-    replay, it skips ahead. Reset it to end an epoch.
+    With several flits a clock that is 3 or 4 cycles, and packets share words. It holds at most
+    `depth` flits, and at most the far end's window. When an acknowledgement overtakes a replay, it
+    skips ahead. Reset it to end an epoch.
 
     `tick` may pause inside a packet only with `slow_reader`, which keeps a longest packet's worth
     of `depth` free.

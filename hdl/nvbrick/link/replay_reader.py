@@ -7,7 +7,7 @@ from amaranth.utils import exact_log2
 
 from ..dimensions import Dimensions
 from ..lib.gates import at_least, select, wire
-from ..lib.pipeline import any_of, count_ones
+from ..lib.pipeline import any_of, count_ones, held
 from ..lib.shaping import are_equal, kept
 from .flit import BEAT, ENDING, LENGTH_BITS, OUTGOING
 
@@ -159,18 +159,21 @@ class ReplayReader(wiring.Component):
     def _give_word(self, m: Module, loaded: Signal, may_begin: Value, seek: Signal) -> _Parts:
         parts = _Parts(self._pace)
         m.submodules.parts = ResetInserter(seek)(parts)
-        flits = Signal.like(self.flits, reset_less=True)
-        headers = Signal.like(self.headers, reset_less=True)
-        with m.If(self.fetch):
-            m.d.sync += [flits.eq(self.flits), headers.eq(self.headers)]
-        self._give(m, flits, headers)
+        flits, headers = self.flits, self.headers
+        if self._pace > 2:
+            # A RAM's output comes too late to pass through so many slots.
+            flits, headers = (held(m, "read", it, self.fetch) for it in (flits, headers))
+            loaded = held(m, "loaded", loaded, self.fetch, reset=True)
+            with m.If(seek):
+                m.d.sync += loaded.eq(0)
+        self._give(m, *(held(m, "given", it, self.fetch) for it in (flits, headers)))
 
         valid = kept(m, "valid", parts.continuing | Mux(may_begin, parts.beginning, 0))
         first = kept(m, "first", ~(parts.continuing | Mux(may_begin, parts.payload, 0)))
         fetch = kept(m, "fetch", self.tick & (may_begin | ~parts.begun[-1]))
         m.d.comb += [
             parts.loaded.eq(loaded),
-            parts.last.eq(Cat(flit.last for flit in self.flits)),
+            parts.last.eq(Cat(flit.last for flit in flits)),
             parts.tick.eq(self.tick),
             parts.fetch.eq(fetch),
             self.fetch.eq(fetch),

@@ -50,7 +50,7 @@ def test_a_stream_of_any_width_fills_the_wire(make_rig, config, clk_ratio, share
     assert f"{(pair.b.beats - before) / 170_000:.1%}" == share
 
 
-@pytest.mark.parametrize(("config", "cycles"), [(FRAMES, 21), (WIDE, 37), (QSFP, 42)])
+@pytest.mark.parametrize(("config", "cycles"), [(FRAMES, 21), (WIDE, 37), (QSFP, 45)])
 def test_on_an_idle_link_a_first_beat_does_not_wait_for_its_frame(library, seed, config, cycles):
     pair = Pair(library(config), seed, Wiring(config.lanes))
     pair.train()
