@@ -104,18 +104,24 @@ class Cable:
         await self._repeat(FallingEdge(end.clk), step)
 
     async def _run_serdes(
-        self, end: EndDriver, clock: Callable[[], None], carry: Callable[[], None]
+        self, end: EndDriver, serdes: GearedSerdes | PlainSerdes, carry: Callable[[], None]
     ) -> None:
         """A wide end's flits are carried one by one, so that a test can act between any two."""
 
-        def both() -> None:
-            clock()
-            carry()
+        def clock() -> None:
+            if self.on_clock and end is self.a:
+                self.on_clock()
+            serdes.clock()
+            if end.pace == 1:
+                carry()
 
-        if end.pace == 1:
-            await self._run(end, both)
-        cocotb.start_soon(self._run(end, clock))
+        # By then a reset has reached `phy_tx`.
         await RisingEdge(end.clk)
+        await FallingEdge(end.clk)
+        serdes.start()
+        cocotb.start_soon(self._run(end, clock))
+        if end.pace == 1:
+            return
         await FallingEdge(end.clk)
         # What a test writes must not race an edge of `clk`.
         await Timer(CLOCK_PERIOD_NS / 4, "ns")
@@ -156,9 +162,6 @@ class Cable:
     async def _run_geared(self, ppm: int) -> None:
         """Each direction goes at its own pace, as its sender's SerDes gives words."""
         a, b = self.a, self.b
-        # By then a reset has reached `phy_tx`.
-        await RisingEdge(a.clk)
-        await FallingEdge(a.clk)
 
         def back(b_tx: int) -> None:
             self.monitor.b_to_a(b_tx, a_rx := self.ba.step(b_tx))
@@ -194,11 +197,6 @@ class Cable:
             self._check()
             self._end_cycle()
 
-        def clock_a() -> None:
-            if self.on_clock:
-                self.on_clock()
-            near.clock()
-
         def step_a() -> None:
             for word in self._known("a", lambda: list(near.sent())):
                 forth(word)
@@ -208,8 +206,8 @@ class Cable:
                 back(word)
 
         if far and isinstance(b, EndDriver):
-            cocotb.start_soon(self._run_serdes(b, far.clock, step_b))
-        await self._run_serdes(a, clock_a, step_a)
+            cocotb.start_soon(self._run_serdes(b, far, step_b))
+        await self._run_serdes(a, near, step_a)
 
     def _carry_both_ways(self, a_tx: int) -> None:
         a, b = self.a, self.b

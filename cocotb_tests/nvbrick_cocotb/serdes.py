@@ -29,6 +29,9 @@ class PlainSerdes:
     def __init__(self, end: EndDriver) -> None:
         self._end, self._arriving = end, deque([0] * RESERVE)
 
+    def start(self) -> None:
+        """It has no clock of its own."""
+
     def clock(self) -> None:
         """Call it halfway through each cycle of `clk`."""
         self._end.phy_rx.value = self._arriving.popleft() if self._arriving else 0
@@ -51,22 +54,24 @@ class GearedSerdes:
     def __init__(
         self, end: EndDriver, ppm: int = 0, refill: Callable[[], None] | None = None
     ) -> None:
-        self._end, self._refill = end, refill
+        self._end, self._ppm, self._refill = end, ppm, refill
         lane_bits = end.port_bits // end.lanes
         self._finder = WordFinder(end.lanes, lane_bits)
         self._gearbox = Gearbox(end.lanes, lane_width(end.lanes), lane_bits)
         self._leaving: deque[int] = deque()
         self._arriving: deque[int] = deque()
         self._error: StreamError | None = None
+        self._receives_on_clk = not end.has("rx_clk")
+        for _ in range(RESERVE * self._receives_on_clk):
+            self.give(0)
+
+    def start(self) -> None:
+        end, ppm = self._end, self._ppm
         end.stop_serdes_clocks()
         period = 1000 * CLOCK_PERIOD_NS * end.port_bits / FLIT_BITS
         if end.geared:
             cocotb.start_soon(_clock(end.port("tx_clk"), period, self._take))
-        self._receives_on_clk = not end.has("rx_clk")
-        if self._receives_on_clk:
-            for _ in range(RESERVE):
-                self.give(0)
-        else:
+        if not self._receives_on_clk:
             cocotb.start_soon(_clock(end.port("rx_clk"), period * (1 - ppm / 1e6), self._deliver))
 
     def clock(self) -> None:

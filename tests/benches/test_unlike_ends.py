@@ -26,17 +26,18 @@ def test_unlike_ends_trade_packets(far, geared_first, tmp_path, seed):
 
 
 @pytest.mark.parametrize(
-    ("wide", "far_width"),
+    ("wide", "far_width", "wide_first"),
     [
-        pytest.param(WIDE, 128, id="256-128"),
-        pytest.param(QSFP, 128, id="512-128", marks=pytest.mark.long),
-        pytest.param(QSFP, 256, id="512-256", marks=pytest.mark.long),
-        pytest.param(WIDE_GEARED, 128, id="geared-128", marks=pytest.mark.long),
+        pytest.param(WIDE, 128, True, id="256-128"),
+        pytest.param(QSFP, 128, True, id="512-128", marks=pytest.mark.long),
+        pytest.param(QSFP, 256, False, id="256-512", marks=pytest.mark.long),
+        pytest.param(WIDE_GEARED, 128, True, id="geared-128", marks=pytest.mark.long),
     ],
 )
-def test_ends_of_unlike_paces_trade_frames(wide, far_width, tmp_path, seed):
+def test_ends_of_unlike_paces_trade_frames(wide, far_width, wide_first, tmp_path, seed):
     far = LinkConfig(wide.lanes, lane_bits=far_width // wide.lanes, frames=True)
-    pair = pair_verilog(verilog_of(wide), exported(link_verilog, far, "far_link"))
+    ends = [verilog_of(wide), exported(link_verilog, far, "far_link")]
+    pair = pair_verilog(*ends[:: 1 if wide_first else -1])
     outcome = Simulation(pair, PAIR_TOP, "icarus").run(
         "tests.benches.unlike_paces", tmp_path, seed=seed
     )
