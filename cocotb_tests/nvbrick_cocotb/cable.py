@@ -57,7 +57,9 @@ class Cable:
         wiring = wiring or Wiring(a.lanes)
         self.a, self.b = a, b
         self.ab, self.ba = Channel(wiring, ber, 2 * seed), Channel(wiring, ber, 2 * seed + 1)
-        self.cycle = (edges_passed + 1) * a.pace - WordFinder.LATENCY * (a.pace > 1)
+        self.cycle = edges_passed + 1
+        if a.pace > 1:  # its SerDes starts an edge later
+            self.cycle = (self.cycle + 1) * a.pace - WordFinder.LATENCY
         geared = [end for end in (a, b) if isinstance(end, EndDriver) and not end.plain]
         port_bits = max((end.port_bits for end in geared), default=FLIT_BITS)
         self.latency = max(map(latency_of, geared), default=0)

@@ -14,7 +14,7 @@ def wrapper(link, faults=None, body="", names=None, more_ports=""):
     ports, lines, pins = [], [], []
     for port in link.ports:
         name, direction, bits = port.name, port.direction, port.bits
-        if name not in REQUIRED:
+        if name not in REQUIRED and not name.endswith("tkeep"):
             pins.append(f".{name}({'unused' if direction == 'input' else ''})")
             continue
         outer, inner = names.get(name, name), f"real_{name}"

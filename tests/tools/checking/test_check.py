@@ -5,7 +5,7 @@ import tempfile
 from xml.etree import ElementTree
 
 import pytest
-from tests.support.designs import ENDPOINT, verilog_of
+from tests.support.designs import ENDPOINT, WIDE, verilog_of
 from tests.support.wrappers import stub, wrapper
 
 from nvbrick_tools.checking.design import Pin, read_design
@@ -283,6 +283,18 @@ def test_a_wide_port_on_clk_has_the_width_of_the_streams(run, tmp_path, phy, dat
     text = text.replace("[127:0] phy", f"[{phy - 1}:0] phy")
     (tmp_path / "mine.v").write_text(re.sub(r"127(?=:0] ._axis)", str(data - 1), text))
     assert cause in run("--top", "mine", "mine.v")["error"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("slot", [0, 1])
+def test_check_and_decode_blame_the_same_flit_of_a_wide_word(run, decode, tmp_path, slot):
+    link = verilog_of(WIDE)
+    counter = "reg [15:0] n = 0; always @(posedge clk) n <= n + 1;"
+    fault = {"phy_tx": f"real_phy_tx ^ (n == 720) << {16 * slot}"}
+    (tmp_path / "mine.v").write_text(wrapper(link, fault, counter) + link)
+    error = run("mine.v", "--top", "mine", "--test", "traffic", "--waves", "w.vcd")["error"]
+    assert f"at cycle {2 * 720 + slot}: " in error
+    assert decode(tmp_path / "w.vcd")["error"].startswith(f"cycle {2 * 720 + slot}: ")
 
 
 def test_a_design_is_built_once_on_verilator_for_runs_with_and_without_waves(nvbrick, tmp_path):
