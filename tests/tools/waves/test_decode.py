@@ -132,10 +132,12 @@ def test_two_boards_with_their_own_clocks_and_four_lanes(decode, verilog, tmp_pa
     report = decode(tmp_path / "w.fst")
     assert report["ok"], report["error"]
     camera, host = report["links"].values()
-    assert (host["lanes"], host["errors"], host["received"], camera["sent"]) == (4, 1, 70, 70)
+    assert (host["lanes"], host["errors"]) == (4, 1)
+    # A sender may cut its frames into more packets than they need.
+    assert host["received"] == camera["sent"] >= 70
     assert camera["replayed"] > 0
     wrong_clock = decode(tmp_path / "w.fst", "--scope", "host", "--rx-clk", "host.clk")
-    assert wrong_clock["links"]["two_boards.host"]["received"] < 70
+    assert wrong_clock["links"]["two_boards.host"]["received"] < host["received"]
 
 
 @pytest.mark.parametrize(
