@@ -20,10 +20,13 @@ from .flit import CRC_BITS, HEADER
 
 POLYNOMIAL = 0x372313B
 
-# A flit is reduced in slices, each two LUTs deep. In a word's last slot the last slice can be
-# wider, since each bit of the CRC field goes to only one bit of the remainder.
+# A flit is reduced in slices, each two or three LUTs deep. The last can be wider, since each bit of
+# the CRC field goes to only one bit of the remainder.
 SLICES = tuple(pairwise((0, 26, 52, 78, FLIT_BITS)))
-SHIFTED_SLICES = tuple(pairwise((0, 26, 52, 78, 103, FLIT_BITS)))
+# A wide word has longer wires, and a cycle to add up more slices. Its earlier slots are shifted,
+# which spreads their CRC fields too.
+LAST_SLOTS_SLICES = tuple(pairwise((0, 21, 42, 63, 84, FLIT_BITS)))
+SHIFTED_SLICES = tuple(pairwise((0, 21, 42, 64, 85, 106, FLIT_BITS)))
 
 
 def _in_wire_order(polynomial: int) -> int:
@@ -95,9 +98,10 @@ class CrcDivider(wiring.Component):
 
     def _share(self, m: Module, slot: int, shift: int) -> Value:
         flit, top = self.flits.word_select(slot, FLIT_BITS), shift + FLIT_BITS - 1
+        slices = SHIFTED_SLICES if shift else LAST_SLOTS_SLICES if slot else SLICES
         of_slices = (
             delayed(m, f"of_bits_from_{low}", _reduce(m, flit[low:high], top - low))
-            for low, high in (SHIFTED_SLICES if shift else SLICES)
+            for low, high in slices
         )
         return kept(m, "of_flit", reduce(xor, of_slices))
 

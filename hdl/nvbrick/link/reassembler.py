@@ -1,6 +1,6 @@
 """AXI4-Stream frames, joined from the packets of a receive buffer (section 7 of the protocol)."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -13,6 +13,11 @@ from .flit import ENDING, LENGTH_BITS, frame_beat
 from .packet_list import payload_source
 
 ALL_KEPT = (1 << FLIT_BYTES) - 1
+
+
+def _moving(m: Module, name: str, out: stream.Interface, condition: Value) -> Signal:
+    """`condition`, unless `out` is stalled. Each has a gate of its own, since it enables many."""
+    return kept(m, name, Mux(out.valid, out.ready & condition, condition))
 
 
 class Unpacker(wiring.Component):
@@ -89,11 +94,11 @@ class Reassembler(wiring.Component):
             m.submodules.unpacker = unpacker = Unpacker(self._width)
             wiring.connect(m, unpacker.beats, wiring.flipped(self.beats))
             out = unpacker.flits
-        advance = kept(m, "advance", out.ready | ~out.valid)
+        advance = _moving(m, "advance", out, Const(1))
 
         part, is_final = Signal(self._part), Signal()
         needs_packet = Signal(init=1)
-        take = kept(m, "take", (out.ready | ~out.valid) & needs_packet)
+        take = _moving(m, "take", out, needs_packet)
         planned = self._plan(m, take)
         # The row in which each slot has its flit of this part.
         rows = self.source.rows
@@ -205,12 +210,11 @@ class Reassembler(wiring.Component):
         for place in range(pace):
             flit = gathered.data.word_select(place, FLIT_BITS)
             keep = gathered.keep.word_select(place, FLIT_BYTES)
-            may_change = out.ready | ~out.valid
-            with m.If(kept(m, f"loads_{place}", may_change & changes[place])):
+            with m.If(_moving(m, f"loads_{place}", out, changes[place])):
                 m.d.sync += [
                     flit.eq(flits.word_select(place, FLIT_BITS)),
                     keep.eq(beat.keep.word_select(place, FLIT_BYTES)),
                 ]
-            with m.If(kept(m, f"clears_{place}", may_change & is_empty[place])):
+            with m.If(_moving(m, f"clears_{place}", out, is_empty[place])):
                 m.d.sync += flit.eq(0)
         m.d.comb += out.payload.eq(gathered)

@@ -42,9 +42,9 @@ MESSAGE = data.StructLayout(
 )
 
 
-def is_ready(own_phase: enum.EnumView) -> Value:
+def is_ready(own_phase: Value) -> Value:
     """One bit tells, since an end's own phase is never 3."""
-    return at_least(own_phase.as_value(), Phase.READY.value)
+    return at_least(Value.cast(own_phase), Phase.READY.value)
 
 
 def encode(bits: Value) -> Value:
