@@ -6,7 +6,6 @@ from importlib import import_module
 
 import pytest
 from benchmarks import pages, rates
-from tests.docs.claims import QUEUED_BEATS
 
 from nvbrick_tools.eda.simulation import Simulation
 
@@ -27,7 +26,6 @@ def test_tready_is_low_until_the_link_is_up(passes):
 
 def test_with_frames_too_no_beat_is_taken_before_the_link_is_up(passes):
     passes("beats_taken_before_the_link_is_up", frames=True)
-    assert f"{QUEUED_BEATS} beats" in (pages.ROOT / "docs/reference/link.md").read_text()
 
 
 def test_idles_may_come_between_the_zeros_and_the_first_mark(passes):

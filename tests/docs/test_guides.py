@@ -69,7 +69,7 @@ def test_the_cocotb_command_picks_a_bench(page):
 def test_the_command_for_each_part_parses_and_its_clocks_agree():
     text = (GUIDES / "integration.md").read_text()
     parts = re.findall(r"(?m)^# .*? (\d) x ([\d.]+) Gb/s(.*)\nnvbrick (.*)", text)
-    assert len(parts) == 5
+    assert len(parts) == 6
     for lanes, gbps, clocks, command in parts:
         config = link_config(make_parser().parse_args(command.split()))
         assert config.lanes == int(lanes)

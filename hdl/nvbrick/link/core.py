@@ -8,7 +8,7 @@ from amaranth.utils import exact_log2
 from ..lib.clocks import synchronized
 from ..lib.pipeline import count_ones
 from ..lib.ticks import ALWAYS, at_tick, on_ticks, until_tick
-from ..phy.interface import phy_signature, ticks_of
+from ..phy.interface import phy_signature, relayed, ticks_of
 from ..phy.training import EpochState, is_ready
 from .config import LinkConfig
 from .deframer import Deframer
@@ -134,7 +134,7 @@ class LinkCore(wiring.Component):
             replay.tick.eq(self._tx_tick),
             replay.may_begin.eq(framer.may_begin),
             replay.rewind.eq(framer.rewind),
-            framer.up.eq(self.phy.up),
+            framer.up.eq(relayed(m, "up", self.phy.up, self._config.pace)),
             framer.far_pace.eq(self.phy.far_pace),
             self.phy.tx_flit.eq(framer.flits),
         ]

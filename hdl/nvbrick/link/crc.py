@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import pairwise
 from operator import xor
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -55,6 +55,19 @@ def _reduce(m: Module, bits: Value, top_exponent: int) -> Value:
     return multiply(m, columns, bits, CRC_BITS)
 
 
+def _running_sums(m: Module, shares: list[Value], begins: Value) -> list[Value]:
+    """For each slot, the sum of the shares since a codeword began. It is a tree, not a chain."""
+    if len(shares) == 1:
+        return shares
+    half = len(shares) // 2
+    early = _running_sums(m, shares[:half], begins[:half])
+    late = _running_sums(m, shares[half:], begins[half:])
+    before = kept(m, "running", early[-1]) if half > 1 else early[-1]
+    return early + [
+        total ^ Mux(begins[half:][: slot + 1].any(), 0, before) for slot, total in enumerate(late)
+    ]
+
+
 class CrcDivider(wiring.Component):
     """Divides each codeword by the polynomial, wherever in a word it begins and ends.
 
@@ -82,13 +95,14 @@ class CrcDivider(wiring.Component):
         sums = [Signal(CRC_BITS, name=f"sum_{slot}", reset_less=True) for slot in range(pace)]
         carried = wire(m, "carried", _reduce(m, sums[-1], pace * FLIT_BITS + CRC_BITS - 1))
 
-        running: Value = Const(0, CRC_BITS)
-        for slot, total in enumerate(sums):
-            shift = (pace - 1 - slot) * FLIT_BITS
-            share = staged(m, f"share_{slot}", self._share(m, slot, shift), wait)
-            running = wire(
-                m, f"running_{slot}", Mux(self.begins[slot], _preset_term(shift), running) ^ share
-            )
+        shifts = [(pace - 1 - slot) * FLIT_BITS for slot in range(pace)]
+        shares = [
+            staged(m, f"share_{slot}", self._share(m, slot, shift), wait)
+            ^ Mux(self.begins[slot], _preset_term(shift), 0)
+            for slot, shift in enumerate(shifts)
+        ]
+        in_words = _running_sums(m, shares, self.begins)
+        for slot, (total, running, shift) in enumerate(zip(sums, in_words, shifts, strict=True)):
             in_word = delayed(m, f"in_word_{slot}", running, wait)
             afresh = delayed(m, f"afresh_{slot}", self.begins[: slot + 1].any(), wait)
             m.d.sync += total.eq(Mux(afresh, 0, carried) ^ in_word)

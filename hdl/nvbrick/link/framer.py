@@ -172,9 +172,12 @@ class Framer(wiring.Component):
     def _skips_due(self, m: Module) -> Value:
         """Now and then, a bit for each cycle of idles that the far end needs (F6)."""
         limits = self._dimensions
-        intervals = [limits.cycles(limits.skip_interval * pace) for pace in limits.far_paces]
-        timer = Timer(m, "since_skip", intervals[-1] - 1, then="repeat")
-        at_interval = [timer.count[: exact_log2(interval)] == 0 for interval in intervals]
-        due = delayed(m, "due", self.skip & select(at_interval, self.far_pace), reset=True)
-        idles = [Const(-1, limits.cycles(2 * pace - 1)) for pace in limits.far_paces]
-        return Mux(due, select(idles, self.far_pace), 0)
+        timer = Timer(m, "since_skip", limits.cycles(limits.skip_interval) - 1, then="repeat")
+        # A far end of a higher pace needs more idles, and as much less often.
+        rounds = Signal(range(limits.most_far_pace))
+        its_round = select([rounds[: exact_log2(n)] == 0 for n in limits.far_paces], self.far_pace)
+        due = delayed(m, "due", self.skip & (timer.count == 0), reset=True)
+        with m.If(due):
+            m.d.sync += rounds.eq(rounds + 1)
+        idles = [Const((1 << limits.cycles(2 * pace - 1)) - 1) for pace in limits.far_paces]
+        return Mux(due & its_round, select(idles, self.far_pace), 0)

@@ -125,7 +125,7 @@ class PacketList(wiring.Component):
         after = pick_last(opens, [Const((slot + 1) % self._pace) for slot in slots])
         first_slot = delayed(m, "first_slot", after)[: exact_log2(self._pace)]
         # Unless the header was in the last slot, its word has been stored for the payload in it.
-        row = self.written - at_least(first_slot, 1)
+        row = Mux(at_least(first_slot, 1), delayed(m, "written", self.written), self.written)
         entry = Signal(self._entry)
         m.d.comb += [
             entry.start.eq(Cat(first_slot, row)),

@@ -7,7 +7,7 @@ from amaranth.utils import exact_log2
 
 from ..dimensions import FLIT_BITS, STANDARD, Dimensions
 from ..lib.gates import at_least, wire
-from ..lib.pipeline import any_of, delayed, through_slots
+from ..lib.pipeline import delayed, through_slots
 from ..lib.ram import block_ram
 from ..lib.shaping import are_equal, kept
 from .flit import DELIVERED_BEAT, ENDING, INCOMING, LENGTH_BITS, of_slots
@@ -72,13 +72,13 @@ class ReceiveBuffer(wiring.Component):
         m = Module()
         m.submodules.sequencer = sequencer = self._sequencer
         m.d.comb += sequencer.i.eq(self.incoming)
-        commits = self._accept(m)
+        self._accept(m)
         self._guard(m)
         self._watch_progress(m)
         if self._frames:
             self._list_payloads(m)
         else:
-            self._pass_packets(m, commits)
+            self._pass_packets(m)
 
         accepted = wire(m, "accepted", (sequencer.expected - self._keeping)[: len(self.ack)])
         m.d.comb += [
@@ -94,21 +94,20 @@ class ReceiveBuffer(wiring.Component):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(self.ack.init)]
         return m
 
-    def _accept(self, m: Module) -> Value:
-        """Returns whether `committed` is about to move."""
+    def _accept(self, m: Module) -> None:
         word, written = self._sequencer.o, self._written
         headers, lasts = of_slots(word, "header"), of_slots(word, "last")
         begins = self._sequencer.begins
-        *before, keeping = through_slots(m, "keeping", self._keeping, begins & ~lasts, ~headers)
-        checked = wire(m, "checked", headers & Cat(before))
-        stored = wire(m, "stored", of_slots(word, "payload") & Cat(before))
-        slots = range(len(word))
-        stores, checks = stored.any(), checked.any()
-        # Whether this word is stored for what its headers have checked.
-        checked_row = any_of(stored[at] & headers[at + 1 :].any() for at in slots[:-1])
-        if not self._frames:
-            checked_row = begins & lasts
-            stores, checks = stores | begins, checks | checked_row
+        keeping = through_slots(m, "keeping", self._keeping, begins & ~lasts, ~headers)[-1]
+        # The slots where a stretch of payload to keep begins.
+        stored = wire(m, "stored", of_slots(word, "payload") & Cat(self._keeping, begins[:-1]))
+        if self._frames:
+            stores = kept(m, "stores", stored.any())
+            later_header = Cat(headers[at + 1 :].any() for at in range(len(word)))
+            # Whether this word is stored for what its headers have checked.
+            checked_row = kept(m, "checked_row", (stored & later_header).any())
+        else:
+            stores, checked_row = stored | begins, begins & lasts
 
         with m.If(self._rewinds):
             m.d.sync += [written.eq(self._committed), self._keeping.eq(0)]
@@ -118,7 +117,6 @@ class ReceiveBuffer(wiring.Component):
                 m.d.sync += written.eq(written + 1)
             with m.If(headers.any()):
                 m.d.sync += self._committed.eq(Mux(checked_row, written + 1, written))
-        return wire(m, "commits", checks & ~self._rewinds)
 
     def _guard(self, m: Module) -> None:
         """Takes back what is unchecked after an error, and stores nothing in a full buffer."""
@@ -177,8 +175,10 @@ class ReceiveBuffer(wiring.Component):
                 source.flits.word_select(slot, FLIT_BITS).eq(payload),
             ]
 
-    def _pass_packets(self, m: Module, commits: Value) -> None:
+    def _pass_packets(self, m: Module) -> None:
         beats, flit, fetched = self.beats, self._sequencer.o[0], self._fetched
+        checks = (flit.header & self._keeping) | (self._sequencer.begins & flit.last)
+        commits = wire(m, "commits", checks & ~self._rewinds)
         # `commits` comes too late in its cycle to clear `was_new_epoch` itself.
         was_new_epoch = Signal(init=1)
         new_epoch = was_new_epoch & ~delayed(m, "has_committed", commits, reset=True)

@@ -8,7 +8,7 @@ from ..dimensions import STANDARD, Dimensions
 from ..lib.clocks import synchronized
 from ..lib.ticks import at_tick, on_ticks
 from .crossing import Crossing
-from .interface import phy_signature, ticks_of
+from .interface import phy_signature, relayed, ticks_of
 from .lanes import Lanes
 from .receiver import Receiver
 from .trainer import Trainer
@@ -77,7 +77,7 @@ class Brick(wiring.Component):
         m.d.comb += [
             transmitter.phase.eq(trainer.phase),
             transmitter.greeting.eq(self.greeting),
-            transmitter.start.eq(trainer.start),
+            transmitter.start.eq(relayed(m, "start", trainer.start, self._lanes.pace)),
             transmitter.flit.eq(self.tx_flit),
             self.phy_tx.eq(transmitter.phy_tx),
         ]

@@ -1,13 +1,19 @@
 """What the link layer needs of a physical layer."""
 
-from amaranth import Value
+from amaranth import Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..dimensions import Dimensions
+from ..lib.pipeline import staged
 from ..lib.ticks import ALWAYS
 from .lanes import Lanes
 from .training import GREETING, Phase
+
+
+def relayed(m: Module, name: str, level: Value, pace: int) -> Value:
+    """`up`, or what falls with it, for the transmit path. Across a wide link that takes a cycle."""
+    return staged(m, name, level, int(pace > 1), reset=True)
 
 
 def phy_signature(lanes: Lanes, dimensions: Dimensions, *, ticks: bool) -> wiring.Signature:
@@ -24,7 +30,7 @@ def phy_signature(lanes: Lanes, dimensions: Dimensions, *, ticks: bool) -> wirin
     return wiring.Signature(
         {
             **(rate if ticks else {}),
-            "tx_flit": In(lanes.word_bits),  # must be 0 unless `up` was set at the tick before
+            "tx_flit": In(lanes.word_bits),  # 0 unless `up`, `relayed`, was set at the last tick
             "rx_flit": Out(lanes.word_bits),  # valid during `rx_started`; there is no back-pressure
             "rx_started": Out(1),  # the far end's start has been seen (T9)
             "up": Out(1),  # training is complete

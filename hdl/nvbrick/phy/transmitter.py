@@ -56,7 +56,8 @@ class Transmitter(wiring.Component):
         with m.If(self.frame_end | chosen):
             m.d.sync += message.eq(latest)
 
-        common, at_number = Signal(lanes.width), Signal()
+        common = Signal(lanes.width, reset_less=True)
+        at_number = Signal(reset_less=True)
         with m.If(scrambling):
             m.d.sync += [common.eq(0), at_number.eq(0)]
         with m.Elif(chosen):
@@ -72,9 +73,10 @@ class Transmitter(wiring.Component):
         ]
         scrambled = wire(m, "scrambled", self.flit ^ keystream.key)
         awake = Signal()
-        m.d.sync += [awake.eq(1), self.phy_tx.eq(lanes.stripe(scrambled) ^ frame_word)]
-        with m.If(~awake):
-            m.d.sync += self.phy_tx.eq(0)
+        # A reset would come too late for a wide word, which gets its zeros a cycle later.
+        sent = Signal(lanes.word_bits, reset_less=lanes.pace > 1)
+        m.d.sync += [awake.eq(1), sent.eq(Mux(awake, lanes.stripe(scrambled) ^ frame_word, 0))]
+        m.d.comb += self.phy_tx.eq(sent)
         return m
 
     def _compose(

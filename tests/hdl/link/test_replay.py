@@ -19,21 +19,21 @@ def test_a_full_window_is_replayed(rig, sizes):
     pair = rig(sizes=sizes).running()
     for replays in range(1, 11):
         pair.b.stall = 1
-        pair.run(1500)
+        pair.run(1500 * pair.config.pace)
         assert not pair.a.ports["s_axis_tready"]
         hit(pair, pair.ab, pair.rng.randrange(100, 600))
         # The acknowledgements that follow overtake the replay.
         pair.b.stall = 0
-        pair.run(1000)
+        pair.run(1000 * pair.config.pace)
         assert pair.counts("replays") == (replays, 0)
     pair.assert_nothing_lost()
 
 
 def test_a_replay_at_every_packet_number_and_address(rig):
-    """Errors come 211 cycles apart, so they fall on all sides of every counter's wrap."""
+    """Errors come an odd time apart, so they fall on all sides of every counter's wrap."""
     pair = rig(sizes=[1]).running()
     for _ in range(2000):
-        hit(pair, pair.ab, 211)
+        hit(pair, pair.ab, 211 + 2 * pair.lag)
     assert pair.b.packets > 100_000
     pair.assert_nothing_lost()
 
@@ -54,8 +54,8 @@ def test_the_last_packet_is_lost_and_only_idles_follow(rig, flits):
     for wait in range(flits + 3, 2 * flits + 12):
         delivered = pair.b.packets
         pair.a.offer([flits], packets=1)
-        pair.run(wait)
-        hit(pair, pair.ab)
+        pair.run(wait + pair.lag // 3)
+        hit(pair, pair.ab, 400 + 2 * pair.lag)
         assert pair.b.packets == delivered + 1
 
 
@@ -77,12 +77,12 @@ def test_both_ends_lost_recover_in_two_round_trips(rig, delay):
     pair = rig(delay=delay, sizes=[1]).running()
     for _ in range(20):
         pair.ab.damage(1), pair.ba.damage(1)
-        pair.run(30)
+        pair.run(30 + pair.lag)
         stuck = pair.a.beats, pair.b.beats
         # A round trip for the retry, and the cable once more for its run and its stale packets.
-        pair.run(5 * delay + 260)
+        pair.run(5 * delay + 260 + 3 * pair.lag)
         assert pair.a.beats > stuck[0] and pair.b.beats > stuck[1]
-        pair.run(4 * delay + 500)
+        pair.run(4 * delay + 500 + 3 * pair.lag)
     pair.assert_nothing_lost()
 
 
@@ -97,7 +97,8 @@ def test_the_window_is_whole_after_every_kind_of_recovery(rig):
 
     pair = rig().running()
     capacity = flits_taken_for_a_stalled_reader()
-    assert 384 < capacity <= 512
+    # A wide buffer also keeps room for empty slots, and a frame's packet has a header.
+    assert (384 if pair.config.pace == 1 else 500) < capacity <= pair.config.buffer_depth
     pair.a.pause, pair.b.stall, pair.ab.ber, pair.ba.ber = 0, 0.5, 1e-4, 1e-4
     pair.run(20_000)
     pair.pulse("phy_restart", pair.a, cycles=2)

@@ -172,7 +172,7 @@ class End {
     void gather(const Beat& beat) {
         if (beat.user & CUT_SHORT) {
             if (!in_frame || !beat.last || beat.keep) throw std::runtime_error("a false cut");
-            received->cut_short(state.dropped);
+            if (received->reader == this) received->cut_short(state.dropped);
             forget_frame();
             was_cut = true;
             return;
@@ -216,8 +216,11 @@ class End {
     }
 
     const Packet& score(const Flit& flit) {
+        // After a move, the sender's last reader may not yet have been told that its frame was cut.
+        if (flit.user && frames && cabled->reader != this) cabled->cut_short(state.dropped);
         if (flit.user && cabled->between_packets()) {
             received = cabled;
+            received->reader = this;
             received->begin_epoch(flit.data, state.dropped);
             state.epochs_begun++;
         }

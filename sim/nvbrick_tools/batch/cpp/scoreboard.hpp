@@ -42,6 +42,9 @@ struct Packet {
 
 class Scoreboard {
   public:
+    // Whoever took the first packet of the latest epoch.
+    const void* reader = nullptr;
+
     void expect(Packet packet) {
         packet.begins_epoch = epoch_is_new;
         epoch_is_new = false;
