@@ -141,7 +141,11 @@ class LinkCore(wiring.Component):
 
     def _deliver(self, m: Module, word: data.View, trusted: Value) -> None:
         receive = self._receive
-        m.d.comb += [receive.incoming.eq(word), receive.up.eq(trusted)]
+        m.d.comb += [
+            receive.incoming.eq(word),
+            receive.up.eq(trusted),
+            receive.stranger.eq(self._partner.meets_stranger),
+        ]
         if self._config.frames:
             reassembler = Reassembler(self._config.data_width, receive.pointer_bits)
             m.submodules.reassembler = reassembler

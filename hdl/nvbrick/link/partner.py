@@ -69,6 +69,7 @@ class PartnerCheck(wiring.Component):
     known: Out(1)  # the partner has been learnt
     partner_tag: Out(TAG_BITS)  # valid during `known`
     stranger: Out(1)  # an idle had another tag or a wrong echo
+    meets_stranger: Out(1)  # `stranger` will be set in the next cycle
     shut: Out(1, init=1)  # nothing that arrives may be used: the brick is down, or it is a stranger
 
     def elaborate(self, platform: object) -> Module:
@@ -86,7 +87,8 @@ class PartnerCheck(wiring.Component):
         )
         with m.If(self.arrives & ~self.known):
             m.d.sync += [self.known.eq(1), self.partner_tag.eq(self.arriving_tag)]
-        is_stranger = self.stranger | (self.arrives & mismatches.any())
+        m.d.comb += self.meets_stranger.eq(self.arrives & mismatches.any())
+        is_stranger = self.stranger | self.meets_stranger
         m.d.sync += [self.stranger.eq(is_stranger), self.shut.eq(is_stranger | ~self.up_next)]
         with m.If(~self.listening):
             m.d.sync += [self.stranger.eq(0), self.known.eq(self.known & self.running)]

@@ -49,6 +49,7 @@ class ReceiveBuffer(wiring.Component):
             {
                 "incoming": In(data.ArrayLayout(INCOMING, pace)),  # from the deframer
                 "up": In(1),  # without it, `incoming` is ignored
+                "stranger": In(1),  # `up` is about to fall, and not one more word may be used
                 "end_epoch": In(1),  # pulse, while not `up`: numbers start again; packets stay
                 **to_reader,
                 "ack": Out(dimensions.number_bits, init=not_open),  # for the far end (R3)
@@ -72,25 +73,28 @@ class ReceiveBuffer(wiring.Component):
         m = Module()
         m.submodules.sequencer = sequencer = self._sequencer
         m.d.comb += sequencer.i.eq(self.incoming)
+        # It goes with `rewinds`, which is a register in a wide link.
+        wait = int(self._dimensions.pace > 1)
+        end_epoch = delayed(m, "end_epoch", self.end_epoch, wait, reset=True)
         self._accept(m)
         self._guard(m)
         self._watch_progress(m)
         if self._frames:
-            self._list_payloads(m)
+            self._list_payloads(m, end_epoch)
         else:
             self._pass_packets(m)
 
         accepted = wire(m, "accepted", (sequencer.expected - self._keeping)[: len(self.ack)])
         m.d.comb += [
             sequencer.rewind.eq(self._rewinds),
-            sequencer.to.eq(Mux(self.end_epoch, 0, accepted)),
+            sequencer.to.eq(Mux(end_epoch, 0, accepted)),
         ]
         waiting = Signal(self.pointer_bits)
         accepted_then = Signal.like(self.ack, init=0)
         m.d.sync += [waiting.eq(self._committed - self._fetched), accepted_then.eq(accepted)]
         with m.If(~at_least(waiting, self._reserve - SPARE_ROWS)):
             m.d.sync += self.ack.eq(accepted_then)
-        with m.If(self.end_epoch):
+        with m.If(end_epoch):
             m.d.sync += [accepted_then.eq(0), self.ack.eq(self.ack.init)]
         return m
 
@@ -127,9 +131,12 @@ class ReceiveBuffer(wiring.Component):
             m.d.sync += self.overrun.eq(1)
         with m.If(~self.up):
             m.d.sync += self.overrun.eq(0)
-        # In a wide word, what comes before the error counts first.
-        spoilt = delayed(m, "spoilt", self._sequencer.spoilt, int(self._dimensions.pace > 1))
-        m.d.comb += self._rewinds.eq(spoilt | ~self.up | self.overrun | full)
+        stopped = self._sequencer.spoilt | ~self.up | self.overrun
+        if self._dimensions.pace == 1:
+            m.d.comb += self._rewinds.eq(stopped | full)
+        else:
+            # In a wide word, what comes before the error counts first.
+            m.d.sync += self._rewinds.eq(stopped | nearly_all | self.stranger)
 
     def _watch_progress(self, m: Module) -> None:
         word, was_after_payload = self._sequencer.o, Signal()
@@ -155,7 +162,7 @@ class ReceiveBuffer(wiring.Component):
         ]
         return read.data
 
-    def _list_payloads(self, m: Module) -> None:
+    def _list_payloads(self, m: Module, end_epoch: Value) -> None:
         word, source, pace = self._sequencer.o, self.source, self._dimensions.pace
         m.submodules.list = packets = PacketList(self.pointer_bits, pace)
         wiring.connect(m, packets.packets, wiring.flipped(source.packets))
@@ -164,7 +171,7 @@ class ReceiveBuffer(wiring.Component):
             packets.written.eq(self._written),
             packets.keeping.eq(self._keeping),
             packets.rewind.eq(self._rewinds),
-            packets.end_epoch.eq(self.end_epoch),
+            packets.end_epoch.eq(end_epoch),
             self._fetched.eq(source.rows[-1]),
         ]
         for slot, (flit, header) in enumerate(zip(word, packets.headers, strict=True)):
