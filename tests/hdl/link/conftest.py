@@ -38,6 +38,7 @@ class Rig(Pair):
 
     def until_traffic_flows(self, limit=12_000):
         """Until both readers get more than could have been waiting in their buffers."""
+        limit *= self.config.pace
         goals = [end.beats + 2 * self.config.buffer_depth + 76 for end in self.ends]
         self.run_until(lambda: self.a.beats > goals[0] and self.b.beats > goals[1], limit, step=64)
 

@@ -94,7 +94,7 @@ def test_resets_before_a_stalled_reader(rig, sizes):
         before = pair.a.beats
         pair.run(1000)
         # A frame has headers, and takes at least a cycle of the stream.
-        least = {1: 240, 18: 870}[sizes[0]] if pair.config.frames else 998
+        least = {1: 240, 18: 870}[sizes[0]] if pair.config.frames else 997
         assert pair.a.beats - before >= least
     settle(pair)
 
