@@ -1,6 +1,6 @@
 """AXI4-Stream frames, joined from the packets of a receive buffer (section 7 of the protocol)."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -13,11 +13,6 @@ from .flit import ENDING, LENGTH_BITS, frame_beat
 from .packet_list import payload_source
 
 ALL_KEPT = (1 << FLIT_BYTES) - 1
-
-
-def _moving(m: Module, name: str, out: stream.Interface, condition: Value) -> Signal:
-    """`condition`, unless `out` is stalled. Each has a gate of its own, since it enables many."""
-    return kept(m, name, Mux(out.valid, out.ready & condition, condition))
 
 
 class Unpacker(wiring.Component):
@@ -94,11 +89,15 @@ class Reassembler(wiring.Component):
             m.submodules.unpacker = unpacker = Unpacker(self._width)
             wiring.connect(m, unpacker.beats, wiring.flipped(self.beats))
             out = unpacker.flits
-        advance = _moving(m, "advance", out, Const(1))
+        advance = kept(m, "advance", out.ready | ~out.valid)
+        # The same again, from a register of its own. Synthesis would otherwise derive the other
+        # enables from `advance`, which has to reach too many places to come in time for that.
+        is_free = Signal(init=1)
+        moves = out.ready | is_free
 
         part, is_final = Signal(self._part), Signal()
         needs_packet = Signal(init=1)
-        take = _moving(m, "take", out, needs_packet)
+        take = kept(m, "take", moves & needs_packet)
         planned = self._plan(m, take)
         # The row in which each slot has its flit of this part.
         rows = self.source.rows
@@ -124,7 +123,9 @@ class Reassembler(wiring.Component):
             ]
 
         m.d.comb += self.source.fetch.eq(advance)
-        self._give(m, out, part, is_final, advance)
+        is_due = self._give(m, out, part, is_final, (advance, moves))
+        with m.If(advance):
+            m.d.sync += [out.valid.eq(is_due), is_free.eq(~is_due)]
         return m
 
     def _plan(self, m: Module, take: Value) -> data.View:
@@ -159,19 +160,25 @@ class Reassembler(wiring.Component):
         return held(m, "planned", first, take, wait, reset=True)
 
     def _give(
-        self, m: Module, out: stream.Interface, part: data.View, is_final: Signal, advance: Signal
-    ) -> None:
-        pace = self._pace
+        self,
+        m: Module,
+        out: stream.Interface,
+        part: data.View,
+        is_final: Signal,
+        enables: tuple[Signal, Value],
+    ) -> Value:
+        """Returns whether the next beat is one to offer."""
+        pace, (advance, moves) = self._pace, enables
         # All but `data`, while the RAMs are read.
         beat = Signal.like(out.payload, name="beat")
-        is_due, new_epoch = Signal(), Signal()
+        new_epoch = Signal()
         changes, is_empty = Signal(pace), Signal(pace)
         turn = Signal(self._slot_bits)
         ends_frame = is_final & part.ending.last
         fills = ends_frame | ~is_final | at_least(part.high, pace - 1)
+        is_due = part.valid & (part.closes | fills)
         with m.If(advance):
             m.d.sync += [
-                is_due.eq(part.valid & (part.closes | fills)),
                 turn.eq(part.address),
                 beat.last.eq(part.closes | ends_frame),
                 beat.cut_short.eq(part.closes),
@@ -188,12 +195,8 @@ class Reassembler(wiring.Component):
                     beat.keep.word_select(place, FLIT_BYTES).eq(Mux(empty, 0, keep)),
                 ]
         if pace == 1:
-            m.d.comb += [
-                out.valid.eq(is_due),
-                out.payload.eq(beat),
-                out.payload.data.eq(self.source.flits),
-            ]
-            return
+            m.d.comb += [out.payload.eq(beat), out.payload.data.eq(self.source.flits)]
+            return is_due
 
         # A RAM's output comes too late to pass through a wider multiplexer.
         wait = int(pace > 2)
@@ -201,20 +204,19 @@ class Reassembler(wiring.Component):
             held(m, "read", it, advance, wait)
             for it in (self.source.flits, beat, turn, changes, is_empty)
         )
-        is_due = held(m, "is_due", is_due, advance, wait, reset=True)
         flits = rotate_down(m, flits, turn, FLIT_BITS)
         gathered = Signal.like(beat, name="gathered", reset_less=True)
         with m.If(advance):
-            m.d.sync += out.valid.eq(is_due)
             m.d.sync += [gathered[it].eq(beat[it]) for it in ("last", "new_epoch", "cut_short")]
         for place in range(pace):
             flit = gathered.data.word_select(place, FLIT_BITS)
             keep = gathered.keep.word_select(place, FLIT_BYTES)
-            with m.If(_moving(m, f"loads_{place}", out, changes[place])):
+            with m.If(kept(m, f"loads_{place}", moves & changes[place])):
                 m.d.sync += [
                     flit.eq(flits.word_select(place, FLIT_BITS)),
                     keep.eq(beat.keep.word_select(place, FLIT_BYTES)),
                 ]
-            with m.If(_moving(m, f"clears_{place}", out, is_empty[place])):
+            with m.If(kept(m, f"clears_{place}", moves & is_empty[place])):
                 m.d.sync += flit.eq(0)
         m.d.comb += out.payload.eq(gathered)
+        return held(m, "is_due", is_due, advance, 1 + wait, reset=True)

@@ -4,7 +4,6 @@ from amaranth import Cat, Value
 from amaranth.lib import data, enum
 
 from ..dimensions import WINDOW_FIELD_BITS
-from ..lib.gates import at_least
 
 VERSION = 1
 
@@ -44,7 +43,7 @@ MESSAGE = data.StructLayout(
 
 def is_ready(own_phase: Value) -> Value:
     """One bit tells, since an end's own phase is never 3."""
-    return at_least(Value.cast(own_phase), Phase.READY.value)
+    return Value.cast(own_phase)[1]
 
 
 def encode(bits: Value) -> Value:
