@@ -103,7 +103,9 @@ def test_icarus_shows_no_x_after_reset(verilog, tmp_path, generation, initial_va
         (["--max-skew", "241"], "not 241"),
         (["--lanes", "3"], "--lanes"),
         (["--lanes", "2", "--max-skew", "200"], "0 to 192 bit times"),
-        (["--lane-bits", "20"], "8 x 20 bits are not one flit a clock"),
+        (["--lane-bits", "20"], "8 x 20 bits are not the 128 that the link moves in a clock"),
+        (["--top", "endpoint", "--window", "all", "--lane-bits", "32"], "handles 2 flits a clock"),
+        (["--data-width", "512", "--buffer-depth", "128"], "from 256 to 16384 flits, not 128"),
         (["--lane-bits", "24", "--tx-clock"], "--lane-bits"),
         (["--data-width", "16"], "--data-width"),
         (["--top", "switch", "--data-width", "64"], "only a link has a data width"),
@@ -138,7 +140,7 @@ def test_every_module_takes_the_name(nvbrick):
 
 def test_an_option_that_is_not_given_leaves_nothing_behind(verilog):
     with_options = verilog(registers=True, rx_clock=True, frames=True)
-    for trace in ("s_axil", "prbs", "loopback", "rx_clk", "elastic", "segmenter", "tkeep"):
+    for trace in ("s_axil", "prbs", "loopback", "rx_clk", "elastic", "cutter", "tkeep"):
         assert trace in with_options
         assert trace not in verilog()
 

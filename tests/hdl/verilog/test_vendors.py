@@ -13,8 +13,10 @@ from tests.support.designs import (
     ENDPOINT,
     GTP,
     LINK,
+    QSFP,
     SWITCH,
     TIMEOUT,
+    WIDE_GEARED,
     top_of,
     verilog_of,
 )
@@ -37,6 +39,8 @@ BUILDS = [
             replace(ENDPOINT, links=2, link=BOARD),
             replace(SWITCH, ports=2, link=ECP5),
             NODE,
+            QSFP,
+            WIDE_GEARED,
         )
     ),
 ]
@@ -184,8 +188,8 @@ def test_the_command_writes_both_files(nvbrick, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("config", [replace(SWITCH, ports=2, link=ECP5), NODE])
-def test_verilator_finds_nothing_to_warn_of_in_the_fabric(config, tmp_path):
+@pytest.mark.parametrize("config", [replace(SWITCH, ports=2, link=ECP5), NODE, QSFP, WIDE_GEARED])
+def test_verilator_finds_nothing_to_warn_of_in_the_largest_builds(config, tmp_path):
     (tmp_path / "module.v").write_text(verilog_of(config))
     assert "%" not in find(VERILATOR).run(
         ["verilator", "--lint-only", "-Wall", "module.v"], tmp_path
