@@ -30,6 +30,7 @@ NARROW = LinkConfig(lanes=4, lane_bits=40, tx_clock=True, data_width=32)
 WIDE = LinkConfig(lane_bits=32)
 QSFP = LinkConfig(lanes=4, lane_bits=128, rx_clock=True)
 WIDE_GEARED = LinkConfig(lanes=2, lane_bits=80, tx_clock=True, data_width=512, registers=True)
+WIDE_FAR = LinkConfig(lane_bits=64, registers=True, max_cable=512)
 # Every lane count, with frames of 1 to 16 words.
 ALL_WIDE = [
     WIDE,
@@ -38,7 +39,7 @@ ALL_WIDE = [
         pytest.param(config, marks=pytest.mark.long)
         for config in (
             WIDE_GEARED,
-            LinkConfig(lane_bits=64, registers=True, max_cable=512),
+            WIDE_FAR,
             LinkConfig(lanes=2, lane_bits=128, buffer_depth=128, rx_clock=True),
             LinkConfig(lanes=1, tx_clock=True, data_width=512, buffer_depth=256),
         )

@@ -37,9 +37,7 @@ class Receiver(wiring.Component):
                 "heard": Out(1),  # pulses for each good frame, until `started`
                 "message": Out(MESSAGE),  # of the latest frame
                 "started": Out(1),  # the far end sends flits
-                "flit": Out(
-                    lanes.word_bits
-                ),  # the flits of a clock, descrambled; valid during `started`
+                "flit": Out(lanes.word_bits),  # a clock's flits, descrambled, during `started`
                 "status": Out(lanes.status_layout),  # what has been found on the lanes
                 "lead": Out(lanes.lead_layout),  # the bit times by which each lane is delayed
             }

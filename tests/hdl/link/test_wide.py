@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import pytest
-from tests.support.designs import ALL_WIDE, FRAMES, GTP, NARROW, QSFP, WIDE
+from tests.support.designs import ALL_WIDE, FRAMES, GTP, NARROW, QSFP, WIDE, WIDE_FAR, WIDE_GEARED
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
+from nvbrick.bringup.register_map import REGISTERS
 from nvbrick_cocotb import random_skew
 from nvbrick_model import EndMonitor, Wiring
 from nvbrick_tools.batch import Fill, Pair, replay_end
@@ -166,6 +167,56 @@ def test_a_whole_window_fits_however_its_packets_lie(make_rig, rng, config, size
         pair.run(rng.randrange(2000))
     pair.assert_nothing_lost()
     assert pair.counts("replays") == pair.counts("recoveries") == (0, 0)
+
+
+def access(pair, end, name, index=0, value=None):
+    """Reads a register, or writes it."""
+    ports = end.ports
+    address = next(it.address for it in REGISTERS if it.name == name) + 4 * index
+    asks, answer = (("ar",), "r") if value is None else (("aw", "w"), "b")
+    ports["s_axil_araddr"] = ports["s_axil_awaddr"] = address
+    ports["s_axil_wdata"], ports["s_axil_wstrb"] = value or 0, 0xF
+    for channel in asks:
+        ports[f"s_axil_{channel}valid"] = 1
+    pair.run_until(lambda: ports[f"s_axil_{answer}valid"], 200)
+    for channel in asks:
+        ports[f"s_axil_{channel}valid"] = 0
+    data = ports["s_axil_rdata"]
+    pair.pulse(f"s_axil_{answer}ready", end, cycles=8)
+    return data
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("config", [WIDE_FAR, WIDE_GEARED])
+def test_the_registers_count_flits_and_bits(library, rng, seed, config):
+    lanes = config.lanes
+    skew = random_skew(rng, config.max_skew, lanes)
+    pair = Pair(library(config), seed, Wiring(lanes, 100, skew))
+    a, b = pair.ends
+    pair.train()
+    for lane in range(lanes):
+        assert access(pair, b, "skew", lane) == (skew[lane] - skew[0]) % (1 << 16)
+    assert 200 < access(pair, a, "round_trip") < 200 + 256 + 2 * 192
+
+    a.offer([3], packets=50)
+    pair.run(3000)
+    assert access(pair, a, "tx_flits") == access(pair, b, "rx_flits") == 50 * 4
+    began, idles = a.flit_times, access(pair, a, "tx_idles")
+    pair.run(4000)
+    elapsed = a.flit_times - began
+    assert access(pair, a, "tx_idles") - idles == pytest.approx(elapsed, abs=24)
+
+    for end in pair.ends:
+        access(pair, end, "control", value=0b10)
+    pair.run(2000)
+    access(pair, b, "command", value=0b10)
+    pair.run(200)
+    for _ in range(config.pace):
+        pair.ab.damage(0b111 << 128 // lanes)
+        pair.run(201)
+    counts = [access(pair, b, "prbs_errors", lane) for lane in range(lanes)]
+    assert counts == [3 * config.pace * (lane == 1) for lane in range(lanes)]
+    assert access(pair, b, "prbs") == (1 << lanes) - 1 | 0b10 << 8
 
 
 @pytest.mark.parametrize(
