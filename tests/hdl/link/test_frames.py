@@ -2,32 +2,17 @@
 
 import pytest
 from tests.support.designs import ALL_WIDE, FRAMES, GTP, NARROW, QSFP, WIDE
+from tests.support.frames import frames_through_faults
 
 from nvbrick_model import Wiring
-from nvbrick_tools.batch import Fill, Pair
+from nvbrick_tools.batch import Pair
 
 each_width = pytest.mark.parametrize("config", [FRAMES, GTP, NARROW, *ALL_WIDE])
 
 
 @each_width
 def test_frames_of_any_length_survive_faults_pauses_and_resets(make_rig, rng, config):
-    pair = make_rig(config).running()
-    for _ in range(40):
-        for end, cable in zip(pair.ends, pair.cables, strict=True):
-            end.offer(rng.choice([[1], [16], [17], range(1, 50), [300]]))
-            end.ragged, cable.ber = rng.choice([0, 0.9]), rng.choice([0, 3e-5])
-            end.pause, end.stall = rng.choice([0, 0.3, 0.97]), rng.choice([0, 0, 0.8])
-        pair.run(rng.randrange(3000, 6000))
-        if (fault := rng.choice(["rst", "abandon", "cut"])) != "cut":
-            pair.pulse(fault, rng.choice(pair.ends))
-        else:
-            (cable := rng.choice(pair.cables)).cut(Fill.NOISE)
-            pair.run(rng.choice([5, 2500]))
-            cable.restore()
-    pair.ab.ber = pair.ba.ber = 0
-    pair.run(8000)
-    pair.drain()
-    assert min(pair.a.epochs_begun, pair.b.epochs_begun) > 5 and pair.a.packets > 100
+    frames_through_faults(make_rig(config).running(), rng, 40)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import pytest
 from tests.support.designs import ALL_WIDE, FRAMES, GTP, NARROW, QSFP, WIDE, WIDE_FAR, WIDE_GEARED
+from tests.support.frames import frames_through_faults
 
 from nvbrick import EndpointConfig, LinkConfig, NodeConfig, SwitchConfig
 from nvbrick.bringup.register_map import REGISTERS
 from nvbrick_cocotb import random_skew
 from nvbrick_model import EndMonitor, Wiring
-from nvbrick_tools.batch import Fill, Pair, replay_end
+from nvbrick_tools.batch import Pair, replay_end
 
 each_wide = pytest.mark.parametrize("config", ALL_WIDE)
 UNLIKE = [
@@ -127,22 +128,7 @@ def test_an_error_in_any_bit_of_any_slot_is_replayed_once(library, rng, seed, co
 def test_unlike_widths_survive_errors_cuts_and_resets(library, rng, seed, near, far):
     wiring = Wiring(near.lanes, 20, random_skew(rng, 224, near.lanes), reverse=True, invert=1)
     pair = Pair(library(near), seed, wiring, far_library=library(far))
-    for _ in range(25):
-        for end, cable in zip(pair.ends, pair.cables, strict=True):
-            end.offer(rng.choice([[1], range(1, 6), range(1, 50), [300]]))
-            end.ragged, cable.ber = rng.choice([0, 0.7]), rng.choice([0, 3e-5])
-            end.pause, end.stall = rng.choice([0, 0.3, 0.9]), rng.choice([0, 0, 0.8])
-        pair.run(rng.randrange(4000, 8000))
-        if (fault := rng.choice(["rst", "abandon", "phy_restart", "cut"])) != "cut":
-            pair.pulse(fault, rng.choice(pair.ends))
-        else:
-            (cable := rng.choice(pair.cables)).cut(Fill.NOISE)
-            pair.run(rng.choice([5, 2500]))
-            cable.restore()
-    pair.ab.ber = pair.ba.ber = 0
-    pair.run(8000)
-    pair.drain()
-    assert min(pair.a.packets, pair.b.packets) > 100
+    frames_through_faults(pair, rng, 40)
 
 
 @pytest.mark.parametrize(("near", "far"), UNLIKE)
