@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..lib.clocks import synchronized
 from ..lib.counters import COUNTER_BITS
 from ..lib.pipeline import delayed
+from ..lib.shaping import is_zero
 from ..lib.ticks import ALWAYS, on_ticks, until_tick
 from ..phy import Crossing, Keystream, Lanes
 from ..phy.training import FILL, SYMBOL_BITS, VERSION, EpochState, Phase
@@ -74,10 +75,12 @@ class BringUp(wiring.Component):
         # The epoch ends before the lanes switch, so that no packet reaches the wrong reader. When
         # loopback ends, the wait also lets the link's pipeline empty.
         switching = Signal(8)
-        m.d.sync += [switching.eq(switching << 1 | control.loopback)]
+        m.d.sync += [
+            switching.eq(switching << 1 | control.loopback),
+            self.abandon.eq(switching.any() & ~switching.all()),
+        ]
         m.d.comb += [
             self.loopback.eq(switching[-1]),
-            self.abandon.eq(switching.any() & ~switching.all()),
             self.restart.eq(command.retrain | control.prbs),
             self.clear.eq(command.clear),
         ]
@@ -158,7 +161,7 @@ class BringUp(wiring.Component):
             held = ResetInserter(~rx_testing)(on_ticks(self._rx_tick, checker))
             m.submodules[f"checker_{lane}"] = DomainRenamer(self._rx)(held)
             found, bad = results.o[lane], Signal(name=f"bad_{lane}")
-            m.d.sync += bad.eq(prbs & (~found.locked | found.errors.any()))
+            m.d.sync += bad.eq(prbs & ~(found.locked & is_zero(m, "errors", found.errors)))
             m.d.comb += [
                 checker.word.eq(self.link_rx.word_select(lane, lanes.width)),
                 checker.clear.eq(rx_clearing),
