@@ -52,11 +52,12 @@ class Brick(wiring.Component):
         m = Module()
         rx = self._rx
         tx_tick, rx_tick = ticks_of(self)
-        if "tx_tick" in self.signature.members:
+        if has_ticks := "tx_tick" in self.signature.members:
             m.d.comb += [tx_tick.eq(self.phy_tx_ready), rx_tick.eq(self.phy_rx_valid)]
         # The trainer runs in every cycle, so that `restart` works while the ticks have stopped.
         m.submodules.trainer = trainer = Trainer(self._dimensions)
-        m.submodules.transmitter = transmitter = on_ticks(tx_tick, Transmitter(self._lanes))
+        transmitter = on_ticks(tx_tick, Transmitter(self._lanes, ticks=has_ticks))
+        m.submodules.transmitter = transmitter
         m.submodules.receiver = receiver = DomainRenamer(rx)(on_ticks(rx_tick, self._receiver))
 
         m.d.comb += [

@@ -19,8 +19,8 @@ class Transmitter(wiring.Component):
     The frame or the start that is chosen at `frame_end` reaches the lanes 3 cycles later.
     """
 
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes = lanes
+    def __init__(self, lanes: Lanes, *, ticks: bool = False) -> None:
+        self._lanes, self._ticks = lanes, ticks
         super().__init__(
             {
                 "phase": In(Phase),  # for the next frame
@@ -73,8 +73,9 @@ class Transmitter(wiring.Component):
         ]
         scrambled = wire(m, "scrambled", self.flit ^ keystream.key)
         awake = Signal()
-        # A reset would come too late for a wide word, which gets its zeros a cycle later.
-        sent = Signal(lanes.word_bits, reset_less=lanes.pace > 1)
+        # A reset is too slow to reach a wide word, which can get its zeros a cycle later. With
+        # `ticks` it cannot, since the next tick would send the old word after the reset's zeros.
+        sent = Signal(lanes.word_bits, reset_less=lanes.pace > 1 and not self._ticks)
         m.d.sync += [awake.eq(1), sent.eq(Mux(awake, lanes.stripe(scrambled) ^ frame_word, 0))]
         m.d.comb += self.phy_tx.eq(sent)
         return m
