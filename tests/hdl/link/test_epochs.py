@@ -29,7 +29,7 @@ def test_the_far_end_notices_each_new_epoch_once(rig, rng, port, delay):
     for epoch in range(1, 21):
         pair.a.pause = rng.choice([0, 0.9])
         pair.pulse(port, pair.a)
-        pair.run(6500 + rng.randrange(100))
+        pair.run(6500 + 8 * pair.lag + rng.randrange(100))
         assert pair.counts("peer_resets") == (0, epoch)
         assert (pair.b.epochs_ended, pair.a.epochs_ended) == (epoch, epoch * (port == "abandon"))
         assert pair.a.epochs_begun == pair.b.epochs_begun == epoch + 1

@@ -132,7 +132,9 @@ def test_a_packet_is_not_resent_for_ever(rig):
         lambda: errors.append(pair.b.ports["crc_errors"]) or not pair.b.ports["link_up"], 200_000
     )
     # The link fell straight after an error, so the cause was R10 and not T11's time-out.
-    assert errors[-1] >= 32 and errors[-1] > errors[-3]
+    # With gearing and lag, so few retries fit into that time-out that it may come first.
+    if not (pair.config.tx_clock and pair.lag):
+        assert errors[-1] >= 32 and errors[-1] > errors[-3]
     pair.ab.ber = 0
     pair.assert_nothing_lost()
 

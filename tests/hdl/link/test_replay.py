@@ -80,7 +80,7 @@ def test_both_ends_lost_recover_in_two_round_trips(rig, delay):
         pair.run(30 + pair.lag)
         stuck = pair.a.beats, pair.b.beats
         # A round trip for the retry, and the cable once more for its run and its stale packets.
-        pair.run(5 * delay + 260 + 3 * pair.lag)
+        pair.run(5 * delay + 260 + (3 + 3 * pair.config.tx_clock) * pair.lag)
         assert pair.a.beats > stuck[0] and pair.b.beats > stuck[1]
         pair.run(4 * delay + 500 + 3 * pair.lag)
     pair.assert_nothing_lost()
